@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from engine.analysis.checks.running import find_faults as find_faults
     from engine.analysis.comparison import Change as Change
     from engine.analysis.comparison import compare as compare
+    from engine.analysis.equivalence import Behaviour as Behaviour
     from engine.analysis.impact import ChangedRow as ChangedRow
     from engine.analysis.impact import FieldDifference as FieldDifference
     from engine.analysis.impact import FieldImpact as FieldImpact
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from engine.analysis.merging import Clash as Clash
     from engine.analysis.merging import Merge as Merge
     from engine.analysis.merging import merge as merge
-    from engine.analysis.verdicts import Behaviour as Behaviour
     from engine.batch.batches import Batch as Batch
     from engine.batch.batches import BatchOutcome as BatchOutcome
     from engine.batch.batches import Tally as Tally

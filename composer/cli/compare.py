@@ -9,9 +9,8 @@ from composer.cli.console import ExitStatus, printing_to_stderr, progress_bar, t
 from composer.cli.options import RulesOptions
 from composer.cli.sources import checked_rulesets, options_for_rules, recipe_for
 from engine.analysis.comparison import Change, compare, summary
-from engine.analysis.equivalence import callees_of
+from engine.analysis.equivalence import NO_RULES, Behaviour, callees_of
 from engine.analysis.impact import Impact, Replay, field_words, rule_words
-from engine.analysis.verdicts import NO_RULES, Behaviour
 from engine.batch.inputs import facts_file
 from engine.batch.recipes import Recipe
 from engine.batch.workers import Workers

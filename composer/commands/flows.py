@@ -21,7 +21,7 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, wait_for
-from engine.flows.definition.model import CONNECTOR, FlowAction
+from engine.flows.definitions import CONNECTOR, FlowAction
 from engine.flows.running.records import ActionRecord, RulesCall
 from engine.flows.running.rule_loading import facts_for
 from engine.flows.values import ActionError

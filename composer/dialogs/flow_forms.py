@@ -35,7 +35,7 @@ from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
 from engine.facts.json_codec import json_text, parse_json
 from engine.flows.checking import MAX_NAME
-from engine.flows.definition.model import (
+from engine.flows.definitions import (
     MAX_RETRIES,
     OURS,
     RETRY_TYPES,

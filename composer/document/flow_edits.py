@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from composer.document.flow_document import Keys
 from engine.facts.json_codec import json_text
 from engine.flows.checking import NAMING_FUNCTIONS
-from engine.flows.definition.model import RUN_AFTER, FlowAction, FlowStatus
+from engine.flows.definitions import RUN_AFTER, FlowAction, FlowStatus
 from engine.flows.flow import Flow
 from engine.flows.values import dig
 from engine.model.errors import Diagnostic

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from composer.document.flow_edits import TRIGGER, FlowOutline
 from engine.facts.json_codec import json_text
-from engine.flows.definition.model import CONNECTOR, VARIABLE_CHANGES, ActionGroup, FlowAction, RetryPolicy
+from engine.flows.definitions import CONNECTOR, VARIABLE_CHANGES, ActionGroup, FlowAction, RetryPolicy
 from engine.flows.values import ActionError, dig, seconds_of
 from engine.model.words import counted, listing
 

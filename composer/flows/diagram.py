@@ -30,7 +30,7 @@ from composer.widgets.diagram import Arrow, ArrowShape, BoxShape, Diagram, Diagr
 from composer.widgets.diagram_layout import Point, Size, layered
 from composer.widgets.painting import ALIGN_CENTRE, ALIGN_LEFT, paint_rounded, paint_text, pen
 from composer.wording import SEVERITY_SIGNS
-from engine.flows.definition.model import CONNECTOR, ActionGroup, FlowAction, FlowStatus
+from engine.flows.definitions import CONNECTOR, ActionGroup, FlowAction, FlowStatus
 from engine.flows.running.records import ActionRecord
 from engine.model.words import counted
 

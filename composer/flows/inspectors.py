@@ -29,7 +29,7 @@ from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.wording import SEVERITY_SIGNS
 from engine.facts.json_codec import json_text
-from engine.flows.definition.model import OURS, FlowAction, FlowStatus
+from engine.flows.definitions import OURS, FlowAction, FlowStatus
 from engine.flows.running.records import ActionRecord, Attempt
 from engine.model.errors import Diagnostic, RuleError
 from engine.model.words import counted, listing

@@ -24,7 +24,7 @@ from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.panel import Panel
 from composer.widgets.prompts import Cancelled, ask_files
 from engine.analysis.comparison import Change, compare, summary
-from engine.analysis.verdicts import NO_RULES, Behaviour
+from engine.analysis.equivalence import NO_RULES, Behaviour
 from engine.formats.registry import READABLE, file_patterns
 from engine.language.checking.rulesets import Checked
 from engine.model.documents import RuleSet

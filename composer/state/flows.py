@@ -20,7 +20,7 @@ from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
 from composer.state.workspace import Workspace
 from engine.background import in_thread
-from engine.flows.definition.model import CONNECTOR, FAILURES, FlowAction
+from engine.flows.definitions import CONNECTOR, FAILURES, FlowAction
 from engine.flows.running.records import ActionRecord, FlowRun
 from engine.model.errors import RuleError
 

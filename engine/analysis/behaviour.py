@@ -13,14 +13,13 @@ from functools import partial
 from itertools import chain, product
 from typing import TypeAlias
 
-from engine.analysis.equivalence import TreeShapes, changed_settings, fact_members, types_used
+from engine.analysis.equivalence import Behaviour, TreeShapes, changed_settings, fact_members, types_used
 from engine.analysis.solver.examples import ExampleBuilder, ExampleResult, ExampleRunner, Facts, difference_words
 from engine.analysis.solver.formulas import Encoder, Path, Truth, is_text, sort_of
 from engine.analysis.solver.process import SolverStuckError, with_watchdog
 from engine.analysis.solver.runs import Entry, SymbolicRun, ends_differ, size_of
 from engine.analysis.solver.state import SHORT_LIST, World
 from engine.analysis.solver.translation import MISSING
-from engine.analysis.verdicts import Behaviour, same_assuming, together, undecided
 from engine.analysis.wording import listed
 from engine.background import paced
 from engine.debugging.changes import path_words, value_in
@@ -58,9 +57,9 @@ def compare_behaviour(old: Sequence[Checked], new: Sequence[Checked], *callees: 
     """
     callees = callees or tuple({each.ruleset.name: each for each in side} for side in (old, new))
     try:
-        return with_watchdog(lambda: together(_of_documents(old, new, callees)))
+        return with_watchdog(lambda: _together(_of_documents(old, new, callees)))
     except SolverStuckError:
-        return undecided(_TOO_HARD)
+        return _undecided(_TOO_HARD)
 
 
 def _of_documents(old: Sequence[Checked], new: Sequence[Checked], callees: Sequence[Callees]) -> Iterator[Behaviour]:
@@ -68,7 +67,7 @@ def _of_documents(old: Sequence[Checked], new: Sequence[Checked], callees: Seque
     pairs = [(former[label], each) for label, each in latter.items() if label in former]
     pairs = [(old[0], new[0])] if len(old) == len(new) == 1 else pairs
     if not len(old) == len(new) == len(pairs):
-        yield undecided("not every ruleset has a namesake")
+        yield _undecided("not every ruleset has a namesake")
     for before, after in pairs:
         # Where the zones differ nothing is proved of times, and each version runs the examples in its own.
         zone = after.ruleset.timezone if after.ruleset.timezone == before.ruleset.timezone else ""
@@ -89,16 +88,16 @@ def _of_rulesets(old: Checked, new: Checked, callees: Sequence[Callees]) -> Beha
         shapes = comparison.shapes
         if len({(shapes(each.ruleset), shapes.of_types(each)) for each in (old, new)}) == 1:
             return comparison.of_callees()
-        return undecided(f"the {'older' if old.errors else 'newer'} version has errors")
+        return _undecided(f"the {'older' if old.errors else 'newer'} version has errors")
     if old.scope.has_working_memory != new.scope.has_working_memory:
-        return undecided("only one of them is in inference mode, so they take different facts")
-    return together(chain([comparison.verdict()], _of_conditions(old, new, comparison)))
+        return _undecided("only one of them is in inference mode, so they take different facts")
+    return _together(chain([comparison.verdict()], _of_conditions(old, new, comparison)))
 
 
 def _of_conditions(old: Checked, new: Checked, whole: _Comparison) -> Iterator[Behaviour]:
     named = [{each.name: at for at, each in enumerate(checked.ruleset.conditions)} for checked in (old, new)]
     if named[0].keys() != named[1].keys():
-        yield undecided("not every named condition has a namesake")
+        yield _undecided("not every named condition has a namesake")
     for name in filter(named[0].__contains__, named[1]):
         sides = [(checked, each[name]) for checked, each in zip((old, new), named, strict=True)]
         trees = {whole.shapes((checked.conditions[at], checked.slots.get(("condition", at)))) for checked, at in sides}
@@ -141,7 +140,7 @@ class _Comparison:
         if of_callees.verdict != "same":
             found = of_callees
         elif new.scope.has_working_memory:
-            found = undecided("in inference mode no search can cover all facts")
+            found = _undecided("in inference mode no search can cover all facts")
         else:
             found = self.in_full()
         if found.verdict != "undecided":
@@ -161,9 +160,9 @@ class _Comparison:
                 continue
             old, new = (each.get(name) for each in self._callees)
             if (old or new) and not (old and new and self._are_alike(old, new) and not (old.errors or new.errors)):
-                return undecided(f"“{name}”, which it runs, has changed")
+                return _undecided(f"“{name}”, which it runs, has changed")
             names += [each for each in (new.callees if new else ()) if each not in names]
-        return same_assuming(assumed)
+        return _same_assuming(assumed)
 
     def shown_by(
         self, examples: Iterable[Facts], differ: Callable[[ExampleResult, ExampleResult], bool] | None = None
@@ -245,7 +244,7 @@ class _Comparison:
         logic, (old, new) = self._logic, self._runs([None, None])
         if not self._can_share_inputs:
             examples = (facts for each in (old, new) for facts in self._examples.candidates(each, True))
-            return self.shown_by(examples) or undecided(_OTHER_TYPES)
+            return self.shown_by(examples) or _undecided(_OTHER_TYPES)
         search, unsure = new.search, logic.any_of(old.unsure, new.unsure)
         goals = [e for e in (logic.unless(self._differ(old, new), unsure), unsure) if not search.is_impossible(e)]
         has_same_types = len({*map(self.shapes.of_types, self._versions)}) == 1
@@ -256,31 +255,31 @@ class _Comparison:
         if found := self.shown_by(examples):
             return found
         if not has_same_types:
-            return undecided(_OTHER_TYPES)
+            return _undecided(_OTHER_TYPES)
         if settings:
-            return undecided(f"the search cannot follow a change of {listed(settings)}")
+            return _undecided(f"the search cannot follow a change of {listed(settings)}")
         if goals[-1] is not unsure:
-            return undecided(_TOO_HARD)
+            return _undecided(_TOO_HARD)
         if search.is_impossible(logic.any_of(old.lost, new.lost)):
-            return undecided("rules can repeat more often than the search follows them")
-        return undecided("the rules call code, or move facts about, in ways that cannot be followed")
+            return _undecided("rules can repeat more often than the search follows them")
+        return _undecided("the rules call code, or move facts about, in ways that cannot be followed")
 
     def _on_strange_facts(self, old: SymbolicRun, new: SymbolicRun) -> Behaviour:
         """After a proof: a difference on facts that it left out, or else the assumptions that it needs."""
         used = {each for one in self._versions for each in types_used(one)}
         if max(map(size_of, self._versions)) > _LARGEST_STRICT:
             enums = sorted((each for each in used if isinstance(each, EnumType)), key=str)
-            found = same_assuming([_ALL_GIVEN, *_assumption_words([*enums, *used & {types.DECIMAL}])])
+            found = _same_assuming([_ALL_GIVEN, *_assumption_words([*enums, *used & {types.DECIMAL}])])
         else:
             found = self._strictly()
         if found.verdict == "different":
             return found
         assumed = [*found.assumed, *_sharing_words(new.world, old.written | new.written)]
         if not used & _BINARY:
-            return same_assuming(assumed)
+            return _same_assuming(assumed)
         goals, is_binary = [*new.met.values()][:_MOST_RULES], partial(_is_of, _BINARY)
         odd = (facts for each in goals for facts in self._altered(new, each, is_binary, _NOT_FINITE))
-        return self.shown_by(odd) or same_assuming([*assumed, "no number is NaN or infinite"])
+        return self.shown_by(odd) or _same_assuming([*assumed, "no number is NaN or infinite"])
 
     def _strictly(self) -> Behaviour:
         """The verdict in a strict world, less each assumption without which the proof still holds."""
@@ -299,7 +298,30 @@ class _Comparison:
             differ = partial(_only_one_sets, subject) if isinstance(subject, tuple) else None
             if found := self.shown_by(self._examples.candidates(new, goal), differ):
                 return found
-        return same_assuming(_assumption_words(held))
+        return _same_assuming(_assumption_words(held))
+
+
+def _same_assuming(assumptions: Iterable[str]) -> Behaviour:
+    assumed = tuple(dict.fromkeys(assumptions))
+    if not assumed:
+        return Behaviour("same", "Both give the same results for any facts.")
+    words = f"Both give the same results, assuming that {listed(assumed, len(assumed))}. Otherwise they may differ."
+    return Behaviour("same", words, assumed=assumed)
+
+
+def _undecided(cause: str) -> Behaviour:
+    return Behaviour("undecided", f"No difference in results was found, but there may be one: {cause}.")
+
+
+def _together(parts: Iterable[Behaviour]) -> Behaviour:
+    """The first difference, or else the first that is undecided, or else all that was assumed."""
+    found = []
+    for each in parts:
+        if each.verdict == "different":
+            return each
+        found.append(each)
+    doubts = (each for each in found if each.verdict == "undecided")
+    return next(doubts, None) or _same_assuming(words for each in found for words in each.assumed)
 
 
 def _bearing_settings(old: Checked, new: Checked) -> list[str]:

@@ -1,17 +1,19 @@
-"""What two checked rulesets must have in common for no run to tell them apart: trees, types, settings and callees.
+"""Whether two versions of a ruleset do the same, as far as that needs no solver, and the verdict on it.
 
-Every field of the model, of a checked tree and of a type counts, unless it is passive or is named here.
+No run tells two apart that have the same trees, types, settings and callees. Every field of the model, of a checked
+tree and of a type counts, unless it is passive or is named here.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import cache, partial
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from engine.analysis.wording import facts_words
 from engine.background import paced
 from engine.language.canonical import FieldNames, canonical_form, fields_besides
 from engine.language.checking.rulesets import Branch, Checked, CheckedRule
@@ -141,3 +143,27 @@ def callees_of(rulesets: Iterable[Checked], source: RuleSource) -> dict[str, Che
             found[name] = callee
             names += callee.callees
     return found
+
+
+@dataclass(frozen=True, slots=True)
+class Behaviour:
+    """Whether two versions behave alike. "same" holds for any facts, unless something is `assumed`."""
+
+    verdict: Literal["same", "different", "undecided"]
+    words: str
+    example: dict[str, Any] | None = None
+    ruleset: str = ""  # the newer name of the one that the example is for
+    assumed: tuple[str, ...] = ()
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.words} The facts: {facts_words(self.example)}." if self.example else self.words
+
+    def as_json(self) -> dict[str, Any]:
+        found: dict[str, Any] = {"verdict": self.verdict, "example": self.example}
+        if self.assumed or self.verdict == "undecided":
+            found["message"] = self.words
+        return found | {"assumed": [*self.assumed]} if self.assumed else found
+
+
+NO_RULES = Behaviour("undecided", "There are no rules here to run. Compare the rulesets that use this vocabulary.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from engine.flows.actions.containers import EXECUTION_TYPES, MAX_AT_ONCE, MAX_UNTIL
 from engine.flows.actions.data import RUN_STATUSES, STATIC_STATUSES, response_status
-from engine.flows.definition.model import (
+from engine.flows.definitions import (
     CONNECTOR,
     KINDS,
     LOOPS,
@@ -17,12 +17,12 @@ from engine.flows.definition.model import (
     VARIABLE_CHANGES,
     ActionGroup,
     FlowAction,
+    FlowDefinition,
     JsonPath,
     operation_options,
     read_policy,
     secured_parts,
 )
-from engine.flows.definition.reading import FlowDefinition
 from engine.flows.expressions.functions import FUNCTIONS
 from engine.flows.expressions.parsing import (
     RULE_CONDITION,

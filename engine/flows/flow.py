@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from engine.facts.input_files import file_bytes
 from engine.flows.actions import calls, containers, data
 from engine.flows.checking import check_flow
-from engine.flows.definition.reading import FlowDefinition
+from engine.flows.definitions import FlowDefinition
 from engine.flows.running.evaluation import RunInputs
 from engine.flows.running.http import HttpAnswer, read_answers
 from engine.flows.running.records import ActionRecord, FlowRun

@@ -206,13 +206,12 @@ def _comes_too_late(context: CheckContext, reader: int, writer: int, target: Fie
     first, second = checked.agenda[reader], checked.agenda[writer]
     if first.rule.priority == second.rule.priority and path in effects.of[writer].sets:
         return False  # a tie has a finding of its own
-    if _wakes(second) >> reader & 1:
-        if not first.rule.once:
-            return False
-    elif (
-        checked.ruleset.mode != "sequential" and checked.readers.woken_by(path) >> reader & 1 and not second.rule.table
-    ):
-        return False  # and so has a missing Update
+    is_woken = _wakes(second) >> reader & 1
+    if is_woken and not first.rule.once:
+        return False
+    could_be_woken = checked.ruleset.mode != "sequential" and checked.readers.woken_by(path) >> reader & 1
+    if could_be_woken and not is_woken and not second.rule.table:
+        return False  # a missing Update has one too
     # A rule that goes by the old value adjusts an input, or moves a state on.
     is_state = is_text(target.type) or isinstance(without_null(target.type), EnumType)
     goes_by_it = path in effects.of[writer].reads or effects.of[writer].sets.get(path) is ADDS

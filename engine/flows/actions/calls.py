@@ -12,7 +12,7 @@ from random import SystemRandom
 from threading import Event
 from typing import Any
 
-from engine.flows.definition.model import CONNECTOR, FlowStatus, RetryPolicy, has_option, is_retried, read_policy
+from engine.flows.definitions import CONNECTOR, FlowStatus, RetryPolicy, has_option, is_retried, read_policy
 from engine.flows.running.evaluation import UNKNOWN_FUNCTION
 from engine.flows.running.http import HttpAnswer, HttpRequest, check_can_authenticate, request_of, status_name
 from engine.flows.running.records import Attempt, RulesCall

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from itertools import count
 from typing import Any
 
-from engine.flows.definition.model import FAILURES, ActionGroup, FlowStatus, has_option
+from engine.flows.definitions import FAILURES, ActionGroup, FlowStatus, has_option
 from engine.flows.running.evaluation import Round
 from engine.flows.running.runner import NOT_MET, ActionStep, Tasks
 from engine.flows.values import MAX_ITEMS, ActionError, expect, identity, seconds_of, whole

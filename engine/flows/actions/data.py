@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from engine.facts.json_codec import parse_json
-from engine.flows.definition.model import VARIABLE_CHANGES, FlowStatus
+from engine.flows.definitions import VARIABLE_CHANGES, FlowStatus
 from engine.flows.running.clock import end_of_wait
 from engine.flows.running.http import checked_headers, status_name
 from engine.flows.running.records import WITHHELD

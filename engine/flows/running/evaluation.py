@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Protocol
 
-from engine.flows.definition.model import LOOPS
-from engine.flows.definition.reading import FlowDefinition
+from engine.flows.definitions import LOOPS, FlowDefinition
 from engine.flows.expressions.functions import FUNCTIONS, member_or_item
 from engine.flows.expressions.parsing import Access, Array, FixedValue, FunctionCall, Node, Object, RuleCondition, Text
 from engine.flows.running.clock import Clock

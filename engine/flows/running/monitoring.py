@@ -10,8 +10,7 @@ from typing import Any, TextIO
 from opentelemetry import trace
 
 from engine.facts.json_codec import json_text
-from engine.flows.definition.model import FAILURES, FlowAction, FlowStatus
-from engine.flows.definition.reading import FlowDefinition
+from engine.flows.definitions import FAILURES, FlowAction, FlowDefinition, FlowStatus
 from engine.flows.running.records import ActionRecord, Attempt, FlowRun
 from engine.flows.secrets import Secrets
 from engine.flows.values import timestamp

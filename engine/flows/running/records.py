@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from engine.flows.definition.model import FlowStatus
+from engine.flows.definitions import FlowStatus
 from engine.flows.secrets import HIDDEN, Secrets
 from engine.flows.values import timestamp
 

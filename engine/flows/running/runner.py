@@ -11,8 +11,7 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self, TextIO, TypeAlias
 
-from engine.flows.definition.model import FAILURES, ActionGroup, FlowAction, FlowStatus, has_option, secured_parts
-from engine.flows.definition.reading import FlowDefinition
+from engine.flows.definitions import FAILURES, ActionGroup, FlowAction, FlowDefinition, FlowStatus, secured_parts
 from engine.flows.expressions.parsing import is_fixed
 from engine.flows.running.clock import Clock
 from engine.flows.running.evaluation import FlowEvaluator, FlowVariables, Round, RunInputs
@@ -115,11 +114,10 @@ class FlowRunner:
             if "splitOn" in flow.trigger and isinstance(evaluator.value(flow.parsed(flow.trigger, "splitOn")), list):
                 raise FactError("The trigger's splitOn would start a run for each item. Give one item as the input.")
         try:
-            schema = dig(flow.trigger, "inputs", "schema")
-            if schema and has_option(flow.trigger, "EnableSchemaValidation"):
+            if flow.enforced_schema:
                 from engine.flows.running.json_schemas import validate
 
-                validate(self.inputs.trigger["body"], schema)
+                validate(self.inputs.trigger["body"], flow.enforced_schema)
             for number, condition in enumerate(flow.trigger_conditions, 1):
                 if not evaluator.holds(flow.parsed(condition, "expression", is_condition=True)):
                     message = f"The flow did not start: condition {number} of its trigger does not hold."

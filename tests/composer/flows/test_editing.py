@@ -15,7 +15,7 @@ from composer.document.flow_document import EMPTY_FLOW, FlowContent, read_conten
 from composer.document.flow_edits import FlowOutline, with_value
 from composer.document.flow_wording import KINDS, duration_words, new_action, read_duration
 from composer.document.snapshots import Snapshot
-from engine.flows.definition import model
+from engine.flows import definitions
 from engine.flows.values import ActionError
 from engine.model.errors import FileError
 from tests.composer.analyst import LEFT, copy_of_sample
@@ -174,7 +174,7 @@ def test_unsaved_work_comes_back_whatever_it_says(user, path, tmp_path):
 
 
 def test_every_kind_of_action_starts_sound_and_runs(tmp_path):
-    assert {*KINDS} == {*model.KINDS}
+    assert {*KINDS} == {*definitions.KINDS}
     variables = [{"name": each, "type": each} for each in ("integer", "array", "string")]
     start = {"actions": {"Make": {"type": "InitializeVariable", "inputs": {"variables": variables}}}}
     outline = FlowOutline(json.dumps(start), "")

@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from engine.flows.definition.model import read_policy
+from engine.flows.definitions import read_policy
 from tests.engine.flows.making import act, flow, http, seconds, variable
 
 TWICE = {"type": "fixed", "count": 2, "interval": "PT30S"}

@@ -1,1 +1,0 @@
-"""A flow as its file defines it: the model of its actions, and the reader."""
