@@ -33,12 +33,12 @@ _NOTHING = Usage()
 def path_of(node: Typed) -> str | None:
     """The path that a node reads. Indexes vanish, and what follows a call, a cast or a static member has none."""
     match node:
+        case typed.Field():
+            return _extended(node.owner, f"{node.member.name}/")
         case typed.Root():
             return "this/"
-        case typed.Variable(path=path):
-            return path
-        case typed.Field(owner=owner, member=member):
-            return _extended(owner, f"{member.name}/")
+        case typed.Variable():
+            return node.path
         case typed.Invoke(callee=Property(name=name), target=typed.TypedNode() as target):
             return _extended(target, f"{name}/")
         case typed.Invoke(callee=callee, target=typed.TypedNode() as target) if not isinstance(callee, Function):
@@ -74,8 +74,8 @@ class UsageFinder:
                 return _NOTHING
             case typed.Field() | typed.Variable() | typed.Root() | typed.Invoke():
                 return _merged([Usage(reads=_paths(path_of(node))), self._within(node)])
-            case typed.Operation(left=left, right=right):
-                return _merged([self.of(left), self.of(right)])
+            case typed.Operation():
+                return _merged([self.of(node.left), self.of(node.right)])
             case typed.Convert() | typed.Admit() | typed.Not():
                 return self.of(node.operand)
             case typed.Aggregate(items=None, variable=variable):
@@ -114,8 +114,11 @@ class UsageFinder:
     def _within(self, node: Typed) -> Usage:
         """What a node uses, its own path aside."""
         match node:
-            case typed.Field(owner=owner, member=member):
-                return _merged([_declared(member.dependencies, owner), self._within(owner)])
+            case typed.Field():
+                within, declared = self._within(node.owner), node.member.dependencies
+                return _merged([_declared(declared, node.owner), within]) if declared else within
+            case typed.Root():  # where most paths start
+                return _NOTHING
             case typed.Invoke(callee=Function() as function):
                 return self._call(node, function)
             case typed.Invoke(target=typed.TypedNode() as target, arguments=indexes):

@@ -124,22 +124,22 @@ class ExpressionChecker:
             return found
         try:
             match node:  # the most common kinds come first
+                case syntax.Member():
+                    found = self._member_of(node, self.owner(node.target, node.name), node.name)
                 case syntax.Name():
                     found = self._name(node)
+                case syntax.This():
+                    found = self._root(node)
                 case syntax.Literal():
                     found = typed.Constant(node.type, node, node.value, is_literal=True)
                 case syntax.Binary():
                     found = self._binary(node)
-                case syntax.Member():
-                    found = self._member_of(node, self.owner(node.target, node.name), node.name)
                 case syntax.Logical():
                     found = self._logical(node)
                 case syntax.Assign():
                     found = self._assign(node)
                 case syntax.Call():
                     found = self._call(node)
-                case syntax.This():
-                    found = self._root(node)
                 case syntax.Unary():
                     found = self._unary(node)
                 case syntax.Argument():  # which is a `Cast` too
