@@ -47,7 +47,7 @@ class CheckInputs:
     def check(self) -> Checked:
         from engine.language.checking.rulesets import check
 
-        checked = check(self.ruleset, self.types.schema, typed=self._typed())
+        checked = check(self.ruleset, self.types.schema, in_edit=self._typed())
         flags = _export_warnings(checked, self.target)
         if self.target == "brl":
             from engine.formats.policy_drift import policy_warnings

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 from weakref import WeakKeyDictionary
 
 from engine.assistance.snippets import ENDS_VALUE, Snippet
@@ -54,7 +54,7 @@ _INFERENCE_ACTIONS = {
 _UPDATE_FORM = {"Update": "Update(what has changed)"}
 
 Kind = Literal["value", "variable", "member", "term", "property", "keyword", "type", "function"]
-_ORDER: tuple[Kind, ...] = ("value", "variable", "member", "term", "property", "keyword", "type", "function")
+_ORDER = get_args(Kind)  # in which choices are listed
 _CLASSES = ("Math", "DateTime", "TimeSpan", "Convert", "Console", "string", "decimal", "int")
 _DECLARABLE = ("decimal", "int", "integer", "long", "double", "float", "bool", "string", "datetime", "timespan")
 
@@ -209,9 +209,8 @@ def _offered(found: Mapping[str, Offer]) -> Iterator[Completion]:
         elif isinstance(offer, EnumType):
             yield Completion(name, word_text(name), "value", offer)
         else:
-            yield Completion(
-                name, word_text(name), "member" if isinstance(offer, FactMember) else "property", offer.type
-            )
+            kind: Kind = "member" if isinstance(offer, FactMember) else "property"
+            yield Completion(name, word_text(name), kind, offer.type)
 
 
 def _values(snippet: Snippet, at: int, wanted: list[Type]) -> Iterator[Completion]:

@@ -49,12 +49,11 @@ def check_snippet(snippet: Snippet) -> list[Diagnostic]:
 
     It costs the same in any size of ruleset.
     """
-    is_condition = snippet.kind == "condition"
     checker, found = snippet.checker(), []
     checker.questions_quotients = True
     for node in snippet.nodes:
         try:
-            checker.condition(node) if is_condition else checker.action(node)
+            (checker.condition if snippet.kind == "condition" else checker.action)(node)
         except SemanticError as error:
             found.append(Diagnostic(error.code, error.message, span=error.node.span or node.span))
     return found

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from engine.assistance.search import Passage, TextOccurrence, edited, occurrences, of_term, term_name_spans
+from engine.assistance.search import Passage, TextOccurrence, edited, occurrences, of_term, term_words
 from engine.assistance.snippets import Snippet
 from engine.assistance.symbols import Symbol, fact_labels
 from engine.language.bindings import DOUBLES
@@ -62,7 +61,7 @@ def name_problem(checked: Checked, symbol: Symbol, new: str) -> str:
     elif symbol.kind == "term":
         if re.findall(r"\{.*?\}", new) != re.findall(r"\{.*?\}", symbol.name):
             return "Keep the parameters in braces as they are, and in their order."
-        other = scope.terms.visible.get(wording_key(_words(new)))
+        other = scope.terms.visible.get(wording_key(term_words(new)))
         taken = [new] if other and other.name != symbol.name else []
     elif symbol.kind == "value":
         enums = (each for each in scope.named_types if isinstance(each, EnumType) and each.name == symbol.owner)
@@ -106,9 +105,10 @@ def with_uses_reworded(ruleset: RuleSet, old: Term, new: Term) -> RuleSet:
 
 
 def _respelled(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence]) -> RuleSet:
-    edits: dict[Passage, list[tuple[Span, str]]] = defaultdict(list)
+    edits: list[tuple[Passage, Span, str]] = []
     for each in chosen:
-        edits[each.passage] += zip(each.spans, spelled(checked, symbol, new, each), strict=True)
+        for span, text in zip(each.spans, spelled(checked, symbol, new, each), strict=True):
+            edits.append((each.passage, span, text))
     return edited(checked.ruleset, edits)
 
 
@@ -116,7 +116,7 @@ def spelled(checked: Checked, symbol: Symbol, new: str, occurrence: TextOccurren
     """The new text for each span of an occurrence."""
     passage, (start, _) = occurrence.passage, occurrence.spans[0]
     if symbol.kind == "term":
-        return _words(new) if occurrence.is_definition else tuple(map(wording_text, _words(new)))
+        return term_words(new) if occurrence.is_definition else tuple(map(wording_text, term_words(new)))
     if passage.kind == "name":
         return (new,)
     if passage.kind == "json" or symbol.kind == "rule":
@@ -129,10 +129,6 @@ def spelled(checked: Checked, symbol: Symbol, new: str, occurrence: TextOccurren
         return (word_text(new),)
     is_hidden = new in snippet.checker(at).variables or is_keyword(new) or Printer(checked.ruleset).needs_this(new)
     return (f"this.{word_text(new)}" if symbol.kind == "member" and is_hidden else name_text(new),)
-
-
-def _words(name: str) -> tuple[str, ...]:
-    return tuple(name[start:end] for start, end in term_name_spans(name))
 
 
 def _fact(checked: Checked, symbol: Symbol) -> FactType | None:
@@ -152,10 +148,10 @@ def _with_binding(checked: Checked, ruleset: RuleSet, fact: FactType, old: str, 
         return ruleset
     source = f"{old} | @{old}" if is_xml and re.fullmatch(NAME, old) else old
     name = declaration_of(checked, fact).name
-    facts = ruleset.facts if any(each.name == name for each in ruleset.facts) else None
-    if facts is None:
+    facts = ruleset.facts
+    at = next((at for at, each in enumerate(facts) if each.name == name), None)
+    if at is None:
         raise RuleError(f"{old} cannot be renamed. Its name finds its XML, so first declare {name} as a fact.")
-    at = next(at for at, each in enumerate(facts) if each.name == name)
     members = facts[at].members
     if not any(each.path == (new,) for each in members):
         members += (MemberDeclaration((new,)),)

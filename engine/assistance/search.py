@@ -138,16 +138,24 @@ def _of_rule(
                     yield Passage((*path, "table", "rows", row, at), "cell", text, slots)
 
 
-def term_name_spans(text: str) -> tuple[Span, ...]:
+def _term_name_spans(text: str) -> tuple[Span, ...]:
     """The spans of the words in a term's name, around its parameters."""
     edges = [0, *(edge for each in _PARAMETER.finditer(text) for edge in each.span()), len(text)]
     return tuple(zip(edges[::2], edges[1::2], strict=True))
 
 
-def edited(ruleset: RuleSet, edits: Mapping[Passage, list[tuple[Span, str]]]) -> RuleSet:
+def term_words(name: str) -> tuple[str, ...]:
+    """The words in a term's name, around its parameters."""
+    return tuple(_PARAMETER.split(name))
+
+
+def edited(ruleset: RuleSet, edits: Iterable[tuple[Passage, Span, str]]) -> RuleSet:
     """The ruleset with spans of its passages replaced. Raises RuleError if a name, a type or JSON would be spoilt."""
+    by_passage: dict[Passage, list[tuple[Span, str]]] = defaultdict(list)
+    for passage, span, new in edits:
+        by_passage[passage].append((span, new))
     texts = {}
-    for passage, changes in edits.items():
+    for passage, changes in by_passage.items():
         text = passage.text
         for (start, end), new in sorted(changes, reverse=True):
             text = text[:start] + new + text[end:]
@@ -180,7 +188,7 @@ def _read(old: Any, passage: Passage, text: str) -> Any:
     if passage.kind == "wording":
         if _PARAMETER.findall(text) != _PARAMETER.findall(passage.text):
             raise RuleError(f"The parameters of [{passage.text}] must stay as they are, and in their order.")
-        return tuple(text[start:end] for start, end in term_name_spans(text))
+        return term_words(text)
     return text.strip() if passage.kind == "cell" else text
 
 
@@ -223,10 +231,7 @@ def replaced(ruleset: RuleSet, found: Iterable[TextOccurrence], new: str) -> Rul
 
     Raises RuleError if a name, a type or JSON would be spoilt.
     """
-    edits: dict[Passage, list[tuple[Span, str]]] = defaultdict(list)
-    for each in found:
-        edits[each.passage].append((each.spans[0], new))
-    result = edited(ruleset, edits)
+    result = edited(ruleset, ((each.passage, each.spans[0], new) for each in found))
     for enum in result.enums:
         if len(dict(enum.values)) < len(enum.values):
             raise RuleError(f"Two values of {enum.name} would have the same name.")
@@ -273,11 +278,11 @@ class _Finder:
         if passage.kind == "name" and self._named(passage) == self._symbol:
             yield TextOccurrence(passage, (whole,), is_definition=passage.path[-1] not in ("this", "base"))
         elif passage.kind == "wording" and Symbol("term", passage.text) == self._symbol:
-            yield TextOccurrence(passage, term_name_spans(passage.text), is_definition=True)
+            yield TextOccurrence(passage, _term_name_spans(passage.text), is_definition=True)
         elif passage.kind == "json":
-            yield from (
-                TextOccurrence(passage, (span,)) for span, found in self._in_json(passage) if found == self._symbol
-            )
+            for span, found in self._in_json(passage):
+                if found == self._symbol:
+                    yield TextOccurrence(passage, (span,))
         elif passage.kind in ("condition", "actions", "cell", "type"):
             snippet = Snippet(self._checked, passage.text, passage.kind, passage.variables, self._wanted(passage))
             key = snippet.text, snippet.kind, snippet.variables, snippet.wanted
@@ -315,8 +320,9 @@ class _Finder:
             case ("facts", int(at), "members", int(member), "path", int(step)):
                 fact = self._ruleset.facts[at]
                 owner = self._along(fact, fact.members[member].path[:step])
-                is_known = isinstance(owner, FactType) and passage.text in owner.members
-                return member_symbol(self._scope, owner, passage.text) if is_known else None  # type: ignore[arg-type]
+                if isinstance(owner, FactType) and passage.text in owner.members:
+                    return member_symbol(self._scope, owner, passage.text)
+                return None
         return Symbol("type", passage.text)
 
     def _along(self, fact: FactDeclaration, names: tuple[str, ...]) -> Type | None:

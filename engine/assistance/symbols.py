@@ -12,12 +12,11 @@ from typing import Literal
 
 from engine.assistance.snippets import Snippet
 from engine.language.built_ins import FUNCTIONS, XML_HELPER
+from engine.language.checking.expressions import members_of
 from engine.language.scope import TypeScope, UnknownTypeError
 from engine.language.syntax.literals import read_wording
 from engine.language.type_traversal import leaf_types
 from engine.language.typed import Root, Static, Typed
-from engine.library.members.lookup import instance_members, static_members
-from engine.model import types
 from engine.model.documents import Term
 from engine.model.syntax import Span, This, TypeName, wording_key
 from engine.model.types import EnumType, FactMember, FactType, Function, ListType, Property, Type, lineage, without_null
@@ -74,17 +73,11 @@ class Meaning:
 
 def offers(owner: Typed) -> dict[str, Offer]:
     """What may follow the owner and a dot. An enum stands for each of its values."""
-    type_ = owner.type
+    type_, members = owner.type, members_of(owner)
     if isinstance(owner, Static):
         values: dict[str, Offer] = dict.fromkeys(type_.numbers, type_) if isinstance(type_, EnumType) else {}
-        return {**(type_.statics if isinstance(type_, FactType) else static_members(type_)), **values}
-    if isinstance(type_, FactType):
-        return {**type_.statics, **instance_members(type_), **type_.methods, **type_.members}
-    return (
-        {}
-        if type_ in (types.NULL, types.VOID)
-        else {**instance_members(types.OBJECT if type_ is types.UNKNOWN else type_)}
-    )
+        return {**members, **values}
+    return {**type_.statics, **members, **type_.members} if isinstance(type_, FactType) else {**members}
 
 
 def meaning_at(snippet: Snippet, position: int) -> Meaning | None:

@@ -14,16 +14,7 @@ from typing import Literal
 from engine.language.syntax.lexer import is_keyword
 from engine.library.clr_types import TYPE_NAMES, find_type
 from engine.model import syntax
-from engine.model.documents import (
-    ROOT,
-    Details,
-    FactDeclaration,
-    MemberDeclaration,
-    NamedCondition,
-    Rule,
-    RuleSet,
-    clause_nodes,
-)
+from engine.model.documents import ROOT, ClauseOwner, Details, FactDeclaration, MemberDeclaration, RuleSet, clause_nodes
 from engine.model.syntax import ARRAY, OPTIONAL, Expression, TypeName
 from engine.model.types import OBJECT
 
@@ -150,7 +141,7 @@ def _is_library_call(node: syntax.Call) -> bool:
     return isinstance(owner, syntax.TypeReference) and _is_builtin(owner.type) and not _library_type_that_lacks(node)
 
 
-def external_facts(items: Iterable[Rule | NamedCondition]) -> tuple[FactDeclaration, ...]:
+def external_facts(items: Iterable[ClauseOwner]) -> tuple[FactDeclaration, ...]:
     """Declares `this`, and each type that the library lacks, with the members that an export could get wrong."""
     assemblies: dict[str, str] = {}
     bindings: dict[str | None, set[tuple[tuple[str, ...], Binding]]] = {}

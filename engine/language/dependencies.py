@@ -143,10 +143,8 @@ class UsageFinder:
                 if each.on_parameter and each.path.partition("/")[0] == parameter.name
             ]
             is_tail = function.is_variadic and isinstance(argument, typed.ArrayOf) and argument.source is node.source
-            usages += [
-                self.of(argument),
-                *(_declared(own, each) for each in (argument.parts() if is_tail else [argument])),
-            ]
+            usages.append(self.of(argument))
+            usages += (_declared(own, each) for each in (argument.parts() if is_tail else [argument]))
         return _merged(usages)
 
 
@@ -236,8 +234,7 @@ def shown(path: str) -> str:
 
 def update_path(target: Typed, root: FactType) -> str:
     """The path that `Update(target)` writes: text is taken as typed."""
-    is_text = isinstance(target, typed.Constant) and target.type is STRING
-    path = target.value if is_text and isinstance(target, typed.Constant) else path_of(target)
+    path = target.value if isinstance(target, typed.Constant) and target.type is STRING else path_of(target)
     if path is None:
         raise SemanticError(target.source, "update", "Update needs a member of the facts, as in Update(Total).")
     first, *rest = path.removesuffix("/").split("/")
@@ -256,9 +253,7 @@ def path_problem(segments: Sequence[str], type_: Type) -> str | None:
             return None if position == len(segments) - 1 else "A * can only come last in a path, as in this/Order/*."
         while isinstance(type_, ListType) and type_.is_array:
             type_ = type_.item
-        known: dict[str, Type] = {
-            key: each.type for key, each in instance_members(type_).items() if isinstance(each, Property)
-        }
+        known = {key: each.type for key, each in instance_members(type_).items() if isinstance(each, Property)}
         if isinstance(type_, FactType):
             known |= {key: each.type for key, each in type_.members.items()}
             if type_.is_open and name not in known:

@@ -46,9 +46,8 @@ def cell_actions(checked: Checked, rule_index: int, row: int, number: int) -> tu
     text = column.cells[row]
     if text in BLANKS:
         return ()
-    target, value = (
-        plain_syntax(checked, each) for each in (column.heading, column.syntax.get(text) or parse_result(text))
-    )
+    target = plain_syntax(checked, column.heading)
+    value = plain_syntax(checked, column.syntax.get(text) or parse_result(text))
     if not column.appends:
         return (syntax.Assign(target, value),)
     adding = syntax.Call(target, "Add", (value,))

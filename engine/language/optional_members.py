@@ -13,11 +13,9 @@ from engine.language.syntax.lexer import COMPARISON_SIGNS
 from engine.language.terms import terms_by_key
 from engine.language.typed import Field, Invoke, Typed
 from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule, RuleSet, Term
+from engine.model.documents import ClauseOwner, Rule, RuleSet
 from engine.model.errors import RunError
 from engine.model.types import NULL, FactType, Function, ListType, MapType, Parameter, or_null, without_null
-
-Item = Rule | NamedCondition | Term
 
 NULL_TESTS = ("IsNullOrEmpty", "IsNullOrWhiteSpace")
 _GIVEN = "the value of"
@@ -29,7 +27,9 @@ def allow_tests_for_null(facts: Iterable[FactType], ruleset: RuleSet) -> bool:
     The others stay required, and so cost a run nothing.
     """
     omissible = [(fact, each) for fact in facts for each in fact.members.values() if each.is_omissible]
-    items: list[Item] = [*ruleset.rules, *ruleset.conditions, *terms_by_key(ruleset).values()] if omissible else []
+    if not omissible:
+        return False
+    items: list[ClauseOwner] = [*ruleset.rules, *ruleset.conditions, *terms_by_key(ruleset).values()]
     tested = {name for item in items for _, names in _tested_names(item) for name in names}
     found = [(fact, member) for fact, member in omissible if member.name in tested]
     for fact, member in found:
@@ -37,7 +37,7 @@ def allow_tests_for_null(facts: Iterable[FactType], ruleset: RuleSet) -> bool:
     return bool(found)
 
 
-def covered(item: Item) -> set[int]:
+def covered(item: ClauseOwner) -> set[int]:
     """The ids of the members that may read as null, since their condition or action tests them for it.
 
     In inference mode no test guards another, so this holds throughout whatever has the test.
@@ -57,7 +57,7 @@ def compared_beside_a_test(node: syntax.Logical) -> set[int]:
     return {id(each) for each in sides if getattr(each, "name", "") in names}
 
 
-def _tested_names(item: Item) -> Iterator[tuple[syntax.Node | None, set[str]]]:
+def _tested_names(item: ClauseOwner) -> Iterator[tuple[syntax.Node | None, set[str]]]:
     """Each condition or action, or None for a whole table, with the names of the members that it tests."""
     for clause in item.clauses.values():
         for node in clause.nodes if clause.text is None or "null" in clause.text.lower() else ():

@@ -16,18 +16,18 @@ from engine.language.syntax.cells import operands_in, parse_heading
 from engine.language.syntax.lexer import MAX_TYPE_DEPTH
 from engine.language.tables import unlike_cells
 from engine.language.terms import Terms
-from engine.language.type_traversal import copy_schema, reachable_facts
+from engine.language.type_traversal import copy_schema, is_unsettled, reachable_facts
 from engine.library.clr_types import TYPE_NAMES, clr_name, find_type
 from engine.library.members.lookup import static_members
 from engine.library.xpaths import xpath_problem
 from engine.model import syntax
 from engine.model.documents import (
     ROOT,
+    ClauseOwner,
     EnumDeclaration,
     FactDeclaration,
     Item,
     MemberDeclaration,
-    NamedCondition,
     Rule,
     RuleSet,
     Scenario,
@@ -44,6 +44,7 @@ from engine.model.types import (
     FactMember,
     FactType,
     ListType,
+    Members,
     Nullable,
     Schema,
     Type,
@@ -121,7 +122,7 @@ class TypeScope:
 
     @property
     def named_types(self) -> list[NamedType]:
-        return list(dict.fromkeys(type_ for types in self._named.values() for type_ in types))
+        return list(dict.fromkeys(type_ for namesakes in self._named.values() for type_ in namesakes))
 
     def find(self, name: str) -> Type | None:
         """The type of that short or full name, if it takes no type arguments."""
@@ -169,8 +170,8 @@ class TypeScope:
 
     def substitute(self, old: FactType, new: NamedType) -> None:
         """Lets every name of `old` mean `new`."""
-        for types in self._named.values():
-            types[:] = [new if each is old else each for each in types]
+        for namesakes in self._named.values():
+            namesakes[:] = [new if each is old else each for each in namesakes]
         self._declared = {name: new if each is old else each for name, each in self._declared.items()}
         if old in self.declarations:
             self.declarations[new] = self.declarations.pop(old)
@@ -346,7 +347,7 @@ def static_owner(scope: TypeScope, target: Expression, member: str, variables: C
         return found if has_static(found, member) and member not in found.members and not scope.is_imported else None
     if found is None or has_static(found, member) or (hiding is None and library_alternative(found, member)):
         return found
-    if isinstance(found, FactType) and found.is_open and found.python_class is None and found in scope.declarations:
+    if is_unsettled(found) and found in scope.declarations:
         return found if hiding is None or hiding.is_inferred else None
     could_be_member = hiding is not None or (scope.root.is_open and not isinstance(found, EnumType))
     return None if could_be_member else found
@@ -354,20 +355,21 @@ def static_owner(scope: TypeScope, target: Expression, member: str, variables: C
 
 def has_static(type_: Type, member: str) -> bool:
     """Whether a type has a static member, or an enum a value, of that name."""
-    if isinstance(type_, EnumType) and member in type_.numbers:
-        return True
-    if isinstance(type_, FactType):
-        return member in type_.statics
-    return member in static_members(type_)
+    return (isinstance(type_, EnumType) and member in type_.numbers) or member in statics_of(type_)
+
+
+def statics_of(type_: Type) -> Members:
+    """The static members of a fact, or of a type of the library."""
+    return type_.statics if isinstance(type_, FactType) else static_members(type_)
 
 
 def mentioned_facts(ruleset: RuleSet, terms: Terms) -> list[str]:
     """The names that an inference ruleset uses as facts."""
-    items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
-    return list(dict.fromkeys(name for item in items for name in _names_in_item(terms.expanded(item), terms)))
+    items = map(terms.expanded, ruleset.clause_owners)
+    return list(dict.fromkeys(name for item in items for name in _names_in_item(item, terms)))
 
 
-def _names_in_item(item: Rule | NamedCondition | Term, terms: Terms) -> Iterator[str]:
+def _names_in_item(item: ClauseOwner, terms: Terms) -> Iterator[str]:
     slots = item.slots if isinstance(item, Rule) else ()
     variables = {each.name for each in (item.parameters if isinstance(item, Term) else slots)}
     roots = clause_nodes(item)

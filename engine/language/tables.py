@@ -142,11 +142,8 @@ def compared_constant(comparison: Typed, column: Typed) -> Any:
         return NOT_CONSTANT
     left, value = comparison.left, constant_of(comparison.right)
     if isinstance(left, Convert) and left.operand is column:
-        is_exact = left.function is None or (without_null(column.type), without_null(left.type)) == (
-            types.INT,
-            types.DOUBLE,
-        )
-        left = column if is_exact else left
+        is_int_to_double = without_null(column.type) is types.INT and without_null(left.type) is types.DOUBLE
+        left = column if left.function is None or is_int_to_double else left
     has_place = value == value and (value is not None or comparison.symbol == "==")  # NaN and null have no order
     return value if left is column and has_place else NOT_CONSTANT
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -12,31 +11,26 @@ from engine.language.syntax.literals import RuleSyntaxError
 from engine.model import syntax
 from engine.model.documents import (
     Clause,
+    ClauseOwner,
     NamedCondition,
     Rule,
     RuleSet,
     Term,
     TermParameter,
     ValueSet,
-    Vocabulary,
     VocabularyUse,
 )
-from engine.model.errors import Diagnostic, Place
-from engine.model.syntax import MAX_DEPTH, Action, Expression, MarkedSpan, Node, TermUse, TypeName, Unparsed, walk
+from engine.model.syntax import MAX_DEPTH, Action, Expression, MarkedSpan, Node, TermUse, TypeName, walk
 
-Owner = TypeVar("Owner", bound=Rule | NamedCondition | Term)
+Owner = TypeVar("Owner", bound=ClauseOwner)
 
 _MOST_NODES = 20_000  # in what one condition or action stands for
 
 
 def terms_by_key(ruleset: RuleSet) -> dict[str, Term]:
     """The terms that a ruleset can use, by wording key. Its own come first, and win."""
-    found: dict[str, Term] = {}
-    holders: list[RuleSet | Vocabulary] = [ruleset, *ruleset.shared]
-    for holder in holders:
-        for term in holder.terms:
-            found.setdefault(term.key, term)
-    return found
+    shared = (term for each in ruleset.shared for term in each.terms)
+    return {key: terms[0] for key, terms in _by_key((*ruleset.terms, *shared)).items()}
 
 
 def value_sets_of(ruleset: RuleSet) -> list[ValueSet]:
@@ -50,13 +44,12 @@ def missing_vocabularies(ruleset: RuleSet) -> list[VocabularyUse]:
 
 def used_terms(ruleset: RuleSet) -> list[Term]:
     """The terms that a ruleset uses, directly or through others."""
-    items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
-    terms = terms_by_key(ruleset) if keys_used_by(items, {}) else {}
-    keys = keys_used_by(items, terms)
+    terms = terms_by_key(ruleset) if keys_used_by(ruleset.clause_owners, {}) else {}
+    keys = keys_used_by(ruleset.clause_owners, terms)
     return [term for key, term in terms.items() if key in keys]
 
 
-def keys_used_by(items: Iterable[Rule | NamedCondition | Term], terms: Mapping[str, Term]) -> set[str]:
+def keys_used_by(items: Iterable[ClauseOwner], terms: Mapping[str, Term]) -> set[str]:
     """The wording keys that these items use, also through `terms`."""
     keys: set[str] = set()
     waiting = list(items)
@@ -68,7 +61,7 @@ def keys_used_by(items: Iterable[Rule | NamedCondition | Term], terms: Mapping[s
     return keys
 
 
-def _nodes_with_terms(item: Rule | NamedCondition | Term) -> Iterator[Node]:
+def _nodes_with_terms(item: ClauseOwner) -> Iterator[Node]:
     for clause in item.clauses.values():
         if clause.text and "[" in clause.text:
             yield from clause.nodes
@@ -122,7 +115,7 @@ class Terms:
             return False
         return any(isinstance(each, TermUse) for each in walk(*clause.nodes))
 
-    def _expanding(self, item: Rule | NamedCondition | Term) -> Rule | NamedCondition | Term:
+    def _expanding(self, item: ClauseOwner) -> ClauseOwner:
         def clause(written: Clause, frame: _Frame, are_actions: bool) -> Clause:
             if not self._may_use_terms(written):
                 return written
@@ -141,7 +134,10 @@ class Terms:
         for node in nodes:
             expansion, bound = _Expansion(self), frozenset(frame.variables)
             try:
-                yield from (expansion.actions if are_actions else expansion.values)(node, frame, bound, 0)
+                if are_actions:
+                    yield from expansion.actions(node, frame, bound, 0)
+                else:
+                    yield expansion.value(node, frame, bound, 0)
             except RuleSyntaxError as error:
                 yield error.node
 
@@ -178,6 +174,9 @@ class _Frame:
     def span_of(self, node: Node) -> syntax.Span | None:
         return self.span or (node.span if self.cell is None else MarkedSpan(node.span, self.cell))
 
+    def error(self, node: Node, message: str, code: str = "term") -> RuleSyntaxError:
+        return RuleSyntaxError(message, self.span_of(node), code)
+
 
 class _Expansion:
     """Writes out one condition or action. `bound` are the variables in reach.
@@ -191,84 +190,61 @@ class _Expansion:
 
     def actions(self, node: Action, frame: _Frame, bound: frozenset[str], depth: int) -> list[Action]:
         if not isinstance(node, TermUse):
-            return self.values(node, frame, bound, depth)
+            return [self.value(node, frame, bound, depth)]
         term, inner = self._enter(node, frame, depth, is_action=True)
         return [action for each in term.body.nodes for action in self.actions(each, inner, bound, depth + 1)]
 
-    def values(self, node: Action, frame: _Frame, bound: frozenset[str], depth: int) -> list[Action]:
-        return [self._value(node, frame, bound, depth)]
-
-    def _value(self, node: Any, frame: _Frame, bound: frozenset[str], depth: int) -> Any:
+    def value(self, node: Any, frame: _Frame, bound: frozenset[str], depth: int) -> Any:
         span = frame.span_of(node)
         if isinstance(node, TermUse):
             term, inner = self._enter(node, frame, depth, is_action=False)
-            return self._value(next(iter(term.body.nodes), syntax.Opaque("expression", "")), inner, bound, depth + 1)
-        self._take_room(node, frame, depth)
+            return self.value(next(iter(term.body.nodes), syntax.Opaque("expression", "")), inner, bound, depth + 1)
+        self._count_node(node, frame, depth)
         if isinstance(node, syntax.Name):
             if node.name in frame.variables:
                 return syntax.Name(frame.variables[node.name], span=span)
             if node.name in frame.arguments:
                 parameter, argument, outer = frame.arguments[node.name]
-                value = self._value(argument, outer, bound, depth + 1)
+                value = self.value(argument, outer, bound, depth + 1)
                 return syntax.Argument(self._terms.type_of(parameter), value, parameter.name, parameter.type, span=span)
             if node.name in bound and self._terms.has_this:
                 return syntax.Member(syntax.This(span=span), node.name, span=span)
         if isinstance(node, syntax.Aggregate):
             return self._aggregate(replace(node, span=span), frame, bound, depth + 1)
-        return syntax.map_children(replace(node, span=span), lambda each: self._value(each, frame, bound, depth + 1))
+        return syntax.map_children(replace(node, span=span), lambda each: self.value(each, frame, bound, depth + 1))
 
     def _aggregate(self, node: syntax.Aggregate, frame: _Frame, bound: frozenset[str], depth: int) -> Expression:
         name = node.variable
         while name in bound:
             name += "_"
         inner = replace(frame, variables={**frame.variables, node.variable: name})
-        value, where = (each and self._value(each, inner, bound | {name}, depth) for each in (node.value, node.where))
-        items = node.items and self._value(node.items, frame, bound, depth)
+        value, where = (each and self.value(each, inner, bound | {name}, depth) for each in (node.value, node.where))
+        items = node.items and self.value(node.items, frame, bound, depth)
         return replace(node, variable=name, items=items, value=value, where=where)
 
     def _enter(self, use: TermUse, frame: _Frame, depth: int, *, is_action: bool) -> tuple[Term, _Frame]:
-        self._take_room(use, frame, depth)
+        self._count_node(use, frame, depth)
         term = self._terms.visible.get(use.key)
         if term is None:
             wording = " ".join("{…}".join(use.words).split())
-            raise _term_error(use, frame, "unknown-term", f"There is no term [{wording}].{self._terms.suggestion(use)}")
+            raise frame.error(use, f"There is no term [{wording}].{self._terms.suggestion(use)}", "unknown-term")
         if self._terms.is_ambiguous(term):
-            raise _term_error(use, frame, "term", f"Two terms read [{term.name}]. Reword or remove one of them.")
+            raise frame.error(use, f"Two terms read [{term.name}]. Reword or remove one of them.")
         if any(each.words == term.words for each in frame.within):
             circle = " uses ".join(f"[{each.name}]" for each in (*frame.within, term))
-            raise _term_error(use, frame, "term", f"A term cannot lead back to itself, but {circle}.")
+            raise frame.error(use, f"A term cannot lead back to itself, but {circle}.")
         if term.is_action != is_action:
             problem = "is an action, so it stands on its own line" if term.is_action else "is a value, not an action"
-            raise _term_error(use, frame, "term", f"[{term.name}] {problem}.")
+            raise frame.error(use, f"[{term.name}] {problem}.")
         arguments = {
             each.name: (each, given, frame) for each, given in zip(term.parameters, use.arguments, strict=True)
         }
         written = frame.span.use if frame.span and frame.span.use else use
-        return term, _Frame(
-            {}, arguments, (*frame.within, term), MarkedSpan(written.span, frame.cell, written, term.name), frame.cell
-        )
+        span = MarkedSpan(written.span, frame.cell, written, term.name)
+        return term, _Frame({}, arguments, (*frame.within, term), span, frame.cell)
 
-    def _take_room(self, node: Node, frame: _Frame, depth: int) -> None:
+    def _count_node(self, node: Node, frame: _Frame, depth: int) -> None:
         self._count += 1
         if depth > MAX_DEPTH or self._count > _MOST_NODES:
             problem = f"With its terms written out, this has over {_MOST_NODES:,} parts or {MAX_DEPTH} levels"
-            raise _term_error(node, frame, "term", f"{problem}. Keep a result in a member, and use that.")
-
-
-def _term_error(node: Node, frame: _Frame, code: str, message: str) -> RuleSyntaxError:
-    return RuleSyntaxError(message, frame.span_of(node), code)
-
-
-def check_vocabulary(vocabulary: Vocabulary, file: str = "") -> Iterator[Diagnostic]:
-    """What is wrong with a vocabulary whatever uses it. Members and types are checked where a term is used."""
-    for unread in vocabulary.unread:
-        yield Diagnostic("unread", unread.message, Place(file, unread.line))
-    keys, names = Counter(each.key for each in vocabulary.terms), Counter(each.name for each in vocabulary.value_sets)
-    for at, term in enumerate(vocabulary.terms):
-        messages = [each.message for each in term.body.nodes if isinstance(each, Unparsed)]
-        for message in messages + ["Another term has this wording."] * (keys[term.key] > 1):
-            yield Diagnostic("term", message, Place(file, term.line, term=term.name), item=("term", at))
-    for at, values in enumerate(vocabulary.value_sets):
-        messages = [test.message] if isinstance(test := parse_test(values.test), Unparsed) else []
-        for message in messages + ["Another range or set has this name."] * (names[values.name] > 1):
-            yield Diagnostic("values", f"{values.name}: {message}", Place(file, values.line), item=("values", at))
+            raise frame.error(node, f"{problem}. Keep a result in a member, and use that.")

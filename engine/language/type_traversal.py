@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from engine.model.types import (
     FactMember,
@@ -19,6 +19,7 @@ from engine.model.types import (
     Schema,
     Type,
     or_null,
+    without_null,
 )
 
 Change: TypeAlias = Callable[[Type], Type]
@@ -80,26 +81,30 @@ def copy_schema(schema: Schema) -> Schema:
     def copy_type(type_: Type) -> Type:
         return copy_fact(type_) if isinstance(type_, FactType) else type_
 
+    copy_function = partial(_retyped_function, change=copy_type)
     return Schema(
         schema.root and copy_fact(schema.root),
         tuple(copy_fact(each) if isinstance(each, FactType) else each for each in schema.types),
-        {
-            name: tuple(_retyped_function(each, copy_type) for each in found)
-            for name, found in schema.extensions.items()
-        },
+        {name: tuple(map(copy_function, overloads)) for name, overloads in schema.extensions.items()},
     )
+
+
+def type_arguments(type_: Type) -> tuple[Type, ...]:
+    """The types that a list, a map or a generic type of the library is made from."""
+    match type_:
+        case ListType(item):
+            return (item,)
+        case MapType(key, value):
+            return key, value
+        case LibraryType(arguments=arguments):
+            return arguments
+    return ()
 
 
 def leaf_types(type_: Type) -> list[Type]:
     """The types within this one that hold no others: for `list of int?`, `int`."""
-    leaves: list[Type] = []
-
-    def note(leaf: Type) -> Type:
-        leaves.append(leaf)
-        return leaf
-
-    retyped(type_, note)
-    return leaves
+    plain = without_null(type_)
+    return [leaf for each in type_arguments(plain) for leaf in leaf_types(each)] or [plain]
 
 
 def reachable_facts(types: Iterable[Type]) -> Iterator[FactType]:
@@ -114,6 +119,6 @@ def reachable_facts(types: Iterable[Type]) -> Iterator[FactType]:
                 waiting.extend(member.type for member in leaf.members.values())
 
 
-def is_unsettled(type_: Type) -> bool:
+def is_unsettled(type_: Type) -> TypeGuard[FactType]:
     """Whether it is a .NET class that we know only from the rules, so not what it derives from or implements."""
     return isinstance(type_, FactType) and type_.is_open and type_.python_class is None

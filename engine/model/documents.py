@@ -155,6 +155,9 @@ class Term(Item):
         return {"then" if self.is_action else "if": self.body}
 
 
+ClauseOwner: TypeAlias = Rule | NamedCondition | Term
+
+
 @dataclass(frozen=True, slots=True)
 class ValueSet(Item):
     """`values Percent: decimal = [0..100]`: a range or a set, written as a table's cell, that limits a parameter."""
@@ -270,6 +273,10 @@ class RuleSet(Item):
     # What `uses` names, once it has been found. It is never saved.
     shared: tuple[Vocabulary, ...] = field(default=(), compare=False, repr=False)
 
+    @property
+    def clause_owners(self) -> tuple[ClauseOwner, ...]:
+        return (*self.rules, *self.conditions, *self.terms)
+
 
 @dataclass(frozen=True, slots=True)
 class Definition(Item):
@@ -320,6 +327,6 @@ class Document(Item):
     notices: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
 
-def clause_nodes(*items: Rule | NamedCondition | Term) -> list[Action]:
+def clause_nodes(*items: ClauseOwner) -> list[Action]:
     """The syntax of their conditions and actions, for `syntax.walk`. A table's cells are not among it."""
     return [node for item in items for clause in item.clauses.values() for node in clause.nodes]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from engine.analysis.comparison import Change, compare, summary
 from engine.analysis.items import heading
 from engine.background import paced
-from engine.language.terms import check_vocabulary
+from engine.language.checking.terms import check_vocabulary
 from engine.model.documents import RuleSet, Vocabulary
 from engine.model.errors import Diagnostic, Place
 from engine.model.source import decode

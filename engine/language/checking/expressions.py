@@ -12,28 +12,20 @@ from typing import Any, TypeAlias, assert_never
 from engine.language import optional_members, typed
 from engine.language.checking import messages, quotients
 from engine.language.checking.lints import guesses_in
-from engine.language.checking.overloads import (
-    COMPARISONS,
-    choose_overload,
-    converted,
-    implicit,
-    may_be_related,
-    operation,
-    signature,
-)
+from engine.language.checking.overloads import choose_overload, converted, implicit, may_be_related, operation
 from engine.language.dependencies import path_of, update_path
-from engine.language.queries import every_node
-from engine.language.scope import TypeScope, UnknownTypeError, static_owner
+from engine.language.queries import find_all
+from engine.language.scope import TypeScope, UnknownTypeError, static_owner, statics_of
 from engine.language.suggestions import library_alternative, suggestion
 from engine.language.type_traversal import is_unsettled
 from engine.language.typed import SemanticError, Typed
 from engine.library import decimals
 from engine.library.clr_types import TYPE_NAMES, item_type
 from engine.library.conversions import conversion, converts_explicitly, default_value
-from engine.library.members.lookup import constructors, indexer, instance_members, static_members
-from engine.library.operators import checked_operator
+from engine.library.members.lookup import constructors, indexer, instance_members
+from engine.library.operators import COMPARING, checked_operator
 from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule, Term
+from engine.model.documents import ClauseOwner
 from engine.model.errors import RunError
 from engine.model.syntax import Expression, Node
 from engine.model.types import (
@@ -96,7 +88,7 @@ class ExpressionChecker:
         self._unguarded: set[int] = set()  # the ids of the nodes of a condition in inference mode
         self._never_cast: dict[int, Node] = {}  # an export checks nodes again, outside their rules
 
-    def begin(self, item: Rule | NamedCondition | Term) -> list[str]:
+    def begin(self, item: ClauseOwner) -> list[str]:
         """Forgets what names meant in the item before, and gives what is wrong with this one's `for` line."""
         self.variables, self._checked = {}, {}
         self._may_be_null = optional_members.covered(item) if self.scope.tests_absence else set()
@@ -117,7 +109,8 @@ class ExpressionChecker:
             raise SemanticError(
                 node, "action", "An action sets a member (A = 1), calls a method, or is Update(…) or Halt."
             )
-        return self._in_text(self.check(node)) if isinstance(node, syntax.Call) else self.check(node)
+        found = self.check(node)
+        return self._refuse_quotient_as_text(found) if isinstance(node, syntax.Call) else found
 
     def check(self, node: Node) -> Typed:
         if found := self._checked.get(id(node)):
@@ -200,16 +193,14 @@ class ExpressionChecker:
 
     def fit(self, value: Typed, target: Type) -> Typed:
         """The value, converted as an assignment to `target` would convert it."""
-        value = self._staying_whole(self._meeting(value, target))
+        value = self._refuse_lost_share(self._meeting(value, target))
         fitted = implicit(value, target)
         if fitted is None and without_null(target) is DECIMAL and (reread := self._as_decimal(value)):
             fitted = self._accept(value, reread, implicit(reread, target))
         if self.scope.is_imported:
             fitted = fitted or implicit(_guess_adapted(value, target), target)
         elif fitted is None and value.type is DECIMAL and without_null(target) in FRACTIONS:
-            members = (
-                each.member for each in every_node([value]) if isinstance(each, typed.Field) and each.type is DECIMAL
-            )
+            members = (each.member for each in find_all(typed.Field, [value]) if each.type is DECIMAL)
             if {each.is_inferred for each in members} == {True}:  # nobody said that they are decimals
                 fitted = converted(value, target)
         if fitted is None:
@@ -233,11 +224,8 @@ class ExpressionChecker:
     def _needed(self, field: typed.Field) -> Typed:
         """An optional member that must be there. An export casts it, which fails on null as a run does."""
         node, type_ = field.source, field.type
-        if (
-            isinstance(type_, Nullable)
-            and isinstance(node, syntax.Name | syntax.Member)
-            and id(node) not in self._never_cast
-        ):
+        may_be_cast = id(node) not in self._never_cast
+        if may_be_cast and isinstance(type_, Nullable) and isinstance(node, syntax.Name | syntax.Member):
             operand = replace(node)
             self._never_cast[id(operand)] = operand
             self.reread[id(node)] = syntax.Cast(self.scope.name_of(type_.inner), operand)
@@ -252,7 +240,7 @@ class ExpressionChecker:
     def _minds_quotients(self) -> bool:
         return self.questions_quotients or not self.scope.truncates
 
-    def _staying_whole(self, value: Typed) -> Typed:
+    def _refuse_lost_share(self, value: Typed) -> Typed:
         """Refuses 3 / 100 or A / B * 100 in a calculation that meets no fraction. Nobody means the 0 that it gives."""
         if not self._minds_quotients:
             return value
@@ -262,9 +250,9 @@ class ExpressionChecker:
             pair = quotients.literal_operands(each)
             if each is not value and pair and 0 < abs(pair[0]) < abs(pair[1]):
                 raise quotients.quotient_error(each, "nothing else is left of this quotient")
-        return self._in_text(value) if value.type is STRING else value
+        return self._refuse_quotient_as_text(value) if value.type is STRING else value
 
-    def _in_text(self, value: Typed) -> Typed:
+    def _refuse_quotient_as_text(self, value: Typed) -> Typed:
         if self._minds_quotients and (quotient := next(quotients.written_as_text(value), None)):
             raise quotients.quotient_error(quotient, "the result is written as text")
         return value
@@ -272,7 +260,7 @@ class ExpressionChecker:
     def _meeting(self, value: Typed, other: Type) -> Typed:
         """A value as it meets a type. Where that is a fraction, a quotient of literals in the value is exact."""
         fraction = without_null(other)
-        if not self._minds_quotients or fraction not in FRACTIONS:
+        if fraction not in FRACTIONS or not self._minds_quotients:
             return value
         if not (found := [*quotients.whole_quotients(value)]):
             return value
@@ -298,8 +286,7 @@ class ExpressionChecker:
         if without_null(value.type) is not DOUBLE:
             return None
         try:
-            self._made.append(node := self._with_decimals(value.source))
-            found = self.check(node)
+            found = self.check_made(self._with_decimals(value.source))
         except (SemanticError, RunError):
             return None
         return found if without_null(found.type) is DECIMAL else None
@@ -313,6 +300,7 @@ class ExpressionChecker:
         return syntax.map_children(node, self._with_decimals)
 
     def _accept(self, old: Typed, new: Typed, result: Typed | None) -> Typed | None:
+        """Gives `result`. If there is one, the new reading of a node led to it, and is noted in `reread`."""
         if result is not None and new is not old:
             self.reread[id(old.source)] = new.source
         return result
@@ -346,7 +334,7 @@ class ExpressionChecker:
             field = typed.Field(member.type, node, owner, member)
             is_untested = member.is_omissible and member.is_optional and id(node) not in self._may_be_null
             return self._needed(field) if is_untested else field
-        found = _members(owner).get(name)
+        found = members_of(owner).get(name)
         if found is None:
             raise _no_such_member(node, owner, name)
         if not isinstance(found, Property):
@@ -357,15 +345,13 @@ class ExpressionChecker:
         owner = self.owner(node.target, node.name)
         arguments = [self.check(each) for each in node.arguments]
         arguments = [*map(self.as_member, arguments)] if node.name in optional_members.NULL_TESTS else arguments
-        found = _members(owner).get(node.name)
-        if isinstance(owner, typed.Static):
-            if isinstance(found, tuple):
-                return self._invoke(node, found, None, arguments)
-        elif isinstance(found, tuple):
-            return self._invoke(node, found, owner, arguments)
-        elif isinstance(owner.type, FactType) and isinstance(static := owner.type.statics.get(node.name), tuple):
+        found = members_of(owner).get(node.name)
+        target = None if isinstance(owner, typed.Static) else owner
+        if isinstance(found, tuple):
+            return self._invoke(node, found, target, arguments)
+        if isinstance(owner.type, FactType) and isinstance(static := owner.type.statics.get(node.name), tuple):
             return self._invoke(node, static, None, arguments)
-        elif extensions := self.scope.schema.extensions.get(node.name):
+        if target and (extensions := self.scope.schema.extensions.get(node.name)):
             return self._invoke(node, extensions, None, [owner, *arguments])
         if found is not None or (isinstance(owner.type, FactType) and node.name in owner.type.members):
             raise SemanticError(node, "call", f"{node.name} is not a method. Leave out the brackets.")
@@ -380,12 +366,7 @@ class ExpressionChecker:
                     self._accept(old, new, new)
         match = match or choose_overload(node, overloads, [_guess_adapted(each, DOUBLE) for each in arguments])
         if match is None:
-            given = ", ".join(str(each.type) for each in arguments)
-            nearest = sorted(overloads, key=lambda each: abs(len(each.parameters) - len(arguments)))
-            forms = ", ".join(map(signature, nearest[:4]))
-            name = overloads[0].name
-            hint = library_alternative(target.type if target else overloads[0].returns, name)
-            raise SemanticError(node, "call", f"{name} does not take ({given}). Write it as one of: {forms}.{hint}")
+            raise SemanticError(node, "call", messages.for_arguments(overloads, target, arguments))
         # Convert.ToDecimal takes a whole number, but only to make a fraction of it.
         wanted = [match.function.returns] if match.function.name in _TO_FRACTION else match.types
         exact = [*map(self._meeting, arguments, wanted), *arguments[len(wanted) :]]
@@ -438,8 +419,8 @@ class ExpressionChecker:
             left, right = self.as_member(left), self.as_member(right)
             if self.scope.is_imported and self.scope.wraps and (quirk := self._with_wf_null(node, left, right)):
                 return quirk
-        if symbol in COMPARISONS:
-            left, right = self._staying_whole(left), self._staying_whole(right)
+        if symbol in COMPARING:
+            left, right = self._refuse_lost_share(left), self._refuse_lost_share(right)
         found = self.operation(node, symbol, left, right)
         if self.scope.is_imported:
             found = found or self.operation(node, symbol, _guess_adapted(left, right.type), right)
@@ -494,7 +475,7 @@ class ExpressionChecker:
     def _new(self, node: syntax.New) -> Typed:
         type_ = self.scope.resolve(node.type)
         if any(isinstance(each, syntax.Named) for each in node.arguments):
-            return _check_build(self, node, type_)
+            return self._build(node, type_)
         arguments = [self.check(each) for each in node.arguments]
         if not arguments and (is_value_type(type_) or isinstance(type_, Nullable)):
             return typed.Constant(type_, node, default_value(type_))
@@ -508,6 +489,23 @@ class ExpressionChecker:
             raise SemanticError(node, "call", f"{messages.described(type_).capitalize()} cannot be made with `new`.")
         return self._invoke(node, overloads, None, arguments)
 
+    def _build(self, node: syntax.New, type_: Type) -> typed.Build:
+        """Checks `new` with named values."""
+        if not isinstance(type_, FactType):
+            raise SemanticError(node, "call", f"{type_} is not a fact, so its values cannot be given by name.")
+        settings: dict[FactMember, Typed] = {}
+        for each in node.arguments:
+            if not isinstance(each, syntax.Named):
+                raise SemanticError(each, "call", "Give every value a name, as in Total: 5, or none of them.")
+            member = type_.members.get(each.name)
+            if member is None or each.name.startswith("__"):
+                hint = suggestion(each.name, type_.members)
+                raise SemanticError(each, "unknown-member", f"{type_} has no member named {each.name}.{hint}")
+            if member in settings:
+                raise SemanticError(each, "call", f"{each.name} is given twice. Remove one.")
+            settings[member] = self.fit(self.check(each.value), member.type)
+        return typed.Build(type_, node, tuple(settings.items()))
+
     def _new_array(self, node: syntax.NewArray) -> Typed:
         item = self.scope.resolve(node.item)
         items = tuple(self.fit(self.check(each), item) for each in node.items)
@@ -520,8 +518,59 @@ class ExpressionChecker:
         return typed.ArrayOf(ListType(item, is_array=True), node, items, size)
 
     def _aggregate(self, node: syntax.Aggregate) -> Typed:
-        # In inference mode no test can guard another, so a condition must not fail for want of items.
-        return _check_aggregate(self, node, may_be_empty=id(node) in self._unguarded)
+        items, variable = self._aggregate_source(node)
+        name = variable.name
+        outer, self.variables = self.variables, self.variables | {name: variable}
+        try:
+            where = None if node.where is None else self.fit(self.condition(node.where), BOOL)
+            value = None if node.value is None else self.check(node.value)
+            if node.function == "count":
+                if node.value is not None:
+                    raise SemanticError(node, "call", f"`count` takes no value. Write count({name} … where …).")
+                return typed.Aggregate(INT, node, "count", variable, items, where, None)
+            if node.function in ("any", "all") and node.value is not None:
+                value = self.fit(self.condition(node.value), BOOL)
+        finally:
+            self.variables = outer
+        if node.function == "all" and value is None:
+            if where is None:
+                raise SemanticError(node, "type", f"Say what must hold for all of them: all({name} … where …).")
+            where, value = None, where
+        if node.function == "any" and value is not None:  # the same search, in the form that can be looked up
+            where, value = value if where is None else typed.Logical(BOOL, node, True, (where, value)), None
+        if node.function in ("any", "all"):
+            return typed.Aggregate(BOOL, node, node.function, variable, items, where, value)
+        value = value or variable
+        type_ = without_null(value.type)
+        sample = typed.Variable(type_, node, "", 0, is_slot=False, path=None)
+        found = self.operation(node, "+" if node.function == "sum" else "<", sample, sample)
+        if not isinstance(found, typed.Operation) or (node.function == "sum" and type_ not in (*NUMBERS, TIMESPAN)):
+            example = f"{node.function}({name}.Amount for {name} …)"
+            problem = f"`{node.function}` does not work on {messages.described(type_)}"
+            raise SemanticError(node, "type", f"{problem}. Write {example}.")
+        if node.function == "sum":
+            type_ = found.type
+            value = converted(value, or_null(type_) if isinstance(value.type, Nullable) else type_)
+        elif id(node) in self._unguarded:
+            # In inference mode no test can guard another, so there the least or greatest of nothing is null.
+            type_ = or_null(type_)
+        return typed.Aggregate(type_, node, node.function, variable, items, where, value, found.operator)
+
+    def _aggregate_source(self, node: syntax.Aggregate) -> tuple[Typed | None, typed.Variable]:
+        depth = 1 + max((each.number for each in self.variables.values() if not each.is_slot), default=-1)
+        if node.items is None:
+            assert node.type is not None
+            if not self.scope.has_working_memory:
+                problem = "Only inference mode has a working memory to search"
+                example = f"{node.function}({node.variable} in Lines)"
+                raise SemanticError(node, "type", f"{problem}. Name a list instead: {example}.")
+            type_ = self.scope.resolve(node.type)
+            return None, typed.Variable(type_, node, node.variable, depth, is_slot=False, path=f"{type_}/")
+        items = self.check(node.items)
+        item = item_type(items.type)
+        if item is None:
+            raise SemanticError(node.items, "type", f"This is {messages.described(items.type)}, but a list is needed.")
+        return items, typed.Variable(item, node, node.variable, depth, is_slot=False, path=path_of(items))
 
     def _assign(self, node: syntax.Assign) -> Typed:
         target = self.assignable(node.target)
@@ -554,82 +603,6 @@ class ExpressionChecker:
         return typed.Update(VOID, node, update_path(self.as_member(self.check(node.target)), self.scope.root))
 
 
-def _check_aggregate(checker: ExpressionChecker, node: syntax.Aggregate, *, may_be_empty: bool) -> typed.Aggregate:
-    """Checks an aggregate. Where it `may_be_empty`, the least or greatest of nothing is null and not an error."""
-    items, variable = _aggregate_source(checker, node)
-    outer, checker.variables = checker.variables, checker.variables | {node.variable: variable}
-    try:
-        where = None if node.where is None else checker.fit(checker.condition(node.where), BOOL)
-        value = None if node.value is None else checker.check(node.value)
-        if node.function == "count":
-            if node.value is not None:
-                raise SemanticError(node, "call", f"`count` takes no value. Write count({node.variable} … where …).")
-            return typed.Aggregate(INT, node, "count", variable, items, where, None)
-        if node.function in ("any", "all") and node.value is not None:
-            value = checker.fit(checker.condition(node.value), BOOL)
-    finally:
-        checker.variables = outer
-    if node.function == "all" and value is None:
-        if where is None:
-            raise SemanticError(node, "type", f"Say what must hold for all of them: all({node.variable} … where …).")
-        where, value = None, where
-    if node.function == "any" and value is not None:  # the same search, in the form that can be looked up
-        where, value = value if where is None else typed.Logical(BOOL, node, True, (where, value)), None
-    if node.function in ("any", "all"):
-        return typed.Aggregate(BOOL, node, node.function, variable, items, where, value)
-    value = value or variable
-    type_ = without_null(value.type)
-    sample = typed.Variable(type_, node, "", 0, is_slot=False, path=None)
-    found = checker.operation(node, "+" if node.function == "sum" else "<", sample, sample)
-    if not isinstance(found, typed.Operation) or (node.function == "sum" and type_ not in (*NUMBERS, TIMESPAN)):
-        example = f"{node.function}({node.variable}.Amount for {node.variable} …)"
-        raise SemanticError(
-            node, "type", f"`{node.function}` does not work on {messages.described(type_)}. Write {example}."
-        )
-    if node.function == "sum":
-        type_ = found.type
-        value = converted(value, or_null(type_) if isinstance(value.type, Nullable) else type_)
-    elif may_be_empty:
-        type_ = or_null(type_)
-    return typed.Aggregate(type_, node, node.function, variable, items, where, value, found.operator)
-
-
-def _aggregate_source(checker: ExpressionChecker, node: syntax.Aggregate) -> tuple[Typed | None, typed.Variable]:
-    depth = 1 + max((each.number for each in checker.variables.values() if not each.is_slot), default=-1)
-    if node.items is None:
-        assert node.type is not None
-        if not checker.scope.has_working_memory:
-            problem = "Only inference mode has a working memory to search"
-            raise SemanticError(
-                node, "type", f"{problem}. Name a list instead: {node.function}({node.variable} in Lines)."
-            )
-        type_ = checker.scope.resolve(node.type)
-        return None, typed.Variable(type_, node, node.variable, depth, is_slot=False, path=f"{type_}/")
-    items = checker.check(node.items)
-    item = item_type(items.type)
-    if item is None:
-        raise SemanticError(node.items, "type", f"This is {messages.described(items.type)}, but a list is needed.")
-    return items, typed.Variable(item, node, node.variable, depth, is_slot=False, path=path_of(items))
-
-
-def _check_build(checker: ExpressionChecker, node: syntax.New, type_: Type) -> typed.Build:
-    """Checks `new` with named values."""
-    if not isinstance(type_, FactType):
-        raise SemanticError(node, "call", f"{type_} is not a fact, so its values cannot be given by name.")
-    settings: dict[FactMember, Typed] = {}
-    for each in node.arguments:
-        if not isinstance(each, syntax.Named):
-            raise SemanticError(each, "call", "Give every value a name, as in Total: 5, or none of them.")
-        member = type_.members.get(each.name)
-        if member is None or each.name.startswith("__"):
-            hint = suggestion(each.name, type_.members)
-            raise SemanticError(each, "unknown-member", f"{type_} has no member named {each.name}.{hint}")
-        if member in settings:
-            raise SemanticError(each, "call", f"{each.name} is given twice. Remove one.")
-        settings[member] = checker.fit(checker.check(each.value), member.type)
-    return typed.Build(type_, node, tuple(settings.items()))
-
-
 def _guess_adapted(value: Typed, wanted: Type) -> Typed:
     """A number of guessed kind as the wanted fraction. It may really be whole, and so meet any fraction."""
     fraction = without_null(wanted)
@@ -638,10 +611,11 @@ def _guess_adapted(value: Typed, wanted: Type) -> Typed:
     return value
 
 
-def _members(owner: Typed) -> Members:
+def members_of(owner: Typed) -> Members:
+    """The methods and the computed properties of a value, or of a `Static` type."""
     type_ = owner.type
     if isinstance(owner, typed.Static):
-        return type_.statics if isinstance(type_, FactType) else static_members(type_)
+        return statics_of(type_)
     if isinstance(type_, FactType):
         return {**instance_members(type_), **type_.methods}
     return {} if type_ in (NULL, VOID) else instance_members(OBJECT if type_ is UNKNOWN else type_)
@@ -649,17 +623,12 @@ def _members(owner: Typed) -> Members:
 
 def _no_such_member(node: Node, owner: Typed, name: str) -> SemanticError:
     type_ = owner.type
-    names = [*_members(owner)]
     if isinstance(type_, EnumType) and isinstance(owner, typed.Static):
-        return SemanticError(
-            node, "unknown-member", f"{type_} has no {name}. Its values are {', '.join(type_.numbers)}."
-        )
+        return SemanticError(node, "unknown-member", messages.for_enum_value(type_, name))
     if isinstance(type_, Nullable) and name in instance_members(type_.inner):
-        return SemanticError(
-            node, "unknown-member", f"This may be null. Write .Value.{name} once you have tested it is not."
-        )
-    if isinstance(type_, FactType):
-        names += type_.members
+        advice = f"Write .Value.{name} once you have tested it is not."
+        return SemanticError(node, "unknown-member", f"This may be null. {advice}")
+    names = [*members_of(owner), *(type_.members if isinstance(type_, FactType) else ())]
     hint = library_alternative(type_, name) or suggestion(name, names)
     if not hint and isinstance(type_, FactType) and isinstance(node, syntax.Call):
         hint = " If it is .NET code, name a host module that stands in for it."

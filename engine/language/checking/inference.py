@@ -19,27 +19,10 @@ from engine.library.conversions import converts_explicitly
 from engine.library.operators import COMPARING
 from engine.library.patterns import pattern_problem
 from engine.library.xpaths import xpath_problem
-from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule, Term, UnparsedSlot
+from engine.model import syntax, types
+from engine.model.documents import ClauseOwner, Rule, Term, UnparsedSlot
 from engine.model.syntax import Node
-from engine.model.types import (
-    BOOL,
-    DECIMAL,
-    DOUBLE,
-    FLOAT,
-    NULL,
-    NUMBERS,
-    OBJECT,
-    STRING,
-    VOID,
-    FactMember,
-    FactType,
-    Function,
-    NodeFact,
-    Type,
-    is_value_type,
-    without_null,
-)
+from engine.model.types import FactMember, FactType, Function, NodeFact, Type, is_value_type, without_null
 
 _MOST_SLOTS = 64
 
@@ -55,7 +38,7 @@ class InferenceChecker(ExpressionChecker):
         self.slots: list[typed.Variable] = []
         self._mentioned: dict[Type, typed.Variable] = {}
 
-    def begin(self, item: Rule | NamedCondition | Term) -> list[str]:
+    def begin(self, item: ClauseOwner) -> list[str]:
         """Starts on a rule, and gives what is wrong with its `for` line."""
         super().begin(item)
         self.slots, self._mentioned, self._unguarded = [], {}, set()
@@ -83,14 +66,12 @@ class InferenceChecker(ExpressionChecker):
     def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
         """As on a root fact, except that text is ordered by its characters' codes."""
         found = super().operation(node, symbol, left, right)
-        types = {without_null(left.type), without_null(right.type)}
-        if found is None and self.scope.is_imported and DECIMAL in types and types & {DOUBLE, FLOAT}:
-            found = super().operation(node, symbol, _as(left, DECIMAL), _as(right, DECIMAL))
-        if not isinstance(found, typed.Operation):
-            return found
-        operator = found.operator
-        if symbol in COMPARING and symbol != "==" and operator.left is STRING:
-            found.operator = replace(operator, call=partial(_in_code_order, COMPARING[symbol]))
+        sides = {without_null(left.type), without_null(right.type)}
+        if found is None and self.scope.is_imported and types.DECIMAL in sides and sides & {types.DOUBLE, types.FLOAT}:
+            found = super().operation(node, symbol, _as(left, types.DECIMAL), _as(right, types.DECIMAL))
+        is_ordering = symbol in COMPARING and symbol != "=="
+        if is_ordering and isinstance(found, typed.Operation) and found.operator.left is types.STRING:
+            found.operator = replace(found.operator, call=partial(_in_code_order, COMPARING[symbol]))
         return found
 
     def fit(self, value: Typed, target: Type) -> Typed:
@@ -98,7 +79,7 @@ class InferenceChecker(ExpressionChecker):
         try:
             return super().fit(value, target)
         except SemanticError:
-            are_numbers = {without_null(value.type), without_null(target)} <= NUMBERS
+            are_numbers = {without_null(value.type), without_null(target)} <= types.NUMBERS
             if self.scope.is_imported and are_numbers and converts_explicitly(value.type, target):
                 return converted(value, target)
             raise
@@ -133,13 +114,13 @@ class InferenceChecker(ExpressionChecker):
     def _call(self, node: syntax.Call) -> Typed:
         name = built_in_name(node)
         if name is None:
+            if not isinstance(node.target, syntax.This):
+                return super()._call(node)
             extensions = self.scope.schema.extensions
-            if isinstance(node.target, syntax.This) and node.name not in extensions:
+            if node.name not in extensions:
                 hint = suggestion(node.name, [*FUNCTIONS, *CONTROLS, *extensions])
                 raise SemanticError(node, "unknown-member", f"There is no function named {node.name}.{hint}")
-            if isinstance(node.target, syntax.This):
-                return self._invoke(node, extensions[node.name], None, [*map(self.check, node.arguments)])
-            return super()._call(node)
+            return self._invoke(node, extensions[node.name], None, [*map(self.check, node.arguments)])
         if name in CONTROLS:
             return self._control(node)
         if (comparison := as_comparison(node)) is not None:
@@ -153,11 +134,13 @@ class InferenceChecker(ExpressionChecker):
     def _built_in(self, node: syntax.Call, name: str, arguments: list[Typed]) -> Typed:
         overloads = FUNCTIONS[name]
         if name == "Exists" and len(arguments) == 1 and isinstance(field := self.as_member(arguments[0]), typed.Field):
-            has = Function("Exists", (), BOOL, partial(_has, field.member))
-            return typed.Invoke(BOOL, node, has, field.owner)
-        if name == "Power" and not any(without_null(each.type) in (DOUBLE, FLOAT) for each in arguments):
+            has = Function("Exists", (), types.BOOL, partial(_has, field.member))
+            return typed.Invoke(types.BOOL, node, has, field.owner)
+        if name == "Power" and not any(without_null(each.type) in (types.DOUBLE, types.FLOAT) for each in arguments):
             overloads = overloads[:1]
-        texts = [each.value if isinstance(each, typed.Constant) and each.type is STRING else None for each in arguments]
+        texts = [
+            each.value if isinstance(each, typed.Constant) and each.type is types.STRING else None for each in arguments
+        ]
         problem = None
         if name == "Exists" or name.startswith(XML_HELPER):
             if arguments and not (isinstance(arguments[0].type, FactType) and arguments[0].type.selector):
@@ -173,25 +156,25 @@ class InferenceChecker(ExpressionChecker):
     def _control(self, node: syntax.Call) -> Typed:
         match node.name, node.arguments:
             case "Clear", ():
-                return typed.Control(VOID, node, "clear")
+                return typed.Control(types.VOID, node, "clear")
             case "Assert", (fact,):
-                return typed.Control(VOID, node, "assert", self._fact(fact))
+                return typed.Control(types.VOID, node, "assert", self._fact(fact))
             case "Retract", (fact,):
-                return typed.Control(VOID, node, "retract", self._fact(fact))
+                return typed.Control(types.VOID, node, "retract", self._fact(fact))
             case "RetractByType", (syntax.Name(name=name) as written,):
                 variable = self.variables.get(name)
                 type_ = variable.type if variable else self.scope.resolve(syntax.TypeName(name))
-                return typed.Control(VOID, node, "retract type", typed.Static(type_, written))
+                return typed.Control(types.VOID, node, "retract type", typed.Static(type_, written))
             case "Run", (syntax.Literal(value=str(name)), *facts):
-                return typed.RunOther(VOID, node, name, tuple(map(self._fact, facts)))
+                return typed.RunOther(types.VOID, node, name, tuple(map(self._fact, facts)))
         form = {"Clear": "", "RetractByType": "Order", "Run": '"Other ruleset", Order'}.get(node.name, "fact")
         raise SemanticError(node, "call", f"Write it as {node.name}({form}).")
 
     def _fact(self, node: syntax.Expression) -> Typed:
         fact = self.check(node)
-        if is_value_type(without_null(fact.type)) or fact.type in (VOID, NULL):
+        if is_value_type(without_null(fact.type)) or fact.type in (types.VOID, types.NULL):
             raise SemanticError(node, "type", f"This is {messages.described(fact.type)}, but a fact is needed.")
-        return fact.operand if isinstance(fact, typed.Convert) and fact.type is OBJECT else fact
+        return fact.operand if isinstance(fact, typed.Convert) and fact.type is types.OBJECT else fact
 
     def _new(self, node: syntax.New) -> Typed:
         made = super()._new(node)
@@ -201,7 +184,7 @@ class InferenceChecker(ExpressionChecker):
         return made
 
     def _halt(self, node: syntax.Halt) -> Typed:
-        return typed.Control(VOID, node, "halt and clear" if node.clears else "halt")
+        return typed.Control(types.VOID, node, "halt and clear" if node.clears else "halt")
 
     def _update(self, node: syntax.Update) -> Typed:
         target = self.as_member(self.check(node.target))
@@ -213,7 +196,7 @@ class InferenceChecker(ExpressionChecker):
             raise SemanticError(
                 node, "update", "Update needs a fact or one of its members: Update(Order), Update(Order.Total)."
             )
-        return typed.Control(VOID, node, "update", target, member)
+        return typed.Control(types.VOID, node, "update", target, member)
 
 
 def _has(member: FactMember, fact: Any) -> bool:

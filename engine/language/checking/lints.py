@@ -8,31 +8,19 @@ from dataclasses import dataclass
 from itertools import combinations, permutations
 
 from engine.background import paced
-from engine.language.queries import callee_name, code_of, every_node, member_path
+from engine.language import typed
+from engine.language.queries import callee_name, code_of, every_node, find_all, member_path, unconverted
 from engine.language.scope import TypeScope
 from engine.language.suggestions import is_near_miss
 from engine.language.type_traversal import is_unsettled
-from engine.language.typed import (
-    Aggregate,
-    Constant,
-    Convert,
-    Field,
-    Invoke,
-    Logical,
-    Not,
-    Operation,
-    Typed,
-    TypedNode,
-    Unbound,
-    Variable,
-    Wrapper,
-)
+from engine.language.typed import Typed, Unbound
 from engine.library.dates import HOST
 from engine.library.members.lookup import instance_members
 from engine.model import types
 from engine.model.syntax import Node
 from engine.model.types import FactMember, FactType, Function, Indexer, ListType, without_null
 
+_NEVER_LINTED = (typed.Constant, typed.Field)  # and the commonest
 _KEEPS_ITS_KIND = frozenset({"Abs", "Max", "Min", "Value", "GetValueOrDefault", "Current"})
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -60,15 +48,15 @@ class Lint:
 def lints(scope: TypeScope, roots: Iterable[Typed]) -> Iterator[Lint]:
     """The lints of these conditions and actions, misspelt members aside."""
     for node in paced(every_node(roots)):
-        if isinstance(node, Constant | Field):
+        if isinstance(node, _NEVER_LINTED):
             continue
-        if isinstance(node, Invoke) and (missing := _missing_code(node)):
+        if isinstance(node, typed.Invoke) and (missing := _missing_code(node)):
             yield Lint(node.source, "host-needed", missing.advice)
-        if isinstance(node, Operation) and node.symbol in ("<", "<=", ">", ">=") and node.left.type is types.STRING:
+        if isinstance(node, typed.Operation) and node.symbol[0] in "<>" and node.left.type is types.STRING:
             yield from _dates_as_text(node, scope)
-        if isinstance(node, Operation) and scope.timezone not in ("", "UTC", HOST):
+        if isinstance(node, typed.Operation) and scope.timezone not in ("", "UTC", HOST):
             yield from _two_zones(node, scope.timezone)
-        if isinstance(node, Logical) and not node.is_and:
+        if isinstance(node, typed.Logical) and not node.is_and:
             yield from _always_true(node)
         if scope.is_imported:
             yield from _guesses_that_matter(node)
@@ -79,10 +67,10 @@ def misspelt_members(clauses: Sequence[Sequence[Typed]]) -> Iterator[tuple[int, 
 
     Where nothing declares the members, a misspelt one becomes a new member.
     """
-    uses: dict[FactMember, list[tuple[int, Field]]] = {}
+    uses: dict[FactMember, list[tuple[int, typed.Field]]] = {}
     for index, nodes in enumerate(paced(clauses)):
         for node in every_node(nodes):
-            if isinstance(node, Field) and node.member.is_inferred:
+            if isinstance(node, typed.Field) and node.member.is_inferred:
                 uses.setdefault(node.member, []).append((index, node))
     for member, ((index, node), *others) in uses.items():
         if not others and node.source.span is not None and isinstance(fact := node.owner.type, FactType):
@@ -95,11 +83,11 @@ def misspelt_members(clauses: Sequence[Sequence[Typed]]) -> Iterator[tuple[int, 
                 yield index, Lint(node.source, "slip", f"{member.name} is used only here. Did you mean {name}?")
 
 
-def _dates_as_text(node: Operation, scope: TypeScope) -> Iterator[Lint]:
+def _dates_as_text(node: typed.Operation, scope: TypeScope) -> Iterator[Lint]:
     """Finds dates that are ordered as text. Only ISO dates sort so, and only a declaration promises those."""
     for text, other in ((node.left, node.right), (node.right, node.left)):
-        if isinstance(text, Constant) and isinstance(text.value, str) and not isinstance(other, Constant):
-            is_undeclared = isinstance(other, Field) and other.member.is_inferred
+        if isinstance(text, typed.Constant) and isinstance(text.value, str) and not isinstance(other, typed.Constant):
+            is_undeclared = isinstance(other, typed.Field) and other.member.is_inferred
             if _OTHER_DATE(text.value) or (is_undeclared and _ISO_DATE(text.value)):
                 message = (
                     f'"{text.value}" is text, so this compares letter by letter, and not by date. '
@@ -109,10 +97,10 @@ def _dates_as_text(node: Operation, scope: TypeScope) -> Iterator[Lint]:
                 yield Lint(node.source, "text-order" if scope.truncates else "date-as-text", message)
 
 
-def _two_zones(node: Operation, zone: str) -> Iterator[Lint]:
+def _two_zones(node: typed.Operation, zone: str) -> Iterator[Lint]:
     for clock, other in permutations(map(_time_behind, node.parts())):
         is_utc = callee_name(clock) == "UtcNow"
-        if is_utc and isinstance(other, Field) and without_null(other.type) is types.DATETIME:
+        if is_utc and isinstance(other, typed.Field) and without_null(other.type) is types.DATETIME:
             name = other.member.name
             message = f"{name} is read as a time in {zone}, but UtcNow is the time in UTC. Write DateTime.Now."
             yield Lint(clock.source, "two-zones", message)
@@ -120,31 +108,31 @@ def _two_zones(node: Operation, zone: str) -> Iterator[Lint]:
 
 def _time_behind(node: Typed) -> Typed:
     """What a time such as `Placed.AddDays(1).Date` starts from, unless it is moved to another zone."""
-    match node:
-        case Convert(operand=inner):
-            return _time_behind(inner)
-        case Invoke(target=TypedNode() as inner) if not getattr(node.callee, "name", "To").startswith("To"):
-            return _time_behind(inner)
+    node = unconverted(node)
+    if isinstance(node, typed.Invoke) and node.target and not getattr(node.callee, "name", "To").startswith("To"):
+        return _time_behind(node.target)
     return node
 
 
-def _always_true(node: Logical) -> Iterator[Lint]:
+def _always_true(node: typed.Logical) -> Iterator[Lint]:
     """Finds `Region != "EU" or Region != "US"`, which is a slip for "neither"."""
     barred: dict[tuple[object, ...], object] = {}
     for operand in node.operands:
         match operand:
-            case Not(operand=Operation(symbol="==", left=Field() as member, right=Constant(value=value))):
+            case typed.Not(
+                operand=typed.Operation(symbol="==", left=typed.Field() as member, right=typed.Constant(value=value))
+            ):
                 if (place := _place(member)) and barred.setdefault(place, value) != value:
                     cause = f"{member.member.name} cannot have both values at once, so this is always true."
                     yield Lint(node.source, "always-true", f"{cause} For “neither”, write “and” in place of “or”.")
                     return
 
 
-def _place(node: Field) -> tuple[object, ...] | None:
-    return (node.owner.name, node.member) if isinstance(node.owner, Variable) else member_path(node)
+def _place(node: typed.Field) -> tuple[object, ...] | None:
+    return (node.owner.name, node.member) if isinstance(node.owner, typed.Variable) else member_path(node)
 
 
-def _missing_code(node: Invoke) -> Unbound | None:
+def _missing_code(node: typed.Invoke) -> Unbound | None:
     call = code_of(node.callee)
     if not isinstance(call, Unbound) or call.kind == "index":
         return None
@@ -153,16 +141,16 @@ def _missing_code(node: Invoke) -> Unbound | None:
 
 
 def _guesses_that_matter(node: Typed) -> Iterator[Lint]:
-    guessed: list[Field | Invoke] = []
-    if isinstance(node, Operation) and node.symbol == "/":
+    guessed: list[typed.Field | typed.Invoke] = []
+    if isinstance(node, typed.Operation) and node.symbol == "/":
         guessed, effect = guesses_in(node) or [], "7 / 2 is 3 for whole numbers and 3.5 for others"
-    elif isinstance(node, Convert) and node.is_cast:
+    elif isinstance(node, typed.Convert) and node.is_cast:
         guessed, effect = guesses_in(node.operand) or [], "a cast treats each kind of number in its own way"
-    elif node.type is types.STRING and isinstance(node, Operation | Invoke) and not _is_host(node):
+    elif node.type is types.STRING and isinstance(node, typed.Operation | typed.Invoke) and not _is_host(node):
         guessed = [each for part in _operands(node) for each in guesses_in(part) or []]
         effect = "each kind of number is written in its own way (5, 5.0, 5.00)"
     for each in dict.fromkeys(guessed):
-        if isinstance(each, Field):
+        if isinstance(each, typed.Field):
             path = _full_path(each)
             question = f"What kind of number is {'.'.join(path)}? The file does not say, and {effect}."
             yield Lint(node.source, "type-needed", f"{question} Choose its type, or give a schema.", path)
@@ -175,28 +163,28 @@ def _guesses_that_matter(node: Typed) -> Iterator[Lint]:
 
 
 def _is_host(node: Typed) -> bool:
-    return isinstance(node, Invoke) and (node.callee.is_host or not isinstance(node.callee, Function))
+    return isinstance(node, typed.Invoke) and (node.callee.is_host or not isinstance(node.callee, Function))
 
 
 def _operands(node: Typed) -> Iterator[Typed]:
     for part in node.parts():
-        yield from part.parts() if isinstance(part.type, ListType) and not isinstance(part, Field) else (part,)
+        yield from part.parts() if isinstance(part.type, ListType) and not isinstance(part, typed.Field) else (part,)
 
 
 def _full_path(node: Typed) -> tuple[str, ...]:
-    if isinstance(node, Field):
+    if isinstance(node, typed.Field):
         return (*_full_path(node.owner), node.member.name)
-    if isinstance(node, Variable):
+    if isinstance(node, typed.Variable):
         return (str(node.type),) if node.is_slot else tuple((node.path or "").removeprefix("this/").split("/")[:-1])
-    return _full_path(node.target) if isinstance(node, Invoke) and node.target else ()
+    return _full_path(node.target) if isinstance(node, typed.Invoke) and node.target else ()
 
 
-def unrelated_selectors(slots: Sequence[Variable], condition: Typed) -> str | None:
+def unrelated_selectors(slots: Sequence[typed.Variable], condition: Typed) -> str | None:
     """A warning if a rule pairs nodes of one document that may each repeat, and no test ties them together."""
     nodes = [
         (each, each.type) for each in slots if isinstance(each.type, FactType) and each.type.selector not in ("", "/")
     ]
-    tests = [{node for node in every_node([test]) if isinstance(node, Variable)} for test in _comparisons(condition)]
+    tests = [{*find_all(typed.Variable, [test])} for test in _comparisons(condition)]
     for (first, one), (second, other) in combinations(nodes, 2):
         if one is other or one.document != other.document or any({first, second} <= each for each in tests):
             continue
@@ -210,15 +198,11 @@ def unrelated_selectors(slots: Sequence[Variable], condition: Typed) -> str | No
 
 
 def _comparisons(node: Typed) -> Iterator[Typed]:
-    waiting = [node]
-    while waiting:
-        each = waiting.pop()
-        if isinstance(each, Logical) or (
-            each.type is types.BOOL and not isinstance(each, Operation | Invoke | Aggregate)
-        ):
-            waiting += each.parts()
-        else:
-            yield each
+    if node.type is types.BOOL and not isinstance(node, typed.Operation | typed.Invoke | typed.Aggregate):
+        for part in node.parts():
+            yield from _comparisons(part)
+    else:
+        yield node
 
 
 def _parent(selector: str) -> str:
@@ -232,7 +216,7 @@ def _shared_ancestor(first: str, second: str) -> str:
     return first
 
 
-def guesses_in(node: Typed) -> list[Field | Invoke] | None:
+def guesses_in(node: Typed) -> list[typed.Field | typed.Invoke] | None:
     """The members and calls on whose guessed type it hangs whether a value is whole.
 
     None if it is surely a fraction or no number.
@@ -241,20 +225,20 @@ def guesses_in(node: Typed) -> list[Field | Invoke] | None:
         return []
     parts: Iterable[Typed]
     match node:
-        case Constant(source=source):
+        case typed.Constant(source=source):
             written = getattr(getattr(source, "operand", source), "type", None)
             return [] if written in types.WHOLE_NUMBERS else None
-        case Field(member=member):
+        case typed.Field(member=member):
             return [node] if member.is_guessed else None
-        case Invoke(callee=Function(is_guessed=True)):
+        case typed.Invoke(callee=Function(is_guessed=True)):
             return [node]
-        case Invoke(callee=Indexer(), target=TypedNode() as target):
+        case typed.Invoke(callee=Indexer(), target=typed.TypedNode() as target):
             parts = (target,)
-        case Invoke(callee=callee) if not isinstance(callee, Indexer) and callee.name in _KEEPS_ITS_KIND:
+        case typed.Invoke() if callee_name(node) in _KEEPS_ITS_KIND:
             parts = node.parts()
-        case Convert(is_cast=True):
+        case typed.Convert(is_cast=True):
             return None
-        case Operation() | Wrapper() if node.type not in (types.BOOL, types.STRING):
+        case typed.Operation() | typed.Wrapper() if node.type not in (types.BOOL, types.STRING):
             parts = node.parts()
         case _:
             return None

@@ -2,41 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from engine.language.checking.overloads import signature
+from engine.language.suggestions import library_alternative
 from engine.language.syntax.lexer import COMPARISON_SIGNS
 from engine.language.typed import Constant, Operation, SemanticError, Typed
 from engine.library.conversions import converts_explicitly, converts_implicitly
-from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule, RuleSet, Term
+from engine.model import syntax, types
+from engine.model.documents import ClauseOwner, Rule, RuleSet, Term
 from engine.model.errors import Part, Place
 from engine.model.syntax import MarkedSpan, Node, Span
 from engine.model.tables import HEADING
-from engine.model.types import (
-    BOOL,
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    FLOAT,
-    FRACTIONS,
-    NULL,
-    NUMBERS,
-    STRING,
-    VOID,
-    EnumType,
-    FactType,
-    Nullable,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, FactType, Function, Nullable, Type, without_null
 
 if TYPE_CHECKING:
     from engine.language.syntax.printer import Printer
 
 
-_PLAIN_WORDS: dict[Type, str] = {STRING: "text", BOOL: "a true/false value", DATETIME: "a date", NULL: "null"}
+_PLAIN_WORDS: dict[Type, str] = {
+    types.STRING: "text",
+    types.BOOL: "a true/false value",
+    types.DATETIME: "a date",
+    types.NULL: "null",
+}
+_NO_VALUE = "This method gives no value, so it can only stand alone as an action."
+_EXCERPT_LENGTH = 60
 
 
 def described(type_: Type) -> str:
@@ -49,26 +43,26 @@ def described(type_: Type) -> str:
 def for_operator(symbol: str, left: Typed, right: Typed) -> str:
     """The message for an operator that does not take these operands."""
     first, second = without_null(left.type), without_null(right.type)
-    types = {first, second}
+    kinds = {first, second}
     is_comparison = symbol in COMPARISON_SIGNS
     problem = (
         f"{described(left.type)} cannot be compared with {described(right.type)}"
         if is_comparison
         else f"`{symbol}` does not work on {described(left.type)} and {described(right.type)}"
     )
-    if VOID in types:
-        return "This method gives no value, so it can only stand alone as an action."
-    if is_comparison and isinstance(left, Operation) and left.type is BOOL and second in NUMBERS:
+    if types.VOID in kinds:
+        return _NO_VALUE
+    if is_comparison and isinstance(left, Operation) and left.type is types.BOOL and second in types.NUMBERS:
         remedy = "Compare twice and join with `and`, as in 1 < A and A < 5."
-    elif symbol in "&|" and BOOL in types:
+    elif symbol in "&|" and types.BOOL in kinds:
         remedy = f"`==` binds tighter than `{symbol}`; add brackets, as in (A {symbol} 1) == 1."
     elif symbol in "&|":
         remedy = "It takes whole numbers or true/false values."
-    elif DECIMAL in types and types & {DOUBLE, FLOAT}:
+    elif types.DECIMAL in kinds and kinds & {types.DOUBLE, types.FLOAT}:
         remedy = "Convert one side with (decimal) or (double)."
     elif first == second and is_comparison:
         problem, remedy = f"{described(first)} has no order", "Use == or !=."
-    elif STRING in types and not is_comparison:
+    elif types.STRING in kinds and not is_comparison:
         remedy = "Text can only be joined, with +. To take a piece out, use Replace or Substring."
     else:
         remedy = _written_as(right, first) or _written_as(left, second) or "Make both sides the same kind of value."
@@ -78,20 +72,20 @@ def for_operator(symbol: str, left: Typed, right: Typed) -> str:
 def for_conversion(value: Typed, target: Type) -> str:
     """The message for a value that does not convert to `target` by itself."""
     source, plain = value.type, without_null(target)
-    if source is VOID:
-        return "This method gives no value, so it can only stand alone as an action."
-    if source is NULL:
+    if source is types.VOID:
+        return _NO_VALUE
+    if source is types.NULL:
         remedy = f"Only a member declared as {target}? can be null."
     elif isinstance(source, Nullable) and converts_implicitly(source.inner, target):
         remedy = "It may be null: add .Value once you have tested that it is not."
-    elif plain is FLOAT and isinstance(value, Constant) and source is DOUBLE:
+    elif plain is types.FLOAT and isinstance(value, Constant) and source is types.DOUBLE:
         remedy = f"Write {value.value}f."
-    elif source is BOOL and isinstance(value, Operation):
+    elif source is types.BOOL and isinstance(value, Operation):
         remedy = "Only the first = of an action assigns; write one assignment a line."
-    elif plain is STRING:
+    elif plain is types.STRING:
         remedy = _written_as(value, plain) or "Add .ToString() to make it text."
     elif not isinstance(plain, EnumType) and converts_explicitly(source, target):
-        rounds = " to round it" if source in FRACTIONS and plain not in FRACTIONS else ""
+        rounds = " to round it" if source in types.FRACTIONS and plain not in types.FRACTIONS else ""
         remedy = f"Put ({plain}) before it{rounds}."
     else:
         remedy = _written_as(value, plain)
@@ -106,12 +100,27 @@ def for_cast(value: Typed, target: Type) -> str:
 
 def for_condition(value: Typed) -> str:
     """The message for a value where true or false is needed."""
-    if isinstance(value.type, Nullable) and value.type.inner is BOOL:
+    if isinstance(value.type, Nullable) and value.type.inner is types.BOOL:
         return "This may be null, and `and` and `or` need true or false. Add == true."
-    example = '== "…"' if value.type is STRING else "> 0" if without_null(value.type) in NUMBERS else "!= null"
-    return (
-        f"This is {described(value.type)}, but true or false is needed. Compare it with something, such as {example}."
-    )
+    is_number = without_null(value.type) in types.NUMBERS
+    example = '== "…"' if value.type is types.STRING else "> 0" if is_number else "!= null"
+    problem = f"This is {described(value.type)}, but true or false is needed"
+    return f"{problem}. Compare it with something, such as {example}."
+
+
+def for_arguments(overloads: Sequence[Function], target: Typed | None, arguments: Sequence[Typed]) -> str:
+    """The message for a call whose arguments suit no overload."""
+    given = ", ".join(str(each.type) for each in arguments)
+    nearest = sorted(overloads, key=lambda each: abs(len(each.parameters) - len(arguments)))
+    forms = ", ".join(map(signature, nearest[:4]))
+    name = overloads[0].name
+    hint = library_alternative(target.type if target else overloads[0].returns, name)
+    return f"{name} does not take ({given}). Write it as one of: {forms}.{hint}"
+
+
+def for_enum_value(enum: EnumType, name: str) -> str:
+    """The message for a name that is none of an enum's values."""
+    return f"{enum} has no {name}. Its values are {', '.join(enum.numbers)}."
 
 
 def not_a_value(node: Node, type_: Type | str) -> SemanticError:
@@ -130,22 +139,19 @@ def not_understood(node: syntax.Opaque) -> SemanticError:
 def _written_as(value: Typed, wanted: Type) -> str:
     """How to write `value` so that it is a `wanted`."""
     if isinstance(wanted, EnumType) and wanted.numbers:
-        named = isinstance(value, Constant) and value.value in wanted.numbers
-        return f"Write {wanted}.{value.value if named and isinstance(value, Constant) else next(iter(wanted.numbers))}."
-    if wanted is DATETIME and value.type is STRING:
+        given = value.value if isinstance(value, Constant) else ""
+        return f"Write {wanted}.{given if given in wanted.numbers else next(iter(wanted.numbers))}."
+    if wanted is types.DATETIME and value.type is types.STRING:
         return 'Write a date as new DateTime(2024, 1, 31) or DateTime.Parse("2024-01-31").'
-    if wanted in NUMBERS and value.type is STRING:
+    if wanted in types.NUMBERS and value.type is types.STRING:
         return "Leave the quotes out." if isinstance(value, Constant) else f"Read the number with {wanted}.Parse(…)."
-    if wanted is BOOL and value.type in NUMBERS:
+    if wanted is types.BOOL and value.type in types.NUMBERS:
         return "Write true or false."
-    if wanted is STRING and isinstance(value, Constant):
+    if wanted is types.STRING and isinstance(value, Constant):
         return f'Put it in double quotes: "{value.value}".'
     if isinstance(wanted, FactType) and isinstance(value.type, FactType):
         return "They are different kinds of fact; use their members instead."
     return ""
-
-
-_EXCERPT_LENGTH = 60
 
 
 class SourceMap:
@@ -164,7 +170,7 @@ class SourceMap:
     def text_of(self, node: Node) -> str:
         return self._printer.node(node)
 
-    def of(self, item: Rule | NamedCondition | Term, part: Part, node: Node) -> tuple[Place, Span]:
+    def of(self, item: ClauseOwner, part: Part, node: Node) -> tuple[Place, Span]:
         """A node's place and span. A clause from XML has no lines, so its place is the rule's line and an excerpt."""
         mark = node.span if isinstance(node.span, MarkedSpan) else MarkedSpan(None)
         if isinstance(item, Rule) and item.table:

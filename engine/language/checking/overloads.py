@@ -22,27 +22,10 @@ from engine.library.boxes import unboxed
 from engine.library.conversions import conversion, converts_implicitly
 from engine.library.dates import parse_iso
 from engine.library.operators import COMPARING, Operator, operator
+from engine.model import types
 from engine.model.errors import RunError
 from engine.model.syntax import Node
 from engine.model.types import (
-    BOOL,
-    BYTE,
-    DECIMAL,
-    INT,
-    INTEGER,
-    INTEGER_RANGES,
-    LONG,
-    NULL,
-    OBJECT,
-    SBYTE,
-    SHORT,
-    STRING,
-    UINT,
-    ULONG,
-    UNKNOWN,
-    USHORT,
-    VOID,
-    WHOLE_NUMBERS,
     EnumType,
     FactType,
     Function,
@@ -73,26 +56,25 @@ OPERATOR_METHODS = {
     ">=": "op_GreaterThanOrEqual",
 }
 
-_SIGNED = (SBYTE, SHORT, INT, LONG)
-_UNSIGNED = (BYTE, USHORT, UINT, ULONG)
+_SIGNED = (types.SBYTE, types.SHORT, types.INT, types.LONG)
+_UNSIGNED = (types.BYTE, types.USHORT, types.UINT, types.ULONG)
 
 
 def may_be_related(source: Type, target: Type) -> bool:
     """Whether we know too little of two classes to deny that one is the other."""
     if isinstance(source, ListType) and isinstance(target, ListType):
         return may_be_related(source.item, target.item)
-    both_classes = not any(
-        isinstance(each, Primitive) or is_value_type(without_null(each)) for each in (source, target)
-    )
-    return both_classes and (is_unsettled(source) or is_unsettled(target))
+    if not (is_unsettled(source) or is_unsettled(target)):
+        return False
+    return not any(isinstance(each, Primitive) or is_value_type(without_null(each)) for each in (source, target))
 
 
 def _narrowed_literal(value: Typed, target: Type) -> Constant | None:
     """A whole-number literal as any whole-number type that it fits, or 0 as an enum."""
-    if not (isinstance(value, Constant) and value.is_literal and value.type in WHOLE_NUMBERS):
+    if not (isinstance(value, Constant) and value.is_literal and value.type in types.WHOLE_NUMBERS):
         return None
     plain = without_null(target)
-    if value.value in INTEGER_RANGES.get(plain, ()):
+    if value.value in types.INTEGER_RANGES.get(plain, ()):
         return Constant(target, value.source, value.value)
     if isinstance(plain, EnumType) and not plain.is_open and value.value == 0:
         return Constant(target, value.source, plain.value_numbered(0))
@@ -102,13 +84,13 @@ def _narrowed_literal(value: Typed, target: Type) -> Constant | None:
 def implicit(value: Typed, target: Type) -> Typed | None:
     """`value` as a `target`, or None if that takes a cast."""
     source = value.type
-    if source is VOID:
+    if source is types.VOID:
         return None
-    if source == target or target is UNKNOWN or may_be_related(source, target):
+    if source == target or target is types.UNKNOWN or may_be_related(source, target):
         return value
-    if source is UNKNOWN:
+    if source is types.UNKNOWN:
         return Admit(target, value.source, value)
-    if source is NULL:
+    if source is types.NULL:
         return Constant(target, value.source, None) if or_null(target) == target else None
     if converts_implicitly(source, target):
         return converted(value, target)
@@ -120,12 +102,10 @@ def converted(value: Typed, target: Type) -> Typed:
     if value.type == target:
         return value
     function = conversion(value.type, target)
-    if isinstance(value, Constant) and isinstance(without_null(target), Primitive) and is_value_type(value.type):
-        try:
-            if is_value_type(without_null(target)):
-                return Constant(target, value.source, value.value if function is None else function(value.value))
-        except RunError:
-            pass  # WF fails only if the run gets there
+    plain = without_null(target)
+    if isinstance(value, Constant) and isinstance(plain, Primitive) and all(map(is_value_type, (value.type, plain))):
+        with suppress(RunError):  # WF fails only if the run gets there
+            return Constant(target, value.source, value.value if function is None else function(value.value))
     return Convert(target, value.source, value, function)
 
 
@@ -139,24 +119,23 @@ def _is_same_value(left: object, right: object) -> bool:
     return bool(left == right)
 
 
-_SAME_VALUE = Operator(UNKNOWN, UNKNOWN, BOOL, _is_same_value, False, None)
+_SAME_VALUE = Operator(types.UNKNOWN, types.UNKNOWN, types.BOOL, _is_same_value, False, None)
 
 
 def operation(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
     """Types a binary operator, given its checked operands. None if it does not take them."""
-    types = (left.type, right.type)
-    if VOID in types:
+    sides = (left.type, right.type)
+    if types.VOID in sides:
         return None
-    if symbol == "+" and STRING in types:
-        return _applied(
-            node, symbol, operator(symbol, *(OBJECT if each is UNKNOWN else each for each in types)), left, right
-        )
-    if UNKNOWN in types:
+    if symbol == "+" and types.STRING in sides:
+        joining = operator(symbol, *(types.OBJECT if each is types.UNKNOWN else each for each in sides))
+        return _applied(node, symbol, joining, left, right) if joining else None
+    if types.UNKNOWN in sides:
         return _with_unknown(node, symbol, left, right)
     if isinstance(left.type, FactType) and symbol != "==":
-        return _overloaded(node, symbol, left, right)
-    if symbol == "==" and may_be_related(*types):
-        return Operation(BOOL, node, symbol, _SAME_VALUE, left, right)
+        return _overloaded(node, symbol, left.type, left, right)
+    if symbol == "==" and may_be_related(*sides):
+        return Operation(types.BOOL, node, symbol, _SAME_VALUE, left, right)
     if symbol in COMPARISONS:
         left, right = _zero_as_enum(left, right.type), _zero_as_enum(right, left.type)
     return (
@@ -173,28 +152,26 @@ def _zero_as_enum(value: Typed, other: Type) -> Typed:
 
 def _with_types(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
     first, second = without_null(left.type), without_null(right.type)
-    if first is NULL and second is NULL:
-        return Constant(BOOL, node, True) if symbol == "==" else None
-    first, second = (second if first is NULL else first), (first if second is NULL else second)
+    if first is types.NULL and second is types.NULL:
+        return Constant(types.BOOL, node, True) if symbol == "==" else None
+    first, second = (second if first is types.NULL else first), (first if second is types.NULL else second)
     found = operator(symbol, first, second)
     if found is None:
         return None
-    may_be_null = any(isinstance(each, Nullable) or each is NULL for each in (left.type, right.type))
+    may_be_null = any(isinstance(each, Nullable) or each is types.NULL for each in (left.type, right.type))
     if not (may_be_null and is_value_type(found.left) and is_value_type(found.right)):
         return _applied(node, symbol, found, left, right)
     left, right = (
         converted(value, type_ if is_value_type(value.type) else or_null(type_))
         for value, type_ in ((left, found.left), (right, found.right))
     )
-    returns = BOOL if symbol in COMPARISONS else or_null(found.returns)
+    returns = types.BOOL if symbol in COMPARISONS else or_null(found.returns)
     return Operation(returns, node, symbol, found, left, right, is_lifted=True)
 
 
-def _applied(node: Node, symbol: str, found: Operator | None, left: Typed, right: Typed) -> Typed | None:
-    if found is None:
-        return None
+def _applied(node: Node, symbol: str, found: Operator, left: Typed, right: Typed) -> Typed:
     left, right = (
-        value if value.type in (NULL, UNKNOWN) else converted(value, type_)
+        value if value.type in (types.NULL, types.UNKNOWN) else converted(value, type_)
         for value, type_ in ((left, found.left), (right, found.right))
     )
     return Operation(found.returns, node, symbol, found, left, right)
@@ -202,28 +179,26 @@ def _applied(node: Node, symbol: str, found: Operator | None, left: Typed, right
 
 def _with_unknown(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
     """Types an operator beside a value of unknown type, which must turn out to be of the other side's kind."""
-    known = right.type if left.type is UNKNOWN else left.type
-    if known in (UNKNOWN, NULL, OBJECT):
-        return Operation(BOOL, node, symbol, _SAME_VALUE, left, right) if symbol == "==" else None
-    if without_null(known) in WHOLE_NUMBERS and symbol not in "&|":
-        known = DECIMAL
-    left, right = (Admit(known, each.source, each) if each.type is UNKNOWN else each for each in (left, right))
+    known = right.type if left.type is types.UNKNOWN else left.type
+    if known in (types.UNKNOWN, types.NULL, types.OBJECT):
+        return Operation(types.BOOL, node, symbol, _SAME_VALUE, left, right) if symbol == "==" else None
+    if without_null(known) in types.WHOLE_NUMBERS and symbol not in "&|":
+        known = types.DECIMAL
+    left, right = (Admit(known, each.source, each) if each.type is types.UNKNOWN else each for each in (left, right))
     return operation(node, symbol, left, right)
 
 
-def _overloaded(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
-    owner = left.type
-    assert isinstance(owner, FactType)
+def _overloaded(node: Node, symbol: str, owner: FactType, left: Typed, right: Typed) -> Typed | None:
+    """Types an operator that the class of its left operand defines."""
     name = OPERATOR_METHODS[symbol]
     overloads = owner.methods.get(name, ())
-    if not overloads and owner.is_open and owner.python_class is None:
-        returns: Type = BOOL if symbol in COMPARISONS else owner
-        overloads = (Function(name, (Parameter("other", UNKNOWN),), returns, Unbound("operator", name), is_host=True),)
+    usual = types.BOOL if symbol in COMPARISONS else owner  # what it gives unless its class says otherwise
+    if not overloads and is_unsettled(owner):
+        other = Parameter("other", types.UNKNOWN)
+        overloads = (Function(name, (other,), usual, Unbound("operator", name), is_host=True),)
     for function in overloads:
         if argument := implicit(right, function.parameters[0].type):
-            returns = function.returns
-            if returns is UNKNOWN:
-                returns = BOOL if symbol in COMPARISONS else owner
+            returns = usual if function.returns is types.UNKNOWN else function.returns
             return Invoke(returns, node, function, left, (argument,))
     return None
 
@@ -285,7 +260,7 @@ def _fitted_arguments(parameters: Sequence[Parameter], arguments: Sequence[Typed
         direction = argument.direction if isinstance(argument, Reference) else "in"
         if direction == "in":
             value = implicit(argument, parameter.type) if parameter.direction == "in" else None
-        elif parameter.type is UNKNOWN:
+        elif parameter.type is types.UNKNOWN:
             value = argument
         else:
             value = argument if (direction, argument.type) == (parameter.direction, parameter.type) else None
@@ -298,9 +273,9 @@ def _fitted_arguments(parameters: Sequence[Parameter], arguments: Sequence[Typed
 def _narrows(match: OverloadMatch, arguments: Sequence[Typed]) -> bool:
     pairs = zip(arguments, match.types, strict=True)
     return any(
-        type_ in INTEGER_RANGES if each.type is INTEGER else not converts_implicitly(each.type, type_)
+        type_ in types.INTEGER_RANGES if each.type is types.INTEGER else not converts_implicitly(each.type, type_)
         for each, type_ in pairs
-        if each.type is INTEGER or isinstance(each, Constant)
+        if each.type is types.INTEGER or isinstance(each, Constant)
     )
 
 
@@ -313,18 +288,16 @@ def _is_better(first: OverloadMatch, second: OverloadMatch, arguments: Sequence[
 
 
 def _is_closer(source: Type, first: Type, second: Type) -> bool:
-    if source is UNKNOWN:
-        return first is OBJECT
+    if source is types.UNKNOWN:
+        return first is types.OBJECT
     if source in (first, second):
         return source == first
-    if second is UNKNOWN or first is UNKNOWN:
-        return second is UNKNOWN
-    if INTEGER in (first, second) and {first, second} & {*_SIGNED, *_UNSIGNED}:
-        return second is INTEGER
-    if source is INTEGER and first in _SIGNED and second in (*_SIGNED, *_UNSIGNED):
-        return second in _UNSIGNED or _SIGNED.index(first) > _SIGNED.index(second)
-    if source is INTEGER and second in (*_SIGNED, *_UNSIGNED):
-        return False
+    if second is types.UNKNOWN or first is types.UNKNOWN:
+        return second is types.UNKNOWN
+    if types.INTEGER in (first, second) and (first in types.INTEGER_RANGES or second in types.INTEGER_RANGES):
+        return second is types.INTEGER
+    if source is types.INTEGER and second in types.INTEGER_RANGES:
+        return first in _SIGNED and (second in _UNSIGNED or _SIGNED.index(first) > _SIGNED.index(second))
     if converts_implicitly(first, second) != converts_implicitly(second, first):
         return converts_implicitly(first, second)
     return first in _SIGNED and second in _UNSIGNED

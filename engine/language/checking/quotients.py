@@ -13,7 +13,6 @@ from engine.library.floats import to_single
 from engine.model import syntax, types
 from engine.model.types import Function, Primitive, without_null
 
-CODE = "whole-quotient"
 _PASSES_FRACTIONS_ON = ("Abs", "Max", "Min")
 _WRITES_NUMBERS = ("ToString", "Format", "Concat")
 
@@ -29,10 +28,9 @@ def percentages(value: Typed) -> Iterator[typed.Operation]:
         if isinstance(product, typed.Operation) and product.symbol == "*":
             for sides in permutations(product.parts()):
                 match sides:
-                    case typed.Operation(symbol="/") as share, typed.Constant(value=100) if not isinstance(
-                        share.right, typed.Constant
-                    ):
-                        yield share
+                    case typed.Operation(symbol="/") as share, typed.Constant(value=100):
+                        if not isinstance(share.right, typed.Constant):
+                            yield share
 
 
 def written_as_text(value: Typed) -> Iterator[typed.Operation]:
@@ -40,10 +38,7 @@ def written_as_text(value: Typed) -> Iterator[typed.Operation]:
     nodes = [*every_node([value])]
     remainders = [each for each in nodes if isinstance(each, typed.Operation) and each.symbol == "%"]
     for node in nodes:
-        is_writer = (
-            isinstance(node, typed.Invoke) and isinstance(node.callee, Function) and node.callee.name in _WRITES_NUMBERS
-        )
-        if node.type is types.STRING and (is_writer or isinstance(node, typed.Operation)):
+        if node.type is types.STRING and (callee_name(node) in _WRITES_NUMBERS or isinstance(node, typed.Operation)):
             for each in (quotient for part in _unboxed(node) for quotient in whole_quotients(part)):
                 pair = literal_operands(each)
                 is_exact = pair and pair[1] and pair[0] % pair[1] == 0
@@ -123,4 +118,4 @@ def quotient_error(quotient: typed.Operation, use: str = "the result is used as 
         f"Dividing whole numbers drops the remainder (1 / 2 is 0), yet {use}. Put (decimal) before the first "
         f"number to keep the remainder, or write {whole_cast(quotient)}(A / B) to drop it."
     )
-    return SemanticError(quotient.source, CODE, message)
+    return SemanticError(quotient.source, "whole-quotient", message)

@@ -7,9 +7,10 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import or_
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from engine.background import paced
+from engine.language import typed
 from engine.language.checking.expressions import ExpressionChecker
 from engine.language.checking.inference import InferenceChecker
 from engine.language.checking.lints import WARNING_CODES, Lint, lints, misspelt_members, unrelated_selectors
@@ -22,19 +23,7 @@ from engine.language.ordering import firing_order
 from engine.language.queries import every_node, find_all
 from engine.language.scope import TypeScope
 from engine.language.type_traversal import is_unsettled
-from engine.language.typed import (
-    Actions,
-    Aggregate,
-    ApplyRows,
-    CheckedTable,
-    Control,
-    Halt,
-    RunOther,
-    SemanticError,
-    Typed,
-    Update,
-    Variable,
-)
+from engine.language.typed import Actions, CheckedTable, SemanticError, Typed
 from engine.model import syntax
 from engine.model.documents import Clause, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet
 from engine.model.errors import Diagnostic, Part, Place, Severity
@@ -42,15 +31,11 @@ from engine.model.syntax import MarkedSpan, Node
 from engine.model.tables import DecisionTable
 from engine.model.types import FactType, Schema, Type, lineage
 
-if TYPE_CHECKING:
-    pass
-
-
 _COUNTS_AS_A_WRITE: dict[Mode, Callable[[Typed], bool]] = {
     "chaining": lambda action: True,
-    "explicit": lambda action: isinstance(action, Update),
+    "explicit": lambda action: isinstance(action, typed.Update),
     "sequential": lambda action: False,
-    "inference": lambda action: isinstance(action, Control),
+    "inference": lambda action: isinstance(action, typed.Control),
 }
 
 
@@ -72,7 +57,7 @@ class Branch:
 
     @property
     def halts(self) -> bool:
-        return bool(self.actions) and isinstance(self.actions[-1], Halt)
+        return bool(self.actions) and isinstance(self.actions[-1], typed.Halt)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +70,7 @@ class CheckedRule:
     reads: Paths
     then: Branch
     otherwise: Branch
-    slots: tuple[Variable, ...] = ()  # in inference mode
+    slots: tuple[typed.Variable, ...] = ()  # in inference mode
 
     @property
     def actions(self) -> Actions:
@@ -118,7 +103,7 @@ class Checked:
     places: SourceMap
     agenda: tuple[CheckedRule, ...]
     conditions: tuple[Typed | None, ...]
-    slots: Mapping[ItemKey, tuple[Variable, ...]]
+    slots: Mapping[ItemKey, tuple[typed.Variable, ...]]
     diagnostics: tuple[Diagnostic, ...]
     readers: Readers = field(repr=False)
     tables: Mapping[int, CheckedTable] = field(default_factory=dict)  # by rule index, inactive and faulty ones too
@@ -144,7 +129,7 @@ class Checked:
     @cached_property
     def callees(self) -> list[str]:
         """The names of the rulesets that these rules run themselves, each once."""
-        calls = find_all(RunOther, self.nodes if self.scope.has_working_memory else ())
+        calls = find_all(typed.RunOther, self.nodes if self.scope.has_working_memory else ())
         return [*dict.fromkeys(each.name for each in calls)]
 
     @cached_property
@@ -152,9 +137,9 @@ class Checked:
         """What working memory can hold: the facts that are declared in full, and any others that a rule uses."""
         used = {slot.type for slots in self.slots.values() for slot in slots}
         for node in every_node(self.nodes):
-            if isinstance(node, Aggregate) and node.items is None:
+            if isinstance(node, typed.Aggregate) and node.items is None:
                 used.add(node.variable.type)
-            elif isinstance(node, Control) and node.fact is not None:
+            elif isinstance(node, typed.Control) and node.fact is not None:
                 used.add(node.fact.type)
         facts = (each for each in self.scope.named_types if isinstance(each, FactType))
         return {
@@ -181,10 +166,8 @@ class Checked:
         if rule_index not in self._by_index:
             return {}
         position, writer = self._by_index[rule_index]
-        woken = positions_in(writer.may_wake(position))
-        return {
-            self.agenda[each].index: self.through(writer.then.writes + writer.otherwise.writes, each) for each in woken
-        }
+        writes = writer.then.writes + writer.otherwise.writes
+        return {self.agenda[each].index: self.through(writes, each) for each in positions_in(writer.may_wake(position))}
 
     def woken_by(self, rule_index: int) -> dict[int, tuple[str, ...]]:
         """The rules that wake this one, by index, each with the members through which."""
@@ -199,18 +182,18 @@ class Checked:
         return tuple(dict.fromkeys(shown(each) for each in writes if self.readers.woken_by(each) >> position & 1))
 
 
-def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "", typed: Container[int] = ()) -> Checked:
+def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "", in_edit: Container[int] = ()) -> Checked:
     """Checks a ruleset. It never raises: faults are diagnostics, and a rule that has one leaves the others sound.
 
-    `typed` has the ids of clauses and tables that are being written. Even under `arithmetic wf`, their author must say
-    whether a quotient of whole numbers keeps its remainder.
+    `in_edit` has the ids of clauses and tables that are being written. Even under `arithmetic wf`, their author must
+    say whether a quotient of whole numbers keeps its remainder.
     """
-    checked = _RuleSetChecker(ruleset, schema, file, typed).check()
+    checked = _RuleSetChecker(ruleset, schema, file, in_edit).check()
     if schema is None or schema.root is not None or not is_unsettled(checked.root):
         return checked
     # Nothing names the root's type, but a host's class may have the methods that the rules call on it.
     root = class_offering(schema, checked.root.methods.keys())
-    return checked if root is None else check(ruleset, replace(schema, root=root), file, typed)
+    return checked if root is None else check(ruleset, replace(schema, root=root), file, in_edit)
 
 
 def new_checker(scope: TypeScope) -> ExpressionChecker:
@@ -219,19 +202,21 @@ def new_checker(scope: TypeScope) -> ExpressionChecker:
 
 
 class _RuleSetChecker:
-    def __init__(self, ruleset: RuleSet, schema: Schema | None, file: str, typed: Container[int]) -> None:
-        self._typed = typed
+    """One check of a ruleset, which gathers its diagnostics."""
+
+    def __init__(self, ruleset: RuleSet, schema: Schema | None, file: str, in_edit: Container[int]) -> None:
+        self._in_edit = in_edit
         self._ruleset = ruleset
         self._file = file
         self._places = SourceMap(ruleset, file)
         self._diagnostics: list[Diagnostic] = []
         self._scope = TypeScope(ruleset, schema, self._report_declaration)
-        deduce_types(self._scope, (*ruleset.rules, *ruleset.conditions, *ruleset.terms))
+        deduce_types(self._scope, ruleset.clause_owners)
         self._checker = new_checker(self._scope)
-        self._slots: dict[ItemKey, tuple[Variable, ...]] = {}
+        self._slots: dict[ItemKey, tuple[typed.Variable, ...]] = {}
         self._tables: dict[int, CheckedTable] = {}
         self._usage = UsageFinder()
-        self._sound: list[tuple[ItemKey, Part, Sequence[Typed]]] = []
+        self._sound: list[tuple[ItemKey, Part, Sequence[Typed]]] = []  # the clauses, less their faulty parts
 
     def check(self) -> Checked:
         ruleset = self._ruleset
@@ -263,7 +248,7 @@ class _RuleSetChecker:
     def _item(self, key: ItemKey, item: Rule | NamedCondition) -> tuple[Typed | None, Actions, Actions]:
         written = (*item.clauses.values(), getattr(item, "table", None))
         checker, item = self._checker, self._scope.terms.expanded(item)
-        checker.questions_quotients = any(id(each) in self._typed for each in written)
+        checker.questions_quotients = any(id(each) in self._in_edit for each in written)
         if not self._scope.has_working_memory and isinstance(item, Rule) and item.slots:
             self._report_item(key, item, "slot", "`for` names facts in working memory, which only inference mode has.")
         if isinstance(checker, InferenceChecker):
@@ -305,10 +290,8 @@ class _RuleSetChecker:
 
     def _branch(self, actions: Actions, readers: Readers) -> Branch:
         writes = self._usage.of_all(filter(_COUNTS_AS_A_WRITE[self._ruleset.mode], actions)).writes
-        wakes = 0
-        for path in writes:
-            wakes |= readers.woken_by(path)
-        if wakes and isinstance(table := actions[0], ApplyRows):
+        wakes = reduce(or_, map(readers.woken_by, writes), 0)
+        if wakes and isinstance(table := actions[0], typed.ApplyRows):
             # A blank cell writes nothing, and so wakes nothing.
             by_rows = tuple((each.column.filled, self._branch(each.actions, readers).wakes) for each in table.columns)
             if any(woken and rows.bit_count() < table.table.row_count for rows, woken in by_rows):
@@ -336,7 +319,7 @@ class _RuleSetChecker:
         actions: list[Typed] = []
         for node in clause.nodes:
             try:
-                if actions and isinstance(actions[-1], Halt):
+                if actions and isinstance(actions[-1], typed.Halt):
                     raise SemanticError(node, "after-halt", "Nothing after Halt can run. Move Halt to the end.")
                 actions.append(self._checker.action(node))
             except SemanticError as error:

@@ -13,14 +13,7 @@ from engine.language.checking.expressions import ExpressionChecker
 from engine.language.checking.lints import Lint
 from engine.language.dependencies import path_of
 from engine.language.suggestions import suggestion
-from engine.language.syntax.cells import (
-    CellTest,
-    Comparison,
-    condition_for,
-    parse_heading,
-    parse_result,
-    parse_test,
-)
+from engine.language.syntax.cells import CellTest, Comparison, condition_for, parse_heading, parse_result, parse_test
 from engine.language.syntax.literals import quoted
 from engine.language.tables import NOT_CONSTANT, compared_constant, constant_of, in_column, literal_cells
 from engine.language.typed import CheckedColumn, CheckedTable, SemanticError, Typed
@@ -113,9 +106,8 @@ class _Cell:
         (symbol, operand), column = comparison, self._column
         assert column.value is not None
         found = self._checker.check_made(syntax.Binary(symbol, column.heading, operand, span=operand.span))
-        return Comparison(
-            symbol, compared_constant(found.operand if isinstance(found, typed.Not) else found, column.value)
-        )
+        unnegated = found.operand if isinstance(found, typed.Not) else found
+        return Comparison(symbol, compared_constant(unnegated, column.value))
 
     def check_result(self) -> Any:
         checker, column, parsed = self._checker, self._column, parse_result(self._text)
@@ -143,8 +135,7 @@ class _Cell:
                 hint = suggestion(node.name, names)
                 raise SemanticError(node, "unknown-member", f"Text goes in double quotes: {quoted(node.name)}.{hint}")
             if isinstance(type_, EnumType):
-                problem = f"{type_} has no {node.name}. Its values are {', '.join(type_.numbers)}."
-                raise SemanticError(node, "unknown-member", problem)
+                raise SemanticError(node, "unknown-member", messages.for_enum_value(type_, node.name))
         return node
 
 

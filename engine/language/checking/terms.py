@@ -9,12 +9,13 @@ from typing import Any
 from engine.language.checking.expressions import ExpressionChecker
 from engine.language.checking.messages import SourceMap
 from engine.language.checking.tables import check_cells
-from engine.language.syntax.cells import BLANKS, CellTest
+from engine.language.syntax.cells import BLANKS, CellTest, parse_test
 from engine.language.tables import NOT_CONSTANT, constant_of, in_column, passes
 from engine.language.typed import CheckedColumn, Constant, SemanticError, Typed
 from engine.model import syntax
-from engine.model.documents import RuleSet, Term, ValueSet
+from engine.model.documents import RuleSet, Term, ValueSet, Vocabulary
 from engine.model.errors import Diagnostic, Place
+from engine.model.syntax import Unparsed
 from engine.model.types import NUMBERS, OBJECT, is_value_type, without_null
 
 
@@ -115,3 +116,18 @@ def _begin_term(checker: ExpressionChecker, term: Term, *, has_twin: bool) -> No
             raise SemanticError(whole, "name", f"Two parameters are named {each.name}. Give each its own name.")
         checker.variables[each.name] = checker.stand_in(syntax.Name(each.name), checker.scope.terms.type_of(each))
     checker.parameters = {*checker.variables.values()}
+
+
+def check_vocabulary(vocabulary: Vocabulary, file: str = "") -> Iterator[Diagnostic]:
+    """What is wrong with a vocabulary whatever uses it. Members and types are checked where a term is used."""
+    for unread in vocabulary.unread:
+        yield Diagnostic("unread", unread.message, Place(file, unread.line))
+    keys, names = Counter(each.key for each in vocabulary.terms), Counter(each.name for each in vocabulary.value_sets)
+    for at, term in enumerate(vocabulary.terms):
+        messages = [each.message for each in term.body.nodes if isinstance(each, Unparsed)]
+        for message in messages + ["Another term has this wording."] * (keys[term.key] > 1):
+            yield Diagnostic("term", message, Place(file, term.line, term=term.name), item=("term", at))
+    for at, values in enumerate(vocabulary.value_sets):
+        messages = [test.message] if isinstance(test := parse_test(values.test), Unparsed) else []
+        for message in messages + ["Another range or set has this name."] * (names[values.name] > 1):
+            yield Diagnostic("values", f"{values.name}: {message}", Place(file, values.line), item=("values", at))

@@ -3,51 +3,34 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import assert_never
 
 from engine.language.built_ins import FUNCTIONS, as_comparison, built_in_name
 from engine.language.deduction.unification import CallKey, Path, TypeEvidence, Unknowns
-from engine.language.scope import TypeScope, UnknownTypeError, static_owner
+from engine.language.scope import TypeScope, UnknownTypeError, static_owner, statics_of
 from engine.language.syntax.cells import operands_in, parse_heading
 from engine.language.syntax.lexer import COMPARISON_SIGNS
 from engine.language.tables import unlike_cells
 from engine.language.type_traversal import is_unsettled
 from engine.library.clr_types import ARRAY_CLASS, generic, is_subtype, item_type
 from engine.library.conversions import converts_implicitly
-from engine.library.members.lookup import constructors, indexer, instance_members, static_members
+from engine.library.members.lookup import constructors, indexer, instance_members
 from engine.library.operators import operator
-from engine.model import syntax
-from engine.model.documents import NamedCondition, Rule, Term
+from engine.model import syntax, types
+from engine.model.documents import ClauseOwner, Rule, Term
 from engine.model.syntax import Node
 from engine.model.tables import DecisionTable
-from engine.model.types import (
-    BOOL,
-    DATETIME,
-    DECIMAL,
-    DOUBLE,
-    FRACTIONS,
-    INT,
-    NULL,
-    NUMBERS,
-    OBJECT,
-    STRING,
-    TIMESPAN,
-    ULONG,
-    UNKNOWN,
-    WHOLE_NUMBERS,
-    EnumType,
-    FactType,
-    Function,
-    LibraryType,
-    ListType,
-    Property,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, FactType, Function, LibraryType, ListType, Property, Type, without_null
 
-_ANY_VALUES_METHODS: dict[str, Type] = {"ToString": STRING, "Equals": BOOL, "CompareTo": INT, "GetHashCode": INT}
+_ANY_VALUES_METHODS: dict[str, Type] = {
+    "ToString": types.STRING,
+    "Equals": types.BOOL,
+    "CompareTo": types.INT,
+    "GetHashCode": types.INT,
+}
 _DATE_FORMAT = re.compile("yy|MM|dd|HH|hh")
 
 
@@ -61,16 +44,16 @@ class Constraints:
     def __init__(self, scope: TypeScope, unknowns: Unknowns) -> None:
         self.scope = scope
         self.unknowns = unknowns
-        self.instances: dict[FactType, TypeEvidence] = {}
-        self.statics: dict[FactType, TypeEvidence] = {}
-        self.constructed: dict[FactType, set[int]] = {}
+        self.instances: dict[FactType, TypeEvidence] = defaultdict(TypeEvidence)
+        self.statics: dict[FactType, TypeEvidence] = defaultdict(TypeEvidence)
+        self.constructed: dict[FactType, set[int]] = defaultdict(set)
         # Sums and differences, whose meaning waits until we know whether text, dates or numbers meet.
         self.undecided: list[tuple[str, Type, Type, Type]] = []
         self._types: dict[int, Type] = {}
         self._variables: dict[str, Type] = {}
         self._made: list[Node] = []  # keeps their ids from being used again
 
-    def read(self, item: Rule | NamedCondition | Term) -> None:
+    def read(self, item: ClauseOwner) -> None:
         """Adds what an item's clauses and table show."""
         terms, self._variables = self.scope.terms, {}
         if self.scope.has_working_memory or isinstance(item, Term):
@@ -78,7 +61,7 @@ class Constraints:
             named = [(each.name, each.type) for each in item.slots] if isinstance(item, Rule) else []
             named += [(each.name, terms.type_of(each)) for each in item.parameters] if isinstance(item, Term) else []
             for name, type_ in named:
-                self._variables[name] = UNKNOWN
+                self._variables[name] = types.UNKNOWN
                 with suppress(UnknownTypeError):
                     self._variables[name] = self.scope.resolve(type_)
         for part, clause in terms.expanded(item).clauses.items():
@@ -90,11 +73,8 @@ class Constraints:
     def _table(self, table: DecisionTable) -> None:
         for column, cells in zip(table.columns, table.cells_by_column, strict=True):
             type_ = self._in_cell(parse_heading(column.text))
-            if (
-                column.part == "then"
-                and table.policy.collects
-                and isinstance(known := self.unknowns.known(type_), ListType)
-            ):
+            known = self.unknowns.known(type_)
+            if column.part == "then" and table.policy.collects and isinstance(known, ListType):
                 type_ = known.item
             for symbol, operand in (each for text in unlike_cells(cells) for each in operands_in(text, column.part)):
                 value = self._enum_with(operand, type_) or self._in_cell(operand)
@@ -114,13 +94,13 @@ class Constraints:
         return next((each for each in enums if isinstance(operand, syntax.Name) and operand.name in each.numbers), None)
 
     def condition(self, node: Node) -> None:
-        self.unknowns.unify(self.of(node), BOOL)
+        self.unknowns.unify(self.of(node), types.BOOL)
 
     def of(self, node: Node) -> Type:
         """A node's type, which may be an unknown's stand-in."""
         found = self._types.get(id(node))
         if found is None:
-            found = UNKNOWN
+            found = types.UNKNOWN
             with suppress(UnknownTypeError):
                 found = self._visit(node)
             self._types[id(node)] = found
@@ -129,7 +109,7 @@ class Constraints:
     def _visit(self, node: Node) -> Type:
         match node:
             case syntax.Literal():
-                return DECIMAL if node.written and not self.scope.is_imported else node.type
+                return types.DECIMAL if node.written and not self.scope.is_imported else node.type
             case syntax.Binary():
                 return self._binary(node.operator, self.of(node.left), self.of(node.right))
             case syntax.This():
@@ -137,7 +117,7 @@ class Constraints:
             case syntax.Name() if node.name in self._variables:
                 return self._variables[node.name]
             case syntax.Name() if self.scope.has_working_memory:
-                return self.scope.find(node.name) or UNKNOWN
+                return self.scope.find(node.name) or types.UNKNOWN
             case syntax.Aggregate():
                 return self._aggregate(node)
             case syntax.Call() if self.scope.has_working_memory and (name := built_in_name(node)):
@@ -161,15 +141,15 @@ class Constraints:
             case syntax.Logical() | syntax.Unary(operator="not"):
                 for operand in syntax.children(node):
                     self.condition(operand)
-                return BOOL
+                return types.BOOL
             case syntax.Unary():
-                return self.arithmetic("-", INT, self.of(node.operand))
+                return self.arithmetic("-", types.INT, self.of(node.operand))
             case syntax.Directed():
                 return self.of(node.operand)
             case syntax.Argument():
                 type_ = self.scope.resolve(node.type)
                 given = self._enum_with(node.operand, type_) or self.of(node.operand)
-                if type_ is OBJECT:
+                if type_ is types.OBJECT:
                     return given
                 self.unknowns.flow(given, type_)
                 return type_
@@ -180,7 +160,7 @@ class Constraints:
             case syntax.NewArray():
                 item = self.scope.resolve(node.item)
                 for each in syntax.children(node):
-                    self.unknowns.flow(self.of(each), INT if each is node.size else item)
+                    self.unknowns.flow(self.of(each), types.INT if each is node.size else item)
                 return ListType(item, is_array=True)
             case syntax.Update():
                 self.of(node.target)
@@ -195,14 +175,14 @@ class Constraints:
                 pass  # they show nothing about types
             case _:
                 assert_never(node)
-        return UNKNOWN
+        return types.UNKNOWN
 
     def _binary(self, symbol: str, left: Type, right: Type) -> Type:
         if symbol in COMPARISON_SIGNS:
             self.unknowns.compare(left, right)
             for unknown in filter(None, map(self.unknowns.get, (left, right))):
-                unknown.shape.is_ordered |= symbol[0] in "<>"
-            return BOOL
+                unknown.evidence.is_ordered |= symbol[0] in "<>"
+            return types.BOOL
         if symbol in "*/%" or (self.unknowns.is_number(left) and self.unknowns.is_number(right) and symbol in "+-"):
             return self.arithmetic(symbol, left, right)
         result = self.unknowns.new()
@@ -217,15 +197,16 @@ class Constraints:
             return owner
         if result is None and not (unknowns.get(left) or unknowns.get(right)):
             found = operator(symbol, without_null(left), without_null(right))
-            fallback = DECIMAL if self.scope.is_imported else DOUBLE  # a literal fraction bends to the other side
-            return found.returns if found else ULONG if {left, right} <= WHOLE_NUMBERS else fallback
+            # A literal fraction bends to the other side.
+            fallback = types.DECIMAL if self.scope.is_imported else types.DOUBLE
+            return found.returns if found else types.ULONG if {left, right} <= types.WHOLE_NUMBERS else fallback
         result = result or unknowns.new()
         for each in (left, right, result):
             unknowns.make_number(each)
         for each in (left, right):
             unknowns.flow(each, result)
         if symbol in "&|":
-            unknowns.flow(result, INT)
+            unknowns.flow(result, types.INT)
         return result
 
     def decide(self, symbol: str, left: Type, right: Type, result: Type) -> bool:
@@ -233,20 +214,20 @@ class Constraints:
         unknowns = self.unknowns
         first, second, outcome = map(unknowns.known, (left, right, result))
         are_numbers = [unknowns.is_number(each) for each in (left, right, result)]
-        if symbol == "+" and STRING in (first, second, outcome):
+        if symbol == "+" and types.STRING in (first, second, outcome):
             for unknown in filter(None, map(unknowns.get, (left, right))):
-                unknown.shape.is_joined_to_text = True
-            unknowns.unify(result, STRING)
+                unknown.evidence.is_joined_to_text = True
+            unknowns.unify(result, types.STRING)
         elif isinstance(first, FactType):
             unknowns.unify(result, first)
             if is_unsettled(first):
                 unknowns.unify(right, first)
-        elif symbol in "&|" and BOOL in (first, second, outcome):
+        elif symbol in "&|" and types.BOOL in (first, second, outcome):
             for each in (left, right, result):
-                unknowns.unify(each, BOOL)
+                unknowns.unify(each, types.BOOL)
         elif first is not None and second is not None and not all(are_numbers[:2]):
             found = operator(symbol, first, second)
-            unknowns.unify(result, found.returns if found else UNKNOWN)
+            unknowns.unify(result, found.returns if found else types.UNKNOWN)
         elif times := _times(symbol, first, second, outcome):
             for each, type_ in zip((left, right, result), times, strict=True):
                 unknowns.unify(each, type_)
@@ -262,53 +243,48 @@ class Constraints:
         if known is None:
             unknown = self.unknowns.get(owner)
             assert unknown is not None
-            return self._part(unknown.shape.members, name, unknown.path, unknown.shape, lambda t: self.member(t, name))
+            if name not in unknown.evidence.members:
+                part = self._part(unknown.evidence.members, name, unknown.path)
+                unknown.evidence.uses.append(lambda type_: self.unknowns.equate(self.member(type_, name), part))
+            return unknown.evidence.members[name]
         if isinstance(known, FactType):
             if name in known.members:
                 return known.members[name].type
             if known.is_open and name not in known.methods:
-                return self._part(self.instances.setdefault(known, TypeEvidence()).members, name, (known, ()))
+                return self._part(self.instances[known].members, name, (known, ()))
         found = instance_members(known).get(name) or instance_members(owner).get(name)
-        return found.type if isinstance(found, Property) else UNKNOWN
+        return found.type if isinstance(found, Property) else types.UNKNOWN
 
-    def _part(
-        self,
-        parts: dict[str, Type],
-        name: str,
-        owner_path: Path | None,
-        waits_for: TypeEvidence | None = None,
-        look_up: Callable[[Type], Type] | None = None,
-    ) -> Type:
+    def _part(self, parts: dict[str, Type], name: str, owner_path: Path | None) -> Type:
+        """The type of the part of that name. A new one is as it is declared, or else an unknown."""
         if name not in parts:
             path = owner_path and (owner_path[0], (*owner_path[1], name))
             declared = self.scope.nested_members.get(path) if path else None
-            part = parts[name] = self.unknowns.new(path) if declared is None else declared.type
-            if waits_for is not None and look_up is not None:
-                waits_for.uses.append(lambda type_: self.unknowns.equate(look_up(type_), part))
+            parts[name] = self.unknowns.new(path) if declared is None else declared.type
         return parts[name]
 
     def _static_member(self, owner: Type, name: str) -> Type:
         if isinstance(owner, EnumType):
             return owner
-        found = (owner.statics if isinstance(owner, FactType) else static_members(owner)).get(name)
-        if found is None and is_unsettled(owner) and isinstance(owner, FactType):
-            return self._part(self.statics.setdefault(owner, TypeEvidence()).members, name, None)
-        return found.type if isinstance(found, Property) else UNKNOWN
+        found = statics_of(owner).get(name)
+        if found is None and is_unsettled(owner):
+            return self._part(self.statics[owner].members, name, None)
+        return found.type if isinstance(found, Property) else types.UNKNOWN
 
     def _static_call(self, owner: Type, name: str, arguments: list[Type]) -> Type:
-        found = (owner.statics if isinstance(owner, FactType) else static_members(owner)).get(name)
-        if found is None and is_unsettled(owner) and isinstance(owner, FactType):
-            return self._result(self.statics.setdefault(owner, TypeEvidence()), (name, len(arguments)))
-        return self._overloads(found, arguments) if isinstance(found, tuple) else UNKNOWN
+        found = statics_of(owner).get(name)
+        if found is None and is_unsettled(owner):
+            return self._result(self.statics[owner], (name, len(arguments)))
+        return self._overloads(found, arguments) if isinstance(found, tuple) else types.UNKNOWN
 
     def _note_format(self, node: syntax.Call) -> None:
         """Learns from a format: `ToString("F2")` is a number's, and `ToString("yyyy")` a date's."""
         match node:
             case syntax.Call(name="ToString", arguments=(syntax.Literal(value=str(form)), *_)):
                 if _DATE_FORMAT.search(form):
-                    self.unknowns.unify(self.of(node.target), DATETIME)
+                    self.unknowns.unify(self.of(node.target), types.DATETIME)
                 elif unknown := self.unknowns.get(self.of(node.target)):
-                    unknown.shape.is_ordered = True
+                    unknown.evidence.is_ordered = True
 
     def _call(self, owner: Type, name: str, arguments: list[Type]) -> Type:
         known = self.unknowns.known(owner)
@@ -320,8 +296,8 @@ class Constraints:
         if known is None and not extensions:
             unknown = self.unknowns.get(owner)
             assert unknown is not None
-            result = self._result(unknown.shape, (name, len(arguments)))
-            unknown.shape.uses.append(lambda type_: self.unknowns.equate(self._call(type_, name, arguments), result))
+            result = self._result(unknown.evidence, (name, len(arguments)))
+            unknown.evidence.uses.append(lambda type_: self.unknowns.equate(self._call(type_, name, arguments), result))
             return result
         own = known.methods.get(name) or known.statics.get(name) if isinstance(known, FactType) else None
         found = own or (instance_members(known).get(name) if known else None)
@@ -329,64 +305,66 @@ class Constraints:
             return self._overloads(found, arguments)
         if extensions:
             return self._overloads(extensions, [owner, *arguments])
-        if isinstance(known, FactType) and is_unsettled(known):
-            return self._result(self.instances.setdefault(known, TypeEvidence()), (name, len(arguments)))
-        return UNKNOWN
+        if known and is_unsettled(known):
+            return self._result(self.instances[known], (name, len(arguments)))
+        return types.UNKNOWN
 
-    def _result(self, shape: TypeEvidence, key: CallKey) -> Type:
-        if key not in shape.calls:
-            shape.calls[key] = self.unknowns.new(is_loose=True)
-        return shape.calls[key]
+    def _result(self, evidence: TypeEvidence, key: CallKey) -> Type:
+        if key not in evidence.calls:
+            evidence.calls[key] = self.unknowns.new(is_loose=True)
+        return evidence.calls[key]
 
     def _overloads(self, overloads: Sequence[Function], arguments: list[Type]) -> Type:
         """Learns whatever every overload that could apply agrees on."""
         unknowns = self.unknowns
         candidates = [
-            (types, function.returns)
+            (taken, function.returns)
             for function in overloads
-            if (types := _parameter_types(function, len(arguments))) is not None
-            and all(map(self._could_be, arguments, types))
+            if (taken := _parameter_types(function, len(arguments))) is not None
+            and all(map(self._could_be, arguments, taken))
         ]
         if not candidates:
-            return UNKNOWN
+            return types.UNKNOWN
         results = {returns for _, returns in candidates}
         result = next(iter(results)) if len(results) == 1 else unknowns.new()
         for position, argument in enumerate(arguments):
-            options = {types[position] for types, _ in candidates}
+            options = {taken[position] for taken, _ in candidates}
             if len(options) == 1:
                 unknowns.flow(argument, self._likeliest(options.pop(), argument))
-            elif options <= NUMBERS:
+            elif options <= types.NUMBERS:
                 unknowns.make_number(argument)
-                if options <= FRACTIONS and (unknown := unknowns.get(argument)):
+                if options <= types.FRACTIONS and (unknown := unknowns.get(argument)):
                     unknown.is_never_whole = True
-                if len(results) > 1 and results <= NUMBERS:  # Math.Abs and its like give what they take
+                if len(results) > 1 and results <= types.NUMBERS:  # Math.Abs and its like give what they take
                     unknowns.make_number(result)
                     unknowns.flow(argument, result)
-            elif (sequence := generic("IEnumerable", STRING)) in options and not unknowns.is_number(argument):
+            elif (sequence := generic("IEnumerable", types.STRING)) in options and not unknowns.is_number(argument):
                 unknowns.unify(argument, self._likeliest(sequence, argument))  # as in string.Join
-            elif STRING in options and OBJECT not in options and not options & NUMBERS:
-                unknowns.flow(argument, STRING)
+            elif types.STRING in options and types.OBJECT not in options and not options & types.NUMBERS:
+                unknowns.flow(argument, types.STRING)
         return result
 
     def _likeliest(self, parameter: Type, argument: Type) -> Type:
         """The type that an argument most likely has. What is passed as a collection of some kind is a list."""
         unknown = self.unknowns.get(argument)
-        if unknown and isinstance(parameter, LibraryType) and is_subtype(ListType(OBJECT, is_array=True), parameter):
-            return ListType(self.unknowns.new(unknown.path), is_array=parameter is ARRAY_CLASS)
-        if unknown and isinstance(parameter, LibraryType) and parameter.name == "IEnumerable":
-            return ListType(parameter.arguments[0])
+        if unknown and isinstance(parameter, LibraryType):
+            if is_subtype(ListType(types.OBJECT, is_array=True), parameter):
+                return ListType(self.unknowns.new(unknown.path), is_array=parameter is ARRAY_CLASS)
+            if parameter.name == "IEnumerable":
+                return ListType(parameter.arguments[0])
         return parameter
 
     def _could_be(self, argument: Type, parameter: Type) -> bool:
         known = self.unknowns.known(argument)
-        if parameter in (OBJECT, UNKNOWN) or self.unknowns.get(parameter):
+        if parameter in (types.OBJECT, types.UNKNOWN) or self.unknowns.get(parameter):
             return True
         if self.unknowns.is_number(argument):
-            is_fraction = known in FRACTIONS
-            return without_null(parameter) in (FRACTIONS if is_fraction else NUMBERS)
-        if known in (None, NULL, UNKNOWN) or isinstance(known, FactType | ListType):
-            return known is None or known in (NULL, UNKNOWN) or parameter not in (*NUMBERS, STRING, BOOL)
-        return known is not None and converts_implicitly(known, parameter)
+            return without_null(parameter) in (types.FRACTIONS if known in types.FRACTIONS else types.NUMBERS)
+        if known is None or known in (types.NULL, types.UNKNOWN):
+            return True
+        if isinstance(known, FactType | ListType):
+            return parameter not in (*types.NUMBERS, types.STRING, types.BOOL)
+        return converts_implicitly(known, parameter)
 
     def _index(self, owner: Type, keys: tuple[Type, ...]) -> Type:
         known = self.unknowns.known(owner)
@@ -396,29 +374,27 @@ class Constraints:
                 self.unknowns.flow(key, type_)
             return found.type
         unknown = self.unknowns.get(owner)
-        if isinstance(known, FactType) and is_unsettled(known):
-            shape = self.instances.setdefault(known, TypeEvidence())
+        if known and is_unsettled(known):
+            evidence = self.instances[known]
         elif known is None and unknown is not None:
-            shape = unknown.shape
+            evidence = unknown.evidence
         else:
-            return UNKNOWN
-        if shape.item is None:
-            shape.keys, shape.item = (
-                keys,
-                self.unknowns.new(unknown.path if unknown else None, is_loose=keys == (STRING,)),
-            )
-        item = shape.item
-        shape.uses.append(lambda type_: self.unknowns.equate(self._index(type_, keys), item))
+            return types.UNKNOWN
+        if evidence.item is None:
+            evidence.keys = keys
+            evidence.item = self.unknowns.new(unknown.path if unknown else None, is_loose=keys == (types.STRING,))
+        item = evidence.item
+        evidence.uses.append(lambda type_: self.unknowns.equate(self._index(type_, keys), item))
         return item
 
     def _cast(self, operand: Type, target: Type) -> Type:
-        if operand in WHOLE_NUMBERS and is_unsettled(target):
+        if operand in types.WHOLE_NUMBERS and is_unsettled(target):
             return operand
         unknown = self.unknowns.get(operand)
         if unknown is not None and unknown.is_loose:
-            unknown.shape.is_mixed = True  # .NET's `object`, which has to be cast before use
-        elif unknown is not None and without_null(target) in NUMBERS:
-            unknown.shape.is_ordered = True  # a number, unless it turns out to be an enum
+            unknown.evidence.is_mixed = True  # .NET's `object`, which has to be cast before use
+        elif unknown is not None and without_null(target) in types.NUMBERS:
+            unknown.evidence.is_ordered = True  # a number, unless it turns out to be an enum
         return target
 
     def _built_in(self, node: syntax.Call, name: str) -> Type:
@@ -433,9 +409,9 @@ class Constraints:
             item = self.scope.resolve(node.type)
         else:
             items = self.of(node.items)
-            if (unknown := self.unknowns.get(items)) and unknown.shape.type is None:
+            if (unknown := self.unknowns.get(items)) and unknown.evidence.type is None:
                 self.unknowns.bind(unknown, ListType(self.unknowns.new(unknown.path)))
-            item = item_type(self.unknowns.known(items) or UNKNOWN) or UNKNOWN
+            item = item_type(self.unknowns.known(items) or types.UNKNOWN) or types.UNKNOWN
         outer, self._variables = self._variables, self._variables | {node.variable: item}
         if node.where is not None:
             self.condition(node.where)
@@ -443,8 +419,8 @@ class Constraints:
         self._variables = outer
         if node.function in ("any", "all", "count"):
             if node.value is not None and node.function != "count":
-                self.unknowns.unify(value, BOOL)
-            return INT if node.function == "count" else BOOL
+                self.unknowns.unify(value, types.BOOL)
+            return types.INT if node.function == "count" else types.BOOL
         self._binary("<", value, value)
         return value
 
@@ -453,25 +429,25 @@ class Constraints:
             if isinstance(each, syntax.Named):
                 self.unknowns.flow(self.of(each.value), self.member(type_, each.name))
         arguments = [self.of(each) for each in node.arguments if not isinstance(each, syntax.Named)]
-        if isinstance(type_, FactType) and is_unsettled(type_):
-            self.constructed.setdefault(type_, set()).add(len(arguments))
+        if is_unsettled(type_):
+            self.constructed[type_].add(len(arguments))
         else:
             self._overloads(type_.constructors if isinstance(type_, FactType) else constructors(type_), arguments)
         return type_
 
 
 def _parameter_types(function: Function, count: int) -> list[Type] | None:
-    types = [each.type for each in function.parameters]
-    if function.is_variadic and isinstance(tail := types[-1], ListType) and count >= len(types) - 1:
-        return types[:-1] + [tail.item] * (count - len(types) + 1)
-    return types if len(types) == count else None
+    taken = [each.type for each in function.parameters]
+    if function.is_variadic and isinstance(tail := taken[-1], ListType) and count >= len(taken) - 1:
+        return taken[:-1] + [tail.item] * (count - len(taken) + 1)
+    return taken if len(taken) == count else None
 
 
 def _times(symbol: str, left: Type | None, right: Type | None, result: Type | None) -> tuple[Type, Type, Type] | None:
     """The likeliest sum or difference of dates and durations that agrees with what is known."""
-    forms: list[tuple[Type, Type, Type]] = [(DATETIME, DATETIME, TIMESPAN)] if symbol == "-" else []
-    forms += [(DATETIME, TIMESPAN, DATETIME), (TIMESPAN, TIMESPAN, TIMESPAN)]
+    forms: list[tuple[Type, Type, Type]] = [(types.DATETIME, types.DATETIME, types.TIMESPAN)] if symbol == "-" else []
+    forms += [(types.DATETIME, types.TIMESPAN, types.DATETIME), (types.TIMESPAN, types.TIMESPAN, types.TIMESPAN)]
     known = (left, right, result)
-    if DATETIME not in known and TIMESPAN not in known:
+    if types.DATETIME not in known and types.TIMESPAN not in known:
         return None
     return next((form for form in forms if all(a in (None, b) for a, b in zip(known, form, strict=True))), None)

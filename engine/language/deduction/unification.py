@@ -11,8 +11,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from engine.language.type_traversal import type_arguments
 from engine.model import types
-from engine.model.types import FactType, LibraryType, ListType, MapType, Nullable, Type, without_null
+from engine.model.types import FactType, LibraryType, Nullable, Type, without_null
 
 Path: TypeAlias = tuple[FactType, tuple[str, ...]]
 CallKey: TypeAlias = tuple[str, int]  # name and number of arguments
@@ -47,19 +48,25 @@ class Unknown:
     path: Path | None = None
     is_loose: bool = False
     may_be_null: bool = False
-    own_shape: TypeEvidence = field(default_factory=TypeEvidence)
+    own_evidence: TypeEvidence = field(default_factory=TypeEvidence)
     sources: list[Unknown] = field(default_factory=list)
     targets: list[Unknown] = field(default_factory=list)
     peers: list[Unknown] = field(default_factory=list)
     holds: set[Type] = field(default_factory=set)  # types of numbers that it is given or compared with
     fits: set[Type] = field(default_factory=set)  # types of numbers that it is stored in or passed as
     is_never_whole: bool = False  # as the argument of Math.Round, which could not choose an overload for it
+    number: Type | None = None  # the kind of number that the solver chose for it
+    is_guessed: bool = False  # the rules do not show that kind
 
     @property
-    def shape(self) -> TypeEvidence:
-        while self.own_shape.merged_into is not None:
-            self.own_shape = self.own_shape.merged_into
-        return self.own_shape
+    def neighbours(self) -> tuple[Unknown, ...]:
+        return (*self.sources, *self.targets, *self.peers)
+
+    @property
+    def evidence(self) -> TypeEvidence:
+        while self.own_evidence.merged_into is not None:
+            self.own_evidence = self.own_evidence.merged_into
+        return self.own_evidence
 
 
 class Unknowns:
@@ -81,16 +88,16 @@ class Unknowns:
     def known(self, type_: Type) -> Type | None:
         """The type as far as it is known, nulls aside."""
         unknown = self.get(type_)
-        return without_null(type_) if unknown is None else unknown.shape.type
+        return without_null(type_) if unknown is None else unknown.evidence.type
 
     def is_number(self, type_: Type) -> bool:
         unknown = self.get(type_)
-        return without_null(type_) in types.NUMBERS if unknown is None else unknown.shape.is_number
+        return without_null(type_) in types.NUMBERS if unknown is None else unknown.evidence.is_number
 
     def make_number(self, type_: Type) -> None:
         if unknown := self.get(type_):
-            unknown.shape.is_mixed |= unknown.shape.type is not None and unknown.is_loose
-            unknown.shape.is_number = True
+            unknown.evidence.is_mixed |= unknown.evidence.type is not None and unknown.is_loose
+            unknown.evidence.is_number = True
 
     def flow(self, source: Type, target: Type) -> None:
         """Notes that a value of `source` is stored in, or passed as, a `target`."""
@@ -130,7 +137,7 @@ class Unknowns:
                 self._follow(one, other)
                 self._follow(other, one)
             else:
-                self._merge(one.shape, other.shape)
+                self._merge(one.evidence, other.evidence)
         elif unknown := one or other:
             self.bind(unknown, without_null(second if one else first))
         else:
@@ -138,33 +145,33 @@ class Unknowns:
 
     def bind(self, unknown: Unknown, type_: Type) -> None:
         """Gives an unknown a type, unless that says nothing or clashes with what is known."""
-        shape = unknown.shape
+        evidence = unknown.evidence
         if type_ in (types.NULL, types.VOID, types.OBJECT, types.UNKNOWN):
             return
         if type_ in types.NUMBERS:
             self.make_number(unknown.stand_in)
-        elif shape.type is not None:
-            shape.is_mixed |= unknown.is_loose and not _are_alike(shape.type, type_)
-            self._unify_parts(shape.type, type_)
-        elif shape.is_number:
-            shape.is_mixed |= unknown.is_loose
+        elif evidence.type is not None:
+            evidence.is_mixed |= unknown.is_loose and not _are_alike(evidence.type, type_)
+            self._unify_parts(evidence.type, type_)
+        elif evidence.is_number:
+            evidence.is_mixed |= unknown.is_loose
         else:
-            shape.type = type_
-            self._replay(shape)
+            evidence.type = type_
+            self._replay(evidence)
 
     def _follow(self, leader: Unknown, follower: Unknown) -> None:
         if leader.is_loose and leader in follower.targets and leader not in follower.sources:
             return  # whatever else it holds, it may hold this too
-        if leader.shape.type is not None:
-            self.bind(follower, leader.shape.type)
+        if leader.evidence.type is not None:
+            self.bind(follower, leader.evidence.type)
         else:
-            leader.shape.uses.append(lambda type_: self.bind(follower, type_))
+            leader.evidence.uses.append(lambda type_: self.bind(follower, type_))
 
-    def _replay(self, shape: TypeEvidence) -> None:
-        uses, shape.uses = shape.uses, []
+    def _replay(self, evidence: TypeEvidence) -> None:
+        uses, evidence.uses = evidence.uses, []
         for use in uses:
-            assert shape.type is not None
-            use(shape.type)
+            assert evidence.type is not None
+            use(evidence.type)
 
     def _merge(self, kept: TypeEvidence, other: TypeEvidence) -> None:
         if kept is other:
@@ -191,22 +198,11 @@ class Unknowns:
             self.equate(first, second)
 
     def _unify_parts(self, first: Type, second: Type) -> None:
-        if first != second and (len(parts := _parts(first)) == len(other_parts := _parts(second))):
+        if first != second and len(parts := type_arguments(first)) == len(other_parts := type_arguments(second)):
             for part, other_part in zip(parts, other_parts, strict=True):
                 if self.known(part) is None or self.known(other_part) is None:
                     self.equate(part, other_part)
 
 
-def _parts(type_: Type) -> tuple[Type, ...]:
-    match type_:
-        case ListType(item):
-            return (item,)
-        case MapType(key, value):
-            return key, value
-        case LibraryType(arguments=arguments):
-            return arguments
-    return ()
-
-
 def _are_alike(first: Type, second: Type) -> bool:
-    return first == second or (type(first) is type(second) and bool(_parts(first)))
+    return first == second or (type(first) is type(second) and bool(type_arguments(first)))

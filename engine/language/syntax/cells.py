@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
@@ -205,9 +206,7 @@ def _operand(text: str, start: int, end: int) -> Expression:
 
 
 def date_literal(text: str, span: syntax.Span) -> Literal:
-    try:
-        if re.fullmatch(_DATE, text):
+    if re.fullmatch(_DATE, text):
+        with suppress(ValueError):
             return Literal(DATETIME, datetime.fromisoformat(text), span=span)
-    except ValueError:
-        pass
     raise RuleSyntaxError(f"{text} is not a date. Write year, month and day, like 2024-01-31.", span)

@@ -9,15 +9,8 @@ from typing import Any
 from pygments.lexer import Lexer
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
-from engine.language.syntax.lexer import (
-    QUOTED_TEXT,
-    TYPE_WORDS,
-    Token,
-    action_word,
-    code_tokens,
-    scan,
-    with_words_marked,
-)
+from engine.language.syntax import lexer
+from engine.language.syntax.lexer import Token, scan
 from engine.language.syntax.literals import RuleSyntaxError, read_literal, read_name
 from engine.model.settings import ENTRY_KEYWORDS
 
@@ -27,13 +20,7 @@ _STYLES = {
     "STRING": String,
     "CHARACTER": String.Char,
     "CONSTANT": Keyword.Constant,
-    "THIS": Keyword,
-    "NEW": Keyword,
-    "DIRECTION": Keyword,
-    "AGGREGATE": Keyword,
-    "FOR": Keyword,
-    "IN": Keyword,
-    "WHERE": Keyword,
+    **dict.fromkeys(("THIS", "NEW", "DIRECTION", "AGGREGATE", "FOR", "IN", "WHERE"), Keyword),
     "WORDING": Name.Entity,
     "COMMENT": Comment.Single,
     "NEWLINE": Whitespace,
@@ -49,14 +36,14 @@ _IS_FILE = re.compile(
 # What a cell has and an expression has not: a range's first bracket, its dots, and a date.
 _IN_CELLS = re.compile(
     r"(?P<bracket>\[(?=[^][|\n]*\.\.)|\[(?=\s*[|,]))|(?P<dots>\.\.)|(?P<date>\d{4}-\d\d-\d\d(?:T[\d:]+)?)"
-    rf"|{QUOTED_TEXT}"
+    rf"|{lexer.QUOTED_TEXT}"
 )
 _CELL_LINE = re.compile(r"^(?:[ \t]+\||values ).*", re.MULTILINE)
 _FACT_WORDS = frozenset(
     {"extends", "external", "list", "map", "of"}
     | {"field", "property", "extension", "array", "from", "sideeffects", "detail"}
 )
-_DECLARED_TYPES = TYPE_WORDS | {"datetime", "timespan", "integer"}
+_DECLARED_TYPES = lexer.TYPE_WORDS | {"datetime", "timespan", "integer"}
 
 
 class RulesetLexer(Lexer):
@@ -69,7 +56,7 @@ class RulesetLexer(Lexer):
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
         is_file = bool(_IS_FILE.search(text))
         tokens = scan(_CELL_LINE.sub(lambda line: _IN_CELLS.sub(_as_expression, line[0]), text) if is_file else text)
-        with_words_marked(code_tokens(tokens))
+        lexer.with_words_marked(lexer.code_tokens(tokens))
         item, position = "", 0
         for at, token in enumerate(tokens):
             start, end = token.span
@@ -127,8 +114,9 @@ def _style(token: Token, before: str, after: str) -> Any:
 
 def _name_style(word: str, before: str, after: str) -> Any:
     if before != ".":
-        if action_word(word, after):
+        if lexer.action_word(word, after):
             return Keyword
-        if word in TYPE_WORDS and (after == "." or before.lower() == "new" or (before in "(<," and after in ")>,[")):
+        is_place_for_type = after == "." or before.lower() == "new" or (before in "(<," and after in ")>,[")
+        if word in lexer.TYPE_WORDS and is_place_for_type:
             return Keyword.Type
     return Name.Function if after == "(" else Name

@@ -11,34 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args, get_type_hints
 
 from engine.language.syntax import lexer
-from engine.language.syntax.lexer import (
-    CLOSERS,
-    ENDS_OPERAND,
-    KEYWORDS,
-    MAX_TYPE_DEPTH,
-    OPAQUE,
-    TYPE_WORDS,
-    Token,
-    code_tokens,
-    scan,
-    with_words_marked,
-)
+from engine.language.syntax.lexer import Token, scan
 from engine.language.syntax.literals import RuleSyntaxError, read_literal, read_name, read_wording
 from engine.model import syntax
 from engine.model.documents import Clause, Slot
 from engine.model.errors import RuleError
-from engine.model.syntax import (
-    ARRAY,
-    MAX_DEPTH,
-    OPTIONAL,
-    Action,
-    Expression,
-    Literal,
-    Node,
-    Span,
-    TypeName,
-    children,
-)
+from engine.model.syntax import ARRAY, MAX_DEPTH, OPTIONAL, Action, Expression, Literal, Node, Span, TypeName, children
 from engine.model.types import STRING
 
 if TYPE_CHECKING:
@@ -207,8 +185,8 @@ def _operator(token: Token) -> Any:
 
 def _composed(name: str, arguments: list[_WrittenType], parts: Parts) -> _WrittenType:
     depth = 1 + max(each.depth for each in arguments)
-    if depth > MAX_TYPE_DEPTH:
-        raise RuleSyntaxError(f"This type is nested more than {MAX_TYPE_DEPTH} levels deep.", _span(parts))
+    if depth > lexer.MAX_TYPE_DEPTH:
+        raise RuleSyntaxError(f"This type is nested more than {lexer.MAX_TYPE_DEPTH} levels deep.", _span(parts))
     return _WrittenType(TypeName(name, tuple(each.name for each in arguments)), _span(parts), depth)
 
 
@@ -264,7 +242,7 @@ class _TreeBuilder:
 
     def own_call(self, parts: Parts) -> Node:
         name, arguments = parts[0], parts[1].items
-        if name.text == OPAQUE and len(arguments) == 2:
+        if name.text == lexer.OPAQUE and len(arguments) == 2:
             kind, xml = (
                 each.value if isinstance(each, Literal) and each.type is STRING else None for each in arguments
             )
@@ -353,7 +331,7 @@ class _TreeBuilder:
 
     def type_name(self, parts: Parts) -> _WrittenType:
         word = parts[0].text.lower()
-        name = word if len(parts) == 1 and word in TYPE_WORDS else ".".join(map(read_name, parts[::2]))
+        name = word if len(parts) == 1 and word in lexer.TYPE_WORDS else ".".join(map(read_name, parts[::2]))
         return _WrittenType(TypeName(name), _span(parts))
 
 
@@ -371,12 +349,12 @@ def _syntax_error(text: str, token: Token) -> RuleSyntaxError:
                 return RuleSyntaxError(
                     advice.format(match[0], *match.groups()), (match.end() - len(match[0].lstrip()), match.end())
                 )
-    before = with_words_marked(code_tokens(scan(text[:start])))
+    before = lexer.with_words_marked(lexer.code_tokens(scan(text[:start])))
     unclosed: list[Token] = []
     for each in before:
-        if each.text in CLOSERS:
+        if each.text in lexer.CLOSERS:
             unclosed.append(each)
-        elif each.text in CLOSERS.values():
+        elif each.text in lexer.CLOSERS.values():
             del unclosed[-1:]
     previous, bracket = (tokens[-1] if tokens else None for tokens in (before, unclosed))
     if bracket and bracket.type == "TERM":
@@ -394,7 +372,7 @@ def _syntax_error(text: str, token: Token) -> RuleSyntaxError:
             return earlier
     if previous and previous.type == "IN":
         return RuleSyntaxError("A list is missing. Write one after in.", previous.span)
-    if previous and previous.type in ("NEW", "DIRECTION") and token.type not in ENDS_OPERAND:
+    if previous and previous.type in ("NEW", "DIRECTION") and token.type not in lexer.ENDS_OPERAND:
         return RuleSyntaxError(_keyword_advice(previous.text), previous.span)
     if previous and token.type in (_END, "END_OF_ACTION"):
         return _cut_short(previous, bracket, token)
@@ -406,11 +384,11 @@ def _keyword_advice(word: str) -> str:
 
 
 def _cut_short(last: Token, bracket: Token | None, end: Token) -> RuleSyntaxError:
-    if bracket and (last.type in ENDS_OPERAND or last is bracket):
-        return RuleSyntaxError(f"This {bracket.text} is never closed. Add {CLOSERS[bracket.text]}.", bracket.span)
+    if bracket and (last.type in lexer.ENDS_OPERAND or last is bracket):
+        return RuleSyntaxError(f"This {bracket.text} is never closed. Add {lexer.CLOSERS[bracket.text]}.", bracket.span)
     if last.type == "DOT":
         return RuleSyntaxError("A member's name is missing. Write one after the dot.", last.span)
-    if last.type in ENDS_OPERAND:
+    if last.type in lexer.ENDS_OPERAND:
         return RuleSyntaxError("This is not complete. To make an object, write for example new Customer().", last.span)
     advice = " An action ends with its line, unless a bracket is open." if end.text == "\n" else ""
     return RuleSyntaxError(f"A value is missing. Write one after {last.text}.{advice}", last.span)
@@ -426,16 +404,17 @@ def _misplaced(token: Token, previous: Token | None, bracket: Token | None) -> s
         return "A colon cannot stand here. It belongs in new Letter(SSN: a.SSN) and in count(x: Letter)."
     if text.lower() in ("for", "where"):
         return f"{text} cannot stand here. {_AGGREGATE_ADVICE}"
-    if text in CLOSERS.values() and (bracket is None or CLOSERS[bracket.text] != text):
-        return f"This {text} closes nothing. " + (f"Write {CLOSERS[bracket.text]}." if bracket else "Remove it.")
+    if text in lexer.CLOSERS.values() and (bracket is None or lexer.CLOSERS[bracket.text] != text):
+        return f"This {text} closes nothing. " + (f"Write {lexer.CLOSERS[bracket.text]}." if bracket else "Remove it.")
     if text == "+":
         return "A value is missing before +. A positive number needs no sign, and an action cannot start with one."
-    if token.type in ("DIRECTION", "NEW") or (text.lower() in KEYWORDS and previous is None):
+    if token.type in ("DIRECTION", "NEW") or (text.lower() in lexer.KEYWORDS and previous is None):
         return _keyword_advice(text)
     if previous and previous.type == "DOT":
         return "A member's name is missing. Write one after the dot."
     if text == ",":
         return "A comma cannot stand here. Write numbers like 1000.5, and put each action on its own line."
-    if previous and previous.type in ENDS_OPERAND and (token.type in ENDS_OPERAND or token.type in ("NOT", "LPAR")):
+    is_value = token.type in lexer.ENDS_OPERAND or token.type in ("NOT", "LPAR")
+    if previous and previous.type in lexer.ENDS_OPERAND and is_value:
         return f"Something is missing before {text}. Write an operator there, such as and, or, == or +."
     return f"{text} cannot stand here. Write a value before it, or remove it."

@@ -39,6 +39,11 @@ def slots_text(slots: Sequence[Slot]) -> str:
     return ", ".join(f"{name_text(each.name)}: {type_text(each.type)}" for each in slots)
 
 
+def term_text(term: Term) -> str:
+    """How a rule writes the term, with its blanks yet to be filled."""
+    return f"[{'{}'.join(map(wording_text, term.words))}]"
+
+
 def _compact_type_text(type_: TypeName, spell: Callable[[str], str], optional: str) -> str:
     arguments = ", ".join(_compact_type_text(each, spell, optional) for each in type_.arguments)
     if type_.name == ARRAY:
@@ -65,18 +70,18 @@ class Printer:
         self._declared = {each.name for each in declarations}
         self._short_names = {each.clr.partition(",")[0].strip(): each.name for each in declarations if each.clr}
         self.has_this = ruleset.mode != "inference"
-        self._latest: tuple[Clause, _Page] | None = None
+        self._latest: tuple[Clause, _Printout] | None = None
 
     def text(self, clause: Clause) -> str:
         """A clause's text: as its author wrote it, or else printed."""
-        return self._page(clause).text if clause.text is None else clause.text
+        return self._printout(clause).text if clause.text is None else clause.text
 
     def node(self, node: Node) -> str:
-        return _Page(self, (node,)).text
+        return _Printout(self, (node,)).text
 
     def span(self, clause: Clause, node: Node) -> Span | None:
         """Where the node first stands in `text(clause)`."""
-        return self._page(clause).spans.get(id(node)) if clause.text is None else node.span
+        return self._printout(clause).spans.get(id(node)) if clause.text is None else node.span
 
     def type(self, type_: TypeName) -> str:
         """A type as a condition or an action writes it."""
@@ -96,10 +101,10 @@ class Printer:
                 return short
         return _dotted_text(name)
 
-    def _page(self, clause: Clause) -> _Page:
+    def _printout(self, clause: Clause) -> _Printout:
         latest = self._latest
         if latest is None or latest[0] is not clause:
-            latest = self._latest = clause, _Page(self, clause.nodes)
+            latest = self._latest = clause, _Printout(self, clause.nodes)
         return latest[1]
 
 
@@ -133,7 +138,7 @@ def _bare_text(name: str) -> str:
     return quoted(name, "`") if is_keyword(name) else word_text(name)
 
 
-class _Page:
+class _Printout:
     """Nodes written one to a line, with the place of each part."""
 
     def __init__(self, printer: Printer, nodes: Sequence[Node]) -> None:
@@ -271,8 +276,3 @@ class _Page:
         self._variables.append(variable)
         self._series(before, (node,), after)
         self._variables.pop()
-
-
-def term_text(term: Term) -> str:
-    """How a rule writes the term, with its blanks yet to be filled."""
-    return f"[{'{}'.join(map(wording_text, term.words))}]"

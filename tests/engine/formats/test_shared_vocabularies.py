@@ -7,7 +7,7 @@ from engine.analysis.vocabulary_changes import moved_to, sharing_terms, vocabula
 from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
 from engine.formats.vocabularies import among, in_folder, linked
-from engine.language.terms import check_vocabulary
+from engine.language.checking.terms import check_vocabulary
 from engine.model.documents import Document, Vocabulary
 from tests.engine.formats.shared_vocabularies import RULES, limit_of, words, written
 from tests.support import document, rule
