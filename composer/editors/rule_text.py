@@ -15,13 +15,13 @@ from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QSizePolicy, 
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
-from composer.widgets.controls import Label, Message, button, is_enter, menu_text, named, styled, tooltip
+from composer.widgets.controls import Label, Message, W, button, is_enter, menu_text, named, styled, tooltip
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, column, row
 from composer.wording import SEVERITY_SIGNS, type_words
-from engine.assistance.completion import Completion, Signature, completions, function_forms, insertion, signature_at
+from engine.assistance.completion import Completion, completions, function_forms, insertion, signature_at
 from engine.assistance.quick_fixes import Fix, check_snippet, missing_member, quick_fixes
-from engine.assistance.snippets import Kind, Snippet
+from engine.assistance.snippets import Kind, Snippet, Variables
 from engine.assistance.symbols import Meaning, meaning_at
 from engine.debugging.changes import value_words
 from engine.language.syntax.highlighting import RulesetLexer
@@ -147,42 +147,6 @@ def _meaning_words(meaning: Meaning, snippet: Snippet) -> str:
     return "\n".join(lines)
 
 
-def _signature_words(signature: Signature) -> str:
-    """The help on the call around the cursor."""
-    needs = [f"▸ Value {signature.argument + 1}: {signature.needs}"] if signature.needs else []
-    return "\n".join((*signature.forms, *needs))
-
-
-class _CompletionList(Table):
-    """Floats beside the cursor. As a child of the window, and not a popup, it never takes the focus."""
-
-    def __init__(self, window: QWidget) -> None:
-        super().__init__("Completions", {"Completion": 0}, padding=7)
-        styled(self, "floating").setParent(window)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-
-    def offer(self, choices: Sequence[Completion]) -> None:
-        self.rows.show_items(choices, _row)
-        self.mark(0)
-        rows = min(len(choices), _MOST_ROWS) * self.verticalHeader().defaultSectionSize()
-        self.resize(line_height() * _WIDTH, rows + 2)
-
-    def place(self, editor: QPlainTextEdit, typed: str) -> None:
-        _float(self, editor, -editor.fontMetrics().horizontalAdvance(typed) - 15, is_below=True)
-
-
-class _Tip(Label):
-    def __init__(self, window: QWidget) -> None:
-        super().__init__(look="floating")
-        named(self, "Help").setParent(window)
-        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-
-    def say(self, text: str, editor: QPlainTextEdit) -> None:
-        self.setText(shortened(text))
-        self.adjustSize()
-        _float(self, editor, -8, is_below=False)
-
-
 def _row(choice: Completion) -> Row:
     words: list[str] = [choice.kind] if choice.kind in ("term", "function", "type") else []
     if choice.type is not None and choice.kind not in ("keyword", "value"):
@@ -217,11 +181,14 @@ class LocatedSnippet:
 Locator: TypeAlias = Callable[[int], LocatedSnippet | None]  # the rule text around a position in the box
 
 
-def snippet_in(context: Context, editor: CodeEditor, kind: Kind) -> Locator:
-    """The locator for a box that holds one piece of rule text, and has no variables."""
-    return lambda _: (
-        LocatedSnippet(Snippet(context.checks.checked, editor.text, kind)) if context.checks.checked else None
-    )
+def snippet_in(context: Context, editor: CodeEditor, kind: Kind, variables: Callable[[], Variables] = tuple) -> Locator:
+    """The locator for a box that holds one piece of rule text."""
+
+    def locate(position: int) -> LocatedSnippet | None:
+        checked = context.checks.checked
+        return LocatedSnippet(Snippet(checked, editor.text, kind, variables())) if checked else None
+
+    return locate
 
 
 class Assistant(QObject):
@@ -260,17 +227,23 @@ class Assistant(QObject):
         return bool(self._choices)
 
     @cached_property
-    def _list(self) -> _CompletionList:
-        made = _CompletionList(self._editor.window())
+    def _list(self) -> Table:
+        made = self._overlay(Table("Completions", {"Completion": 0}, padding=7))
+        made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         made.chosen.connect(self._take)
-        self._editor.destroyed.connect(made.deleteLater)
         return made
 
     @cached_property
-    def _tip(self) -> _Tip:
-        made = _Tip(self._editor.window())
-        self._editor.destroyed.connect(made.deleteLater)
+    def _tip(self) -> Label:
+        made = self._overlay(named(Label(), "Help"))
+        made.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         return made
+
+    def _overlay(self, widget: W) -> W:
+        """Lets the widget float over the box. As a child of the window, and not a popup, it never takes the focus."""
+        styled(widget, "floating").setParent(self._editor.window())
+        self._editor.destroyed.connect(widget.deleteLater)
+        return widget
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
@@ -306,8 +279,7 @@ class Assistant(QObject):
         is_welcome = (offered.typed or offered.is_closed) and not is_whole and not is_within_word
         if offered.choices and (is_asked or is_welcome):
             self._choices, self._replaced = offered.choices, (start, end)
-            self._list.offer(offered.choices)
-            self._list.place(self._editor, self._editor.text[start:position])
+            self._show_list()
             self._list.move_by(is_whole)  # where nothing declares the members, half a name is already one
         elif is_asked:
             self._context.workspace.announced.emit("There is nothing to suggest here.")
@@ -402,6 +374,17 @@ class Assistant(QObject):
             return False
         return True
 
+    def _show_list(self) -> None:
+        self._list.rows.show_items(self._choices, _row)
+        self._list.mark(0)
+        height = min(len(self._choices), _MOST_ROWS) * self._list.verticalHeader().defaultSectionSize()
+        self._list.resize(line_height() * _WIDTH, height + 2)
+        self._place_list()
+
+    def _place_list(self) -> None:
+        typed = self._editor.text[self._replaced[0] : self._editor.position]
+        _float(self._list, self._editor, -self._editor.fontMetrics().horizontalAdvance(typed) - 15, is_below=True)
+
     def _take(self, number: int) -> None:
         choice = self._choices[number]
         self._editor.put(self._replaced, choice.text, choice.back, is_typing=True)
@@ -411,7 +394,7 @@ class Assistant(QObject):
 
     def _follow_scrolling(self) -> None:
         if self._choices and self._editor.viewport().rect().intersects(self._editor.cursorRect()):
-            self._list.place(self._editor, self._editor.text[self._replaced[0] : self._editor.position])
+            self._place_list()
         else:
             self.dismiss()
 
@@ -423,10 +406,13 @@ class Assistant(QObject):
             self._help(words)
 
     def _signature_words(self) -> str:
+        """The help on the call around the cursor."""
         position = self._editor.position
         found = self._locate(position)
-        signature = signature_at(found.snippet, position - found.start) if found else None
-        return _signature_words(signature) if signature else ""
+        if not (found and (signature := signature_at(found.snippet, position - found.start))):
+            return ""
+        needs = [f"▸ Value {signature.argument + 1}: {signature.needs}"] if signature.needs else []
+        return "\n".join((*signature.forms, *needs))
 
     def _words_at(self, position: int) -> str:
         found, meaning = self._locate(position), self.meaning(position)
@@ -434,4 +420,6 @@ class Assistant(QObject):
 
     def _help(self, words: str) -> None:
         self._is_helping = True
-        self._tip.say(words, self._editor)
+        self._tip.setText(shortened(words))
+        self._tip.adjustSize()
+        _float(self._tip, self._editor, -8, is_below=False)

@@ -280,17 +280,17 @@ class Diagram(QGraphicsView):
         self._mark()
         self.visited.emit(self.current)
 
-    def zoom(self, factor: float) -> None:
+    def _zoom(self, factor: float) -> None:
         self._follows_size = False
         self._set_scale(self.transform().m11() * factor)
 
-    def fit(self) -> None:
-        self.zoom(self._fitting_scale() / self.transform().m11())
+    def _fit(self) -> None:
+        self._zoom(self._fitting_scale() / self.transform().m11())
 
     def zoom_buttons(self) -> list[QWidget]:
-        smaller = button("−", lambda: self.zoom(1 / _ZOOM_STEP))
-        larger = button("+", lambda: self.zoom(_ZOOM_STEP))
-        return [named(smaller, "Zoom out"), named(larger, "Zoom in"), button("Fit", self.fit)]
+        smaller = button("−", lambda: self._zoom(1 / _ZOOM_STEP))
+        larger = button("+", lambda: self._zoom(_ZOOM_STEP))
+        return [named(smaller, "Zoom out"), named(larger, "Zoom in"), button("Fit", self._fit)]
 
     def _fitting_scale(self) -> float:
         whole = self.sceneRect()
@@ -313,7 +313,7 @@ class Diagram(QGraphicsView):
     def wheelEvent(self, event: QWheelEvent) -> None:
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self.setTransformationAnchor(QGraphicsView.ViewportAnchor.AnchorUnderMouse)
-            self.zoom(_ZOOM_STEP ** (event.angleDelta().y() / 120))
+            self._zoom(_ZOOM_STEP ** (event.angleDelta().y() / 120))
             self.setTransformationAnchor(QGraphicsView.ViewportAnchor.AnchorViewCenter)
         else:
             super().wheelEvent(event)
@@ -344,9 +344,9 @@ class Diagram(QGraphicsView):
                 self._visit(shape)
                 self.ensureVisible(shape.area)
         elif key in _ZOOM_KEYS:
-            self.zoom(_ZOOM_KEYS[key])
+            self._zoom(_ZOOM_KEYS[key])
         elif key == _Key.Key_0:
-            self.fit()
+            self._fit()
         elif key == _Key.Key_Escape:
             self._stop_tracing()
         elif is_enter(event) and self.current in self.boxes:

@@ -16,17 +16,7 @@ from engine.language.suggestions import is_near_miss
 from engine.library.dates import iso_text
 from engine.model import types
 from engine.model.errors import FileError
-from engine.model.types import (
-    NO_DEFAULT,
-    EnumType,
-    FactMember,
-    FactType,
-    ListType,
-    MapType,
-    Primitive,
-    Type,
-    without_null,
-)
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Primitive, Type
 from engine.model.words import listing
 
 FactPath: TypeAlias = tuple[str | int, ...]
@@ -55,7 +45,7 @@ class FactNode:
 
     @property
     def type(self) -> Type:
-        return without_null(self.declared)
+        return types.without_null(self.declared)
 
     @property
     def title(self) -> str:
@@ -97,7 +87,7 @@ class FactNode:
 
     @property
     def default(self) -> Any:
-        return ABSENT if self.member is None or self.member.default is NO_DEFAULT else self.member.default
+        return ABSENT if self.member is None or self.member.default is types.NO_DEFAULT else self.member.default
 
     @property
     def choices(self) -> dict[str, Any]:
@@ -170,7 +160,7 @@ class FactNode:
 
 
 def blank_value(type_: Type) -> Any:
-    holder = FactType("", members={"value": FactMember("value", without_null(type_))})
+    holder = FactType("", members={"value": FactMember("value", types.without_null(type_))})
     return blank_facts(holder)["value"]
 
 

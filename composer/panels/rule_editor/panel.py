@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QScrollArea, QSpinBox, QSplitter, QTableView, QWidget
 
 from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_clause, with_items
-from composer.editors.rule_text import SLOT_CODES, Assistant, LocatedSnippet, PartEditor, snippet_in
+from composer.editors.rule_text import SLOT_CODES, Assistant, PartEditor, snippet_in
 from composer.editors.run_outcomes import EvaluationNote, ValuesInPlace
 from composer.state.context import Context
 from composer.state.workspace import Spot, tell_of_typing
@@ -17,7 +17,7 @@ from composer.widgets.controls import ElidedLabel, Label, Message, action_button
 from composer.widgets.layouts import STRETCH, boxed, column, row, sizes_for_editor
 from composer.widgets.panel import Hint, Panel
 from engine.assistance.search import with_expected_rule
-from engine.assistance.snippets import Kind, Snippet
+from engine.assistance.snippets import Kind
 from engine.formats.ruleset.blocks import FileLine
 from engine.formats.ruleset.declarations import for_text, read_slots
 from engine.language.syntax.parser import parse_actions, parse_condition
@@ -196,6 +196,8 @@ class _ClauseEditor(PartEditor):
         self._untouched = ("", Clause())
         self._mended: object = None
         self._builder: ConditionBuilder | None = None
+        kind: Kind = "condition" if part == "if" else "actions"
+        self._locate = snippet_in(context, self.code, kind, lambda: getattr(self._workspace.item, "slots", ()))
         self._assistant = Assistant(context, self.code, self._locate)
         self._values = ValuesInPlace(context, self.code, part)
         self.code.edited.connect(self._write)
@@ -227,7 +229,8 @@ class _ClauseEditor(PartEditor):
         if self._builder and not self._builder.isHidden() and self._workspace.document.is_read_only:
             self._switch_builder()
         if self._builder and not self._builder.isHidden():
-            self._builder.refresh(self._snippet(), (self._checks.subject.place, self._workspace.selection.item))
+            whole, subject = self._locate(0), (self._checks.subject.place, self._workspace.selection.item)
+            self._builder.refresh(whole.snippet if whole else None, subject)
 
     def show_faults(self, faults: list[Diagnostic]) -> None:
         super().show_faults(faults)
@@ -235,14 +238,6 @@ class _ClauseEditor(PartEditor):
         if subject != self._mended:
             self._mended = subject
             self.fixes.offer(self._assistant.fixes(faults) if faults else [])
-
-    def _snippet(self) -> Snippet | None:
-        checked, slots = self._checks.checked, getattr(self._workspace.item, "slots", ())
-        kind: Kind = "condition" if self._part == "if" else "actions"
-        return Snippet(checked, self.code.text, kind, slots) if checked else None
-
-    def _locate(self, position: int) -> LocatedSnippet | None:
-        return LocatedSnippet(snippet) if (snippet := self._snippet()) else None
 
     def _switch_builder(self) -> None:
         from composer.editors.condition_builder import ConditionBuilder
