@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QWidget
@@ -18,6 +18,7 @@ from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keep
 from engine.model.words import first_lines
 
 T = TypeVar("T")
+_Wait: TypeAlias = Callable[[QWidget, str, Callable[..., T]], T]  # `wait_for` or `wait_for_rows`
 
 _QUESTIONS = {
     "sheet": "Which sheet do you want?",
@@ -30,11 +31,7 @@ _IN_VIEW = 8
 
 
 def read_asking(
-    parent: QWidget,
-    doing: str,
-    read: Callable[..., T],
-    dialect: Dialect = UNSTATED,
-    wait: Callable[[QWidget, str, Callable[..., T]], T] = wait_for,
+    parent: QWidget, doing: str, read: Callable[..., T], dialect: Dialect = UNSTATED, wait: _Wait[T] = wait_for
 ) -> tuple[T, Dialect]:
     """Reads off the UI thread, and again after each answer. `read` takes the dialect, then what `wait` passes."""
     while True:
@@ -48,12 +45,7 @@ def read_asking(
 
 
 def read_facts(
-    workspace: Workspace,
-    parent: QWidget,
-    doing: str,
-    path: Path,
-    read: Callable[..., T],
-    wait: Callable[[QWidget, str, Callable[..., T]], T] = wait_for,
+    workspace: Workspace, parent: QWidget, doing: str, path: Path, read: Callable[..., T], wait: _Wait[T] = wait_for
 ) -> T:
     """As `read_asking`, with the answers kept in the selected ruleset."""
     kept = kept_dialect(workspace.ruleset, str(path))

@@ -53,9 +53,8 @@ class TypePicker(QWidget):
 
     @property
     def chosen(self) -> TypeName:
-        return TypeParts(
-            self._kinds[self._kind.currentIndex()], self._list.isChecked(), self._optional.isChecked()
-        ).whole
+        kind = self._kinds[self._kind.currentIndex()]
+        return TypeParts(kind, self._list.isChecked(), self._optional.isChecked()).whole
 
     def offer(self, type_: TypeName, own_types: Mapping[str, str]) -> None:
         """Shows that type. `own_types` gives the wording for each of the ruleset's facts and enums."""
@@ -138,7 +137,6 @@ def ask_enum(parent: QWidget, suggestion: str, taken: Collection[str]) -> tuple[
     values = named(QPlainTextEdit(), "Choices")
     values.setTabChangesFocus(True)
     values.setPlaceholderText("Basic\nSilver\nGold")
-    name = ask_type_name(
-        parent, "New list of choices", suggestion, taken, Label("Its choices, one on each line"), values
-    )
+    label = Label("Its choices, one on each line")
+    name = ask_type_name(parent, "New list of choices", suggestion, taken, label, values)
     return name, list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[,\n]", values.toPlainText())))))

@@ -89,7 +89,6 @@ def show_effects(parent: QWidget, title: str, effects: VocabularyImpact) -> None
 
 def _row(change: TermChange) -> Row:
     texts = change.wording, change.before, change.after, listing(change.rules)
-    tip = "\n".join(
-        f"{label}{text}" for label, text in zip(("", "Now: ", "Afterwards: ", "Used by: "), texts, strict=True) if text
-    )
+    labels = "", "Now: ", "Afterwards: ", "Used by: "
+    tip = "\n".join(label + text for label, text in zip(labels, texts, strict=True) if text)
     return Row((Cell(change.kind, _TONES[change.kind]), *map(Cell, texts)), tip=tip)

@@ -16,6 +16,7 @@ from PySide6.QtCore import QAbstractEventDispatcher, QObject, Qt, QTimer, Signal
 from shiboken6 import isValid
 
 from engine.background import between_items, in_thread
+from engine.model.errors import RuleError
 
 _LONGEST_WAIT = 0.1  # in seconds: the window may itself be waiting for the work, or for a lock that the work holds
 _LONGEST_RUN = 0.4  # before work that has waited so long gives way again
@@ -121,6 +122,14 @@ class LatestJob(QObject):
             request[1](future.result())
         else:
             self._want(self._wanted)
+
+
+def or_error(work: Callable[[], T]) -> T | RuleError:
+    """What the work gives, or the RuleError that it raises, for an answer that is shown either way."""
+    try:
+        return work()
+    except RuleError as error:
+        return error
 
 
 @contextmanager

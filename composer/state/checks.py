@@ -98,16 +98,9 @@ def _export_warnings(checked: Checked, target: str) -> list[Diagnostic]:
     else:
         errors = format_.target.errors(checked)
     placed = (replace(each, item=each.item or keys.get(each.place.rule)) for each in errors)
-    return [
-        replace(
-            each,
-            code="export",
-            message=f"Cannot be exported as {format_.nickname or format_.ending}: {each.message}",
-            severity="warning",
-        )
-        for each in placed
-        if each.message not in said and (each.item, each.place.part) not in faulty
-    ]
+    new = (each for each in placed if each.message not in said and (each.item, each.place.part) not in faulty)
+    prefix = f"Cannot be exported as {format_.nickname or format_.ending}"
+    return [replace(each, code="export", message=f"{prefix}: {each.message}", severity="warning") for each in new]
 
 
 def _errors_written_out(

@@ -44,16 +44,16 @@ class ComparisonSide:
 
 
 def as_it_is(document: RulesDocument) -> ComparisonSide:
-    return ComparisonSide(f"{document.name}, as it is now", lambda: document.content, *_of_open(document))
+    return _of_open(document, "as it is now", lambda: document.content)
 
 
 def as_saved(document: RulesDocument) -> ComparisonSide:
-    title = "as last saved" if document.file or document.stored else "as it was opened"
-    return ComparisonSide(f"{document.name}, {title}", lambda: document.saved, *_of_open(document))
+    state = "as last saved" if document.file or document.stored else "as it was opened"
+    return _of_open(document, state, lambda: document.saved)
 
 
-def _of_open(document: RulesDocument) -> tuple[int, Callable[[], Release | None], Callable[[], TypeSource]]:
-    return id(document), document.release, lambda: document.types
+def _of_open(document: RulesDocument, state: str, read: Callable[[], Document]) -> ComparisonSide:
+    return ComparisonSide(f"{document.name}, {state}", read, id(document), document.release, lambda: document.types)
 
 
 def in_repository(

@@ -16,7 +16,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from composer.document.flow_document import EMPTY_FLOW, FlowDocument, Keys
 from composer.document.flow_edits import TRIGGER, FlowOutline
 from composer.document.samples import samples_folder
-from composer.state.background import LatestJob
+from composer.state.background import LatestJob, or_error
 from composer.state.catalogue import Catalogue
 from composer.state.workspace import Workspace
 from engine.background import in_thread
@@ -167,7 +167,8 @@ class Flows(QObject):
 
     def reading(self) -> tuple[Callable[[], FlowOutline | RuleError], Callable[[FlowOutline | RuleError], None]]:
         """The work of reading the text as it is now, and what takes its answer on the UI thread."""
-        return partial(_read, *self._subject()), partial(self._accept, self.session, self._subject())
+        subject = self._subject()
+        return lambda: or_error(partial(FlowOutline, *subject)), partial(self._accept, self.session, subject)
 
     def start(self) -> None:
         session, catalogue, host = self.session, self._catalogue, self.document.types.host_name
@@ -239,10 +240,3 @@ class Flows(QObject):
 def failed_or_last(records: list[ActionRecord]) -> ActionRecord | None:
     """The first record that failed, or else the last."""
     return next((each for each in records if each.status in FAILURES), records[-1] if records else None)
-
-
-def _read(text: str, file: str) -> FlowOutline | RuleError:
-    try:
-        return FlowOutline(text, file)
-    except RuleError as error:
-        return error

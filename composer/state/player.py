@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from PySide6.QtCore import QTimer, Signal
 
 from composer.document.rules_document import source_maker
-from composer.state.background import LatestJob
+from composer.state.background import LatestJob, or_error
 from composer.state.breakpoints import BreakpointErrors, BreakpointList, find_stop
 from composer.state.checks import CheckInputs, Checks
 from composer.state.playhead import Playhead, Recording
@@ -221,10 +221,7 @@ class Player(Playhead):
 
         def attempt(cancel: Event) -> T | RuleError:
             checked = check()
-            try:
-                return work(checked, read(checked), cancel)
-            except RuleError as error:
-                return error
+            return or_error(lambda: work(checked, read(checked), cancel))
 
         self.job.start(
             attempt, lambda answer: self._show_start_error(answer) if isinstance(answer, RuleError) else done(answer)
@@ -338,12 +335,5 @@ def _test_conditions(checked: Checked, facts: dict[str, Any], cancel: Event) -> 
     """The result of each named condition on the facts."""
     from engine.debugging.recording.recorders import try_condition
 
-    verdicts: list[Verdict] = []
-    for index in range(len(checked.ruleset.conditions)):
-        if cancel.is_set():
-            break
-        try:
-            verdicts.append(try_condition(checked, index, facts))
-        except RuleError as error:
-            verdicts.append(error)
-    return verdicts
+    indexes = range(len(checked.ruleset.conditions))
+    return [or_error(partial(try_condition, checked, index, facts)) for index in indexes if not cancel.is_set()]
