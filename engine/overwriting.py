@@ -21,8 +21,7 @@ from engine.facts.input_files import file_bytes
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULE_BOOK, WORKBOOK, format_by_path, format_by_signature, format_read
-from engine.formats.saving import ruleset_text
-from engine.formats.seals import is_seal_intact
+from engine.formats.saving import is_seal_intact, ruleset_text
 from engine.model.documents import Document
 from engine.model.errors import FileError, Place, RuleError
 from engine.model.source import decode
@@ -223,10 +222,10 @@ def _file_digest(path: Path) -> str:
 
 def _is_unsealed_xml(data: bytes) -> bool:
     """Whether it has our declarations, and no note that only a save writes."""
-    from engine.formats.markup.notes import AS_TYPED, split_last_note
+    from engine.formats.markup.notes import split_last_note
 
     try:
-        text, _ = split_last_note(decode(data, "").text, AS_TYPED)
+        text, _ = split_last_note(decode(data, "").text)
     except FileError:
         return False
     return set(re.findall(r"<!--rule-composer (?!rule )(\w+)", text)) == {"declarations"} and '"in full"' not in text

@@ -46,9 +46,9 @@ def read_bytes(data: bytes, name: str, schema: Schema | None = None, dialect: Di
 
 def _read_noted_xml(source: Source) -> Document:
     """A note after the root restores the terms and tables that a save wrote out as plain rules."""
-    from engine.formats.markup.notes import AS_TYPED, split_last_note
+    from engine.formats.markup.notes import split_last_note
 
-    xml, note = split_last_note(source.text, AS_TYPED)
+    xml, note = split_last_note(source.text)
     document = _read_xml(replace(source, text=xml))
     if note is None:
         return document

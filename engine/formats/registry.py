@@ -188,10 +188,9 @@ def _read_workbook(data: bytes, name: str, schema: Schema | None, dialect: Diale
 
 
 def _write_workbook(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
-    from engine.formats.seals import sealed_workbook
     from engine.formats.workbook.writing import workbook_bytes
 
-    return sealed_workbook(workbook_bytes(document, schema))
+    return workbook_bytes(document, schema)
 
 
 WORKBOOK = Format(

@@ -1,22 +1,30 @@
-"""Saves or exports a document, in the format that the ending of the file's name tells."""
+"""Saves or exports a document, in the format that the ending of the file's name tells.
+
+An export gets a seal: a digest by which it shows, on any machine, that nobody has changed it since.
+"""
 
 from __future__ import annotations
 
 import os
+import re
+import zlib
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from pathlib import PurePath
 
 from engine.facts.input_files import check_size
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import FORMATS, RULE_BOOK, RULESET, WORKBOOK, Format, format_by_path, format_for, format_of
-from engine.formats.seals import sealed_xml
 from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.model.errors import FileError, Place
 from engine.model.source import with_plain_newlines
 from engine.model.types import Schema
 from engine.model.words import one_of
+
+_SEAL = b"<!--rule-composer export %08x-->\n"
+_SEAL_PATTERN = re.compile(rb"<!--rule-composer export ([0-9a-f]{8})-->")
 
 
 def write_document(
@@ -52,16 +60,17 @@ def document_bytes(
 
         document = linked(document, to_read=format_ is RULE_BOOK)
     if format_.holds_tables:
-        return format_.write(document, schema, keep_drafts)
+        data = format_.write(document, schema, keep_drafts)
+        return _sealed_workbook(data) if format_ is WORKBOOK else data
     data = _expanded_bytes(without_scenarios(document), format_, schema, keep_drafts)
     if keep_drafts:
         check_size(len(data), document.file, f"It could not be opened again. Save it as {RULESET.noun}.")
     # A save is someone's work, and a file that stays in its format keeps its bytes.
-    return data if keep_drafts or format_of(document) is format_ else sealed_xml(data)
+    return data if keep_drafts or format_of(document) is format_ else _sealed_xml(data)
 
 
 def _expanded_bytes(document: Document, format_: Format, schema: Schema | None, keep_drafts: bool) -> bytes:
-    """With terms and tables written out as plain rules."""
+    """The bytes in a format that lacks terms and tables, which are written out as plain rules."""
 
     def write(plain: Document) -> bytes:
         return format_.write(plain, schema, keep_drafts)
@@ -93,3 +102,43 @@ def has_terms_or_tables(ruleset: RuleSet) -> bool:
 
 def _has_terms(holder: RuleSet | Vocabulary) -> bool:
     return bool(holder.terms or holder.value_sets)
+
+
+def _sealed_xml(data: bytes) -> bytes:
+    """UTF-8 XML with a seal as its last comment. A file that needs no comment of ours stays as Microsoft writes it."""
+    if b"<!--rule-composer " not in data:
+        return data
+    return data + (_SEAL % _text_digest(data)).replace(b"\n", b"\r\n" if b"\r\n" in data else b"\n")
+
+
+def _sealed_workbook(data: bytes) -> bytes:
+    """A workbook with a seal as the comment of its zip file, which any program that saves it drops."""
+    from zipfile import ZipFile
+
+    with ZipFile(buffer := BytesIO(data), "a") as archive:
+        archive.comment = _SEAL % (_parts_digest(data) or 0)
+    return buffer.getvalue()
+
+
+def is_seal_intact(data: bytes) -> bool | None:
+    """Whether a file is as it was sealed. None if there is no seal."""
+    if (seal := _SEAL_PATTERN.search(data)) is None:
+        return None
+    if data.startswith(b"PK"):
+        return int(seal[1], 16) == _parts_digest(data)
+    return int(seal[1], 16) == _text_digest(data[: seal.start()] + data[seal.end() :])
+
+
+def _text_digest(data: bytes) -> int:
+    """A digest that ignores line ends, which version control changes."""
+    return zlib.crc32(data.replace(b"\r\n", b"\n").rstrip())
+
+
+def _parts_digest(workbook: bytes) -> int | None:
+    from zipfile import BadZipFile, ZipFile
+
+    try:
+        with ZipFile(BytesIO(workbook)) as archive:
+            return zlib.crc32(ascii([(each.filename, each.CRC) for each in archive.infolist()]).encode())
+    except BadZipFile:
+        return None

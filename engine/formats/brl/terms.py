@@ -282,9 +282,7 @@ class ImportedTerms:
             each.id.lower(): self._by_key.get(syntax.wording_key((each.reads or each.name,))) for each in definitions
         }
         self._constants |= {dict(each.details)[_DEFINITION].lower(): each for each in terms}
-        self._terms: dict[Hashable, Term] = {}
-        for term in terms:
-            self._terms.setdefault(_shape(term.body.nodes[0])[0], term)
+        self._terms = {_shape(each.body.nodes[0])[0]: each for each in reversed(terms)}  # the first of a shape wins
         self._terms.pop(None, None)
 
     def used_in(self, rules: Iterable[Rule]) -> list[Term]:

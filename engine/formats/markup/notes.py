@@ -48,9 +48,9 @@ def note_xml(label: str, text: str, newline: str) -> str:
     return f"<!--rule-composer {label}:\n{safe}\n-->".replace("\n", newline)
 
 
-def split_last_note(xml: str, label: str) -> tuple[str, str | None]:
-    """A file's text without the note of that label that ends it, and the note's text."""
-    start = xml.rfind(f"<!--rule-composer {label}:")
+def split_last_note(xml: str) -> tuple[str, str | None]:
+    """A file's text without the note of terms and tables that may end it, and the note's text."""
+    start = xml.rfind(f"<!--rule-composer {AS_TYPED}:")
     comment, end, rest = xml[start + len("<!--") :].partition("-->") if start >= 0 else ("", "", "")
     match = _NOTE.fullmatch(with_plain_newlines(comment)) if end and not rest.strip() else None
     return (xml[:start], _unescaped(match[2])) if match else (xml, None)
