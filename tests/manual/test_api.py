@@ -29,8 +29,8 @@ RELEASED_PATHS = [
 
 
 def test_each_name_that_type_checkers_see_is_exported_from_the_module_that_defines_it():
-    (block,) = (each for each in ast.parse(inspect.getsource(engine)).body if isinstance(each, ast.If))
-    declared = {alias.asname: each.module for each in block.body for alias in each.names}
+    _, *imports = ast.parse((ROOT / "engine" / "__init__.pyi").read_bytes()).body
+    declared = {alias.asname: f"engine.{each.module}" for each in imports for alias in each.names}
     assert set(engine.__all__) == declared.keys()
     for name, module in declared.items():
         assert re.search(rf"^(class |def )?{name}\b", inspect.getsource(import_module(module)), re.MULTILINE), name
@@ -38,7 +38,7 @@ def test_each_name_that_type_checkers_see_is_exported_from_the_module_that_defin
 
 
 def test_another_name_is_refused():
-    with pytest.raises(AttributeError, match="no attribute 'lode'"):
+    with pytest.raises(AttributeError, match="lode"):
         _ = engine.lode
 
 

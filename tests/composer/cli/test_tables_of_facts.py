@@ -10,7 +10,7 @@ import pytest
 from openpyxl import Workbook
 
 import engine
-from engine import AmbiguityError, Dialect
+from engine.facts.tabular.dialect import AmbiguityError, Dialect
 
 RULES = """\
 ruleset "R"

@@ -6,8 +6,8 @@ from threading import Event
 
 import pytest
 
-from engine import FileError
 from engine.execution.loading import RuleSource
+from engine.model.errors import FileError
 
 RULES = """ruleset "First"
     mode inference

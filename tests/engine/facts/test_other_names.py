@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine import FactError
+from engine.model.errors import FactError
 from tests.support import load, rule
 
 RULES = 'fact F\n    Price: int from "Unit price"\n    Twice: int = 0\n' + rule("true", "Twice = 2 * Price")

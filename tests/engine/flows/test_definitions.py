@@ -7,7 +7,7 @@ from threading import Event
 
 import pytest
 
-from engine import FactError
+from engine.model.errors import FactError
 from tests.composer.cli.conftest import command  # noqa: F401
 from tests.engine.flows.making import act, flow, http, ok, statuses
 

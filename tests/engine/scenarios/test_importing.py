@@ -1,7 +1,7 @@
 import pytest
 from openpyxl import Workbook
 
-from engine import RuleError
+from engine.model.errors import RuleError
 from engine.scenarios.generating import imported_scenarios
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of
 

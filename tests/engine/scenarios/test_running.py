@@ -3,11 +3,11 @@ from threading import Event
 
 import pytest
 
-from engine import RuleError, RunError
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
 from engine.language.checking.rulesets import check
 from engine.model.documents import Scenario
+from engine.model.errors import RuleError, RunError
 from engine.scenarios.generating import expectations_from_run
 from engine.scenarios.given import moved
 from engine.scenarios.running import ScenarioRunner, coverage_words, failure_messages
