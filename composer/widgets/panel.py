@@ -11,7 +11,7 @@ from composer.state.context import Context
 from composer.widgets.controls import Label, W
 from composer.widgets.layouts import STRETCH, column, row
 
-Commands = Mapping[str, Callable[[], object]]  # by the names of the window's commands, whose keys they take
+KeyHandlers = Mapping[str, Callable[[], object]]  # by the names of the window's commands, whose keys they take
 
 
 class Panel(QWidget):
@@ -25,7 +25,7 @@ class Panel(QWidget):
 
 
 class _OwnKeys(QObject):
-    def __init__(self, widget: QWidget, commands: Commands) -> None:
+    def __init__(self, widget: QWidget, commands: KeyHandlers) -> None:
         super().__init__(widget)
         self.commands = commands
 
@@ -36,7 +36,7 @@ def with_own_keys(widget: W, **commands: Callable[[], object]) -> W:
     return widget
 
 
-def own_keys(widget: QWidget | None) -> Commands | None:
+def own_keys(widget: QWidget | None) -> KeyHandlers | None:
     """The commands of the nearest part around the widget that has keys of its own."""
     if widget is None:
         return None
