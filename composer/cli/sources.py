@@ -85,7 +85,9 @@ def _finder(repository: str | None) -> Finder | None:
 
 def checked_rulesets(recipe: Recipe) -> list[Checked]:
     """Checks the ruleset that is named, or else all."""
-    return [*map(recipe.rule_source.check, recipe.rule_source.rulesets(recipe.name))]
+    source = recipe.rule_source
+    types_of(source)  # a schema or a host that cannot be read is refused, even where there is no ruleset
+    return [*map(source.check, source.rulesets(recipe.name))]
 
 
 def types_of(source: RuleSource) -> Schema | None:

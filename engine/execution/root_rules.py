@@ -95,6 +95,7 @@ class RootRules(Rules):
         self, facts: Any, trace: bool, tracking: Callable[[str, bool], object] | None, cancel: Cancel | None
     ) -> Result:
         evaluations: list[tuple[str, bool]] = []
+        tracking = tracking if callable(tracking) else None
 
         def note(name: str, result: bool) -> None:
             evaluations.append((name, result))

@@ -83,7 +83,7 @@ class TraceLog(TrackingObserver):
     """Logs WF's trace: results at INFO, and everything else at DEBUG. Tracking follows the log."""
 
     def __init__(self, checked: Checked, callback: Callable[[str, bool], object] | None) -> None:
-        super().__init__(checked.agenda, callback or (lambda name, result: None))
+        super().__init__(checked.agenda, (lambda name, result: None) if callback is None else callback)
         self._pending = PendingRules(checked.agenda)
         logger.info('Running ruleset "%s"', checked.ruleset.name)
 

@@ -84,3 +84,10 @@ def test_a_named_condition_that_can_fail_is_a_finding(command, mode):
     assert (finding["code"], finding["rules"]) == ("null", ["Winter"])
     Path("example.json").write_text(json.dumps(finding["example"]))
     assert "error" in command("run", "named.ruleset", "example.json", "--name", "Winter", "--json").lines[0]
+
+
+@pytest.mark.parametrize("words", [("check", "terms.ruleset"), ("compare", "terms.ruleset", "terms.ruleset")])
+def test_a_schema_that_cannot_be_read_is_refused_where_there_are_no_rules(command, words):
+    Path("terms.ruleset").write_text('vocabulary "Terms" version 1.0\n')
+    ending = command(*words, "--schema", "absent.json")
+    assert (ending.status, ending.err) == (2, "absent.json: There is no such file.\n")

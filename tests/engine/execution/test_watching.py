@@ -22,6 +22,21 @@ def test_an_error_in_the_callback_is_the_callers_own():
         load(CHAIN).run({"Total": 0, "Price": 20}, tracking=lambda name, result: 1 / 0)
 
 
+def test_a_callback_that_counts_as_false_is_called_while_the_trace_is_on(caplog):
+    class Collector(list):
+        def __call__(self, name, result):
+            self.append(name)
+
+    with caplog.at_level(logging.INFO, "engine.trace"):
+        load(CHAIN).run({"Total": 0, "Price": 20}, tracking=(names := Collector()))
+    assert names == ["A", "B", "A"]
+
+
+@pytest.mark.parametrize("trace", [False, True])
+def test_tracking_may_be_false(trace):
+    assert load(CHAIN).run({"Total": 0, "Price": 20}, trace=trace, tracking=False).facts["Total"] == 20
+
+
 def test_the_trace_has_results_at_info(caplog):
     with caplog.at_level(logging.INFO, "engine.trace"):
         load(CHAIN).run({"Total": 0, "Price": 20})
