@@ -18,7 +18,7 @@ from engine.model.words import one_of
 _READERS = [each.reader for each in FORMATS]
 _BINARY_READERS = [each for each in _READERS if isinstance(each, BinaryReader)]
 _XML_READERS = {root: each for each in _READERS if isinstance(each, XmlReader) for root in each.roots}
-(_TEXT_READER,) = (each for each in _READERS if isinstance(each, TextReader))
+_TEXT_READERS = [each for each in _READERS if isinstance(each, TextReader)]
 
 
 def read_document(path: str | os.PathLike[str], schema: Schema | None = None, dialect: Dialect = UNSTATED) -> Document:
@@ -27,7 +27,7 @@ def read_document(path: str | os.PathLike[str], schema: Schema | None = None, di
 
 
 def read_bytes(data: bytes, name: str, schema: Schema | None = None, dialect: Dialect = UNSTATED) -> Document:
-    """Reads a binary file by its first bytes, XML by its root, and other text as `.ruleset`, whatever the name."""
+    """Reads a binary file by its first bytes, XML by its root, and other text by its start, whatever the name."""
     for reader in _BINARY_READERS:
         if data.startswith(reader.signatures):
             return reader.read(data, name, schema, dialect)
@@ -41,7 +41,8 @@ def read_bytes(data: bytes, name: str, schema: Schema | None = None, dialect: Di
     must_be_xml = isinstance(named.reader, XmlReader) and not named.shares_ending
     if must_be_xml and not re.search(r"^ruleset\b", source.text, re.MULTILINE):
         raise FileError(f"This is not a {named.ending} file, which is XML and starts with <.", Place(name, 1, 1))
-    return _TEXT_READER.read(source)
+    fitting = (each for each in _TEXT_READERS if source.text.startswith(each.start, first.start()))
+    return max(fitting, key=lambda each: len(each.start)).read(source)
 
 
 def _read_noted_xml(source: Source) -> Document:

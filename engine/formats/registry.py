@@ -36,9 +36,10 @@ class XmlReader(NamedTuple):
 
 
 class TextReader(NamedTuple):
-    """Reads the text that no other reader claims."""
+    """Reads the text that has this `start`, after any space. With none, it reads what no other reader claims."""
 
     read: Callable[[Source], Document]
+    start: str = ""
 
 
 class ExportTarget(NamedTuple):

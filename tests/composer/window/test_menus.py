@@ -2,9 +2,12 @@
 
 from collections import Counter
 
+import pytest
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
+from composer.state.workspace import Spot
+from composer.window.menus import _PANELS
 from tests.composer.dialogs import push, working
 
 
@@ -34,3 +37,14 @@ def test_help_lists_the_keys(analyst):
 
 def test_the_whole_toolbar_shows_in_the_smallest_window(pricing):
     assert pricing.window.width() == 1280 and pricing.all("Export")
+
+
+@pytest.mark.parametrize("spot", _PANELS, ids=lambda each: each.name)
+def test_going_to_a_panel_gives_it_the_focus(pricing, spot):
+    """The spot needs a page, and a panel that answers `on_reveal`. A bare QWidget is only the page around it."""
+    pricing.press("F5", "F9")  # the agenda shows only during a run
+    pricing.command("Go to rule editor" if spot is Spot.RULES else "Go to rules")
+    before = QApplication.focusWidget()
+    pricing.command(f"Go to {_PANELS[spot]}")
+    after = QApplication.focusWidget()
+    assert after not in (None, before) and type(after) is not QWidget

@@ -152,7 +152,9 @@ def test_what_changes_a_run_is_not_left_to_a_comment_that_another_engine_ignores
 def test_a_format_that_is_only_written_shows_all_of_a_rule(name, format_):
     ruleset = ruleset_for(BRL, RULE)
     changed = with_sample(ruleset, BRL, Rule, name)
-    assert len({document_bytes(Document((each,)), format_.ending) for each in (ruleset, changed)}) == 2
+    assert len({document_bytes(Document((each,)), format_.ending) for each in (ruleset, changed)}) == 2, (
+        f"{format_} does not show {name}. A setting needs a `phrase`."
+    )
 
 
 def test_each_setting_is_a_field_that_is_sent():

@@ -7,8 +7,18 @@ from typing import get_args
 
 import pytest
 
+from engine.formats import files
 from engine.formats.files import read_bytes
-from engine.formats.registry import EDITABLE, FORMATS, READABLE, TARGETS, XmlReader, format_by_path, format_read
+from engine.formats.registry import (
+    EDITABLE,
+    FORMATS,
+    READABLE,
+    TARGETS,
+    TextReader,
+    XmlReader,
+    format_by_path,
+    format_read,
+)
 from engine.formats.saving import document_bytes
 from engine.model.documents import Document, TargetName, Vocabulary
 from engine.model.errors import CheckError
@@ -89,6 +99,13 @@ def test_a_file_is_known_by_its_content_whatever_its_name(format_):
     document = read_bytes(data, "no ending")
     assert format_read(data, document) is format_
     assert [each.name for each in document.rulesets[0].rules] == ["A"]
+
+
+def test_a_further_text_format_is_known_by_its_start(monkeypatch):
+    claimed = Document()
+    monkeypatch.setattr(files, "_TEXT_READERS", [*files._TEXT_READERS, TextReader(lambda _: claimed, "{")])
+    assert read_bytes(b"\n {}", "a") is claimed
+    assert read_bytes(SAMPLES[0].encode(), "a").rulesets[0].name == "R"
 
 
 @each_of(EDITABLE)
