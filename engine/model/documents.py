@@ -100,6 +100,7 @@ class Rule(Item):
     slots: tuple[Slot, ...] = ()
     details: Details = ()
     table: DecisionTable | None = None
+    folder: str = ""  # where it is shown, such as "Rates/2026"
 
     @property
     def clauses(self) -> dict[Part, Clause]:

@@ -107,6 +107,7 @@ RULE_SETTINGS = (
     ONCE,
     _of_rule("active", "inactive", "Active", "flag", phrase="switched off"),
     _description(Rule),
+    _of_rule("folder", "folder", "Folder", "text", bears_on_runs=False, format=2, phrase="in {}"),
 )
 RULESET_SETTINGS = (
     MODE,

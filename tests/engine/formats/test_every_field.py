@@ -25,6 +25,7 @@ SAMPLES = {
     (Rule, "active"): False,
     (Rule, "once"): True,
     (Rule, "description"): "Why it is so",
+    (Rule, "folder"): "Rates/2026",
     (Rule, "details"): (("waive loop", "It ends"), ("owner", "Sales")),
     (DecisionTable, "rows"): (("< 5", "4"), (">= 5", "6")),
     (DecisionTable, "hit"): "all",
