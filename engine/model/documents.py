@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
 from engine.model.errors import Part
+from engine.model.folders import tidy
 from engine.model.source import Source
 from engine.model.syntax import Action, TypeName, wording_key
 from engine.model.tables import DecisionTable
@@ -101,6 +102,10 @@ class Rule(Item):
     details: Details = ()
     table: DecisionTable | None = None
     folder: str = ""  # where it is shown, such as "Rates/2026"
+
+    def __post_init__(self) -> None:
+        if self.folder:  # however it was typed, and whichever format it came from
+            object.__setattr__(self, "folder", tidy(self.folder))
 
     @property
     def clauses(self) -> dict[Part, Clause]:
