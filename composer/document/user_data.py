@@ -26,7 +26,7 @@ _RECENT_FILES = 8
 
 
 def recent_files() -> list[Path]:
-    return _read("recent.json", lambda names: [*map(Path, names)]) or []
+    return read_json("recent.json", lambda names: [*map(Path, names)]) or []
 
 
 def recent_folder() -> Path:
@@ -41,7 +41,7 @@ def remember_file(path: Path) -> None:
 
 def chosen_repository() -> str | None:
     """The repository that the environment names, or else the one last chosen. None means the user's own."""
-    kept = _read("repository.json", itemgetter("location"))
+    kept = read_json("repository.json", itemgetter("location"))
     return os.environ.get("RULE_COMPOSER_REPOSITORY") or (kept if isinstance(kept, str) else None)
 
 
@@ -65,7 +65,7 @@ def remember_schema(path: Path, schema: Path | None) -> None:
 
 
 def _chosen_schemas() -> dict[str, str]:
-    return _read("schemas.json", lambda names: dict[str, str](names)) or {}
+    return read_json("schemas.json", lambda names: dict[str, str](names)) or {}
 
 
 def legacy_test_facts(path: Path) -> list[RuleSet]:
@@ -74,7 +74,7 @@ def legacy_test_facts(path: Path) -> list[RuleSet]:
     def rulesets(record: Any) -> list[RuleSet]:
         return [RuleSet(label, scenarios=tuple(starmap(_scenario, sets))) for label, sets in record["rulesets"]]
 
-    kept = _read(_facts_file(path), rulesets) or []
+    kept = read_json(_facts_file(path), rulesets) or []
     return kept if any(each.scenarios for each in kept) else []
 
 
@@ -117,11 +117,11 @@ def _facts_file(path: Path) -> Path:
     return data_folder() / "test-facts" / f"{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]}.json"
 
 
-def _read(name: str | Path, convert: Callable[[Any], T]) -> T | None:
+def read_json(name: str | Path, convert: Callable[[Any], T]) -> T | None:
     """What `convert` makes of a JSON file in the data folder, or None if that is missing or damaged."""
     try:
         return convert(json.loads((data_folder() / name).read_bytes()))
-    except (OSError, ValueError, TypeError, KeyError):
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return None
 
 

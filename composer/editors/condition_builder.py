@@ -9,14 +9,14 @@ from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QScrollArea, QSizePolicy, QSplitter, QWidget
+from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QScrollArea, QSizePolicy, QWidget
 
 from composer.state.background import pause_timer
 from composer.widgets import theme
 from composer.widgets.controls import Label, UnscrolledComboBox, button, named, text_field
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import line_height
-from composer.widgets.layouts import STRETCH, ancestor, boxed, column, row, sizes_for_editor
+from composer.widgets.layouts import STRETCH, ancestor, boxed, column, row
 from engine.assistance.completion import listed_values, value_set
 from engine.assistance.condition_builder import (
     ConditionGroup,
@@ -43,7 +43,6 @@ _QUANTITIES: dict[str, Quantity] = {"All": "all", "Any": "any", "None": "none"}
 
 _PAUSE_MS = 250  # rows are slow to make, so they wait for a pause in the typing
 _LAYOUT_MS = 30
-_LIST_LINES = 5
 _MOST_ROWS = 60
 
 
@@ -317,7 +316,6 @@ class ConditionBuilder(QWidget):
         self._top: _GroupRow | None = None
         self._snippet: Snippet | None = None
         self._shown: tuple[object, str] = None, ""
-        self._sizes_before: list[int] = []
         self._offered: list[tuple[str, str]] = []
         self._pause = pause_timer(self, self._build)
 
@@ -341,13 +339,6 @@ class ConditionBuilder(QWidget):
     def focus(self) -> None:
         if self._top:
             self._top.setFocus()
-
-    def take_room(self, is_wanted: bool) -> None:
-        """Takes room from the list of rules, or gives it back."""
-        if splitter := ancestor(self, QSplitter):
-            sizes = splitter.sizes()
-            splitter.setSizes(min(sizes, sizes_for_editor(splitter, _LIST_LINES)) if is_wanted else self._sizes_before)
-            self._sizes_before = sizes
 
     def _show_focus(self) -> None:
         if (area := ancestor(self, QScrollArea)) and self._has_focus():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from functools import partial
 
 from pygments.lexers.data import JsonLexer
 from PySide6.QtCore import QEvent, Qt
@@ -13,6 +13,7 @@ from composer.document.flow_document import Keys
 from composer.document.flow_wording import STATUS_STYLES, duration_words
 from composer.flows.diagram import FlowDiagram, cards_of
 from composer.flows.inspectors import ActionDetails, FlowResults
+from composer.state.arrangement import Pane
 from composer.state.context import Context
 from composer.state.flows import FlowSession
 from composer.state.workspace import Spot
@@ -27,7 +28,8 @@ from composer.widgets.controls import (
     offer_in_context_menu,
     styled,
 )
-from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
+from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.panes import KeptSplitter, hideable
 from engine.model.errors import Place, RuleError
 from engine.model.words import counted
 
@@ -42,6 +44,7 @@ _CONTEXT_MENU = (
     "rename_action",
     "remove_action",
 )
+_PANES = {Spot.EXPLORER: Pane.LEFT, Spot.FLOW_TEXT: Pane.RIGHT, Spot.FLOW_PROBLEMS: Pane.BOTTOM}
 # Opening a card runs the first of these that applies to it.
 _ON_OPENING = ("debug_rules", "set_ruleset", "set_answers", "set_run_after", "set_input")
 
@@ -53,10 +56,12 @@ class FlowWorkbench(QWidget):
         """`files` is the panel that lists the open files."""
         super().__init__()
         self._flows, self._actions = context.flows, context.actions
+        self._workspace, self._arrangement = context.workspace, context.arrangement
+        self._results_of: tuple[object, object] = None, None
         self._session: FlowSession | None = None
         self._drawn: object = None
         self._on_opening = [self._actions[name] for name in _ON_OPENING]
-        self._title, self._state = ElidedLabel(look="title"), named(ElidedLabel(), "State of the flow")
+        self._state = named(ElidedLabel(), "State of the flow")
         self._calls = combo_box("Calls", ("Simulated calls", "⚠ Live calls"))
         self._calls.activated.connect(self._choose_calls)
         self._legend = ElidedLabel(look="muted")
@@ -64,19 +69,34 @@ class FlowWorkbench(QWidget):
         self._diagram.visited.connect(self._flows.select)
         self._diagram.chosen.connect(self._open)
         offer_in_context_menu(self._diagram, (self._actions[name] for name in _CONTEXT_MENU))
+        for spot, wanted in _PANES.items():  # before the panels hear of it, and ask for the focus
+            context.on_reveal(spot, partial(self._show_pane, wanted))
         text, results = _JsonPanel(context), FlowResults(context)
+        results.place_chosen.connect(partial(self._show_pane, Pane.RIGHT))
         results.place_chosen.connect(text.go_to)
-        left = splitter(_DOWN, (files, 140, 0), (ActionDetails(context), 480, 1))
-        right = splitter(_DOWN, (text, 280, 1), (results, 300, 1))
+        pane = partial(hideable, context, take_focus=self._diagram.setFocus)
+        left = KeptSplitter(context, "flow left", _DOWN, (files, 140, 0), (ActionDetails(context), 480, 1))
+        parts = (pane(text, Pane.RIGHT), 300, 1), (pane(results, Pane.BOTTOM), 320, 1)
+        right = pane(KeptSplitter(context, "flow right", _DOWN, *parts), Pane.RIGHT, Pane.BOTTOM)
         footer = boxed(row(self._legend, STRETCH, *self._diagram.zoom_buttons(), margins=(14, 0, 10, 2), spacing=4))
-        views = splitter(_ACROSS, (boxed(column(self._diagram, footer, spacing=0)), 590, 3), (right, 430, 2))
-        centre = boxed(column(self._header(), views, spacing=0))
-        views.setSizePolicy(self._diagram.sizePolicy())
-        self.setLayout(column(splitter(_ACROSS, (boxed(column(left), "panel"), 250, 0), (centre, 1020, 1))))
+        centre = boxed(column(self._header(), self._diagram, footer, spacing=0))
+        across = (pane(boxed(column(left), "panel"), Pane.LEFT), 250, 0), (centre, 608, 1), (right, 420, 0)
+        self.setLayout(column(KeptSplitter(context, "flow", _ACROSS, *across)))
         context.on_reveal(Spot.DIAGRAM, self._diagram.setFocus)
         context.on_reveal(Spot.FLOW_PICTURE, self._diagram.save)
         self._flows.changed.connect(self._refresh)
         self._flows.changed.emit()
+
+    def _show_pane(self, pane: Pane, *_: object) -> None:
+        self._arrangement.show(pane)
+
+    def _show_results(self, session: FlowSession) -> None:
+        """Opens the results for a run, and for a flow that comes with problems. Typing leaves them as they are."""
+        before, self._results_of = self._results_of, (self._workspace.flow, session.run)
+        if self._workspace.flow and before != self._results_of:
+            has_problems = bool(session.read_error or session.outline.flow.errors)
+            is_wanted = session.run or has_problems
+            (self._arrangement.show if is_wanted else self._arrangement.hide)(Pane.BOTTOM)
 
     def _header(self) -> QWidget:
         tools = (
@@ -84,7 +104,7 @@ class FlowWorkbench(QWidget):
             action_button(self._actions["set_input"], text="Input…"),
             self._calls,
         )
-        return boxed(row(self._title, self._state, STRETCH, *tools, margins=(16, 6, 12, 7), spacing=14), "underlined")
+        return boxed(row(self._state, STRETCH, *tools, margins=(16, 4, 12, 5), spacing=8), "underlined")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Delete and self._diagram.hasFocus():
@@ -106,7 +126,6 @@ class FlowWorkbench(QWidget):
 
     def _refresh(self) -> None:
         session = self._flows.session
-        self._title.say(Path(self._flows.document.name).stem)
         words, look = _state_words(session)
         styled(self._state, look).say(words)
         self._calls.setCurrentIndex(session.is_live)
@@ -116,6 +135,8 @@ class FlowWorkbench(QWidget):
             self._legend.say("A plain arrow follows success. Double-click a group to fold it.")
         else:
             self._legend.say("This flow has no actions yet. Start with + Action.")
+        if self._flows.is_read:
+            self._show_results(session)
         if session is not self._session:
             self._session = session
             self._diagram.start_afresh()

@@ -1,4 +1,4 @@
-"""The Facts and terms panel: the fact types with their members, the enums and the terms."""
+"""The Facts and Terms tabs, which list the names that rules can use, and the question of a type that is left open."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from functools import partial
 
 from PySide6.QtCore import QMimeData, QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QAction, QContextMenuEvent, QDrag, QMouseEvent
-from PySide6.QtWidgets import QApplication, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QLayout, QMenu, QWidget
 
 from composer.commands.fact_types import FactTypeCommands, MemberPath, held_fact
 from composer.commands.terms import TermCommands, TermOwner
 from composer.state.context import Context
 from composer.state.workspace import Spot, Workspace
-from composer.widgets.controls import Label, action_button, add_menu_item, button, menu_button, named
+from composer.widgets.controls import ElidedLabel, Label, action_button, add_menu_item, button, menu_button, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree
 from composer.widgets.layouts import boxed, column
 from composer.widgets.panel import Hint, Panel, heading, with_own_keys
@@ -40,19 +40,18 @@ _READINGS = {
 
 _WORKED_OUT = "≈"
 _MOST_OPENED_FACTS = 12
-
-_MOST_OPENED_TERMS, _MOST_OPENED_ABOVE_FACTS = 30, 6
+_MOST_OPENED_TERMS = 30  # of a vocabulary
 
 _MENU = (
     "add_member",
     "add_fact_type",
     "add_enum",
-    "add_term",
     "reload_types",
     "choose_schema",
     "choose_host",
     "forget_types",
 )
+_TERMS_MENU = ("add_term", "add_values", "choose_vocabularies", "newer_vocabulary", "share_terms")
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,13 +156,17 @@ class _MemberMenu(QMenu):
         return action
 
 
+def _untyped(checked: Checked) -> list[MemberPath]:
+    return [each.member for each in checked.diagnostics if each.code == "type-needed" and each.member]
+
+
 class _MemberRows:
     """Makes the rows of the fact types and their members, and of the enums and their values."""
 
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
         self._is_inference = checked.scope.has_working_memory
-        self.needed = [each.member for each in checked.diagnostics if each.code == "type-needed" and each.member]
+        self._needed = _untyped(checked)
 
     @property
     def has_worked_out_types(self) -> bool:
@@ -230,7 +233,7 @@ class _MemberRows:
         words = "fact" if is_nameless else type_words(member.type)
         words += " or null" * (member.is_optional and not member.is_inferred and not isinstance(member.type, Nullable))
         words = self._noted(entry, f"{_WORKED_OUT} {words}" if member.is_inferred else words)
-        note, tone = ("which type?", "warning") if path in self.needed else (words, "muted")
+        note, tone = ("which type?", "warning") if path in self._needed else (words, "muted")
         origin = ", worked out from the rules" if member.is_inferred else member.source and f", from {member.source}"
         default = (
             "" if member.default is NO_DEFAULT else f", starts as {json_text(json_value(member.default, member.type))}"
@@ -265,8 +268,8 @@ class _MemberTree(Tree):
 
     menu_wanted = Signal(QModelIndex)  # by a right click, Enter, or a click on the row's note
 
-    def __init__(self, text_at: Callable[[Index], str]) -> None:
-        super().__init__("Fact members")
+    def __init__(self, name: str, text_at: Callable[[Index], str]) -> None:
+        super().__init__(name)
         self._text_at = text_at
         self._drag_start: QPoint | None = None
         self.setExpandsOnDoubleClick(False)
@@ -303,8 +306,6 @@ class _MemberTree(Tree):
 
 
 def _term_rows(context: Context) -> list[Row]:
-    if context.workspace.vocabulary:  # its own panel lists them
-        return []
     ruleset = context.workspace.ruleset
     own = {
         "Add term…": context.actions["add_term"].trigger,
@@ -328,7 +329,7 @@ def _group(context: Context, owner: TermOwner, title: Cell, menu: Mapping[str, C
         return [_row(context, each, is_own) for each in entries] or [first] * is_own
 
     key = "terms", title.text, title.note
-    is_open = len(entries) <= (_MOST_OPENED_ABOVE_FACTS if is_own else _MOST_OPENED_TERMS)
+    is_open = is_own or len(entries) <= _MOST_OPENED_TERMS
     return Row((title,), key, _TermEntry(actions=menu), children=children, starts_open=is_open)
 
 
@@ -352,77 +353,53 @@ def _row(context: Context, entry: Term | ValueSet, is_own: bool) -> Row:
     return Row((cell,), (symbol.kind, entry.name), _TermEntry(text, actions), tip=tip)
 
 
-class MembersPanel(Panel):
-    """The tree of types and terms, below the question of any type that the rules leave open."""
+class TypeQuestion(Panel):
+    """Asks for the first type that the rules leave open. It takes no room while there is none."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._commands = FactTypeCommands(context, self)
-        self._shown: object = None
+        self._shown: Checked | None = None
         self._needed: list[MemberPath] = []
-        self._tree = _MemberTree(self._text_at)
+        self._asking = Label(wraps=True)
+        self._asking.setMinimumWidth(1)
+        answers = [button(choice_words(each), partial(self._answer, each)) for each in LIKELY_NUMBERS]
+        question = boxed(column(self._asking, *answers, margins=(8, 8, 8, 6), spacing=0), "question")
+        self.setLayout(column(question, margins=(0, 6, 0, 2)))
+        context.follow(self._refresh)
+
+    def _refresh(self) -> None:
+        self.setEnabled(self._checks.fresh is not None)
+        if (checked := self._checks.checked) is not self._shown:
+            self._shown, self._needed = checked, _untyped(checked) if checked else []
+        if self._needed:
+            self._asking.setText(f"The result depends on the type of {'.'.join(self._needed[0])}. Which is it?")
+        self.setVisible(bool(self._needed))
+
+    @cancellable
+    def _answer(self, choice: Primitive) -> None:
+        self._commands.choose_type(self._needed[0], choice)
+
+
+class _NamesPanel(Panel):
+    """A tree of names that rules can use. Each can be dragged or double-clicked into an editor, and has a menu."""
+
+    def __init__(self, context: Context, name: str) -> None:
+        super().__init__(context)
+        self._commands = FactTypeCommands(context, self)
+        self._shown: object = None
+        self._tree = _MemberTree(name, self._text_at)
         self._tree.menu_wanted.connect(self._pop_up)
         self._tree.clicked.connect(self._offer_first_step)
         self._tree.doubleClicked.connect(self._insert)
         self._menu = _MemberMenu(self, self._workspace, self._commands)
         rename, uses, delete = (partial(self._choose, each) for each in ("Rename…", "Find uses", "Delete"))
         with_own_keys(self._tree, rename=rename, rename_symbol=rename, find_uses=uses, delete=delete)
-        self._asking = Label(wraps=True)
-        self._asking.setMinimumWidth(1)
-        answers = [button(choice_words(each), partial(self._answer, each)) for each in LIKELY_NUMBERS]
-        self._question = boxed(column(self._asking, *answers, margins=(8, 8, 8, 6), spacing=0), "question")
-        self._legend = Label(look="muted", wraps=True)
-        self._legend.setMinimumWidth(1)
-        self._keep = button("Keep these types in the file", cancellable(self._commands.keep_xml_types))
-        self._hint = Hint(
-            "The values that rules work on are listed here. Add them, or take them from a sample or a schema.",
-            action_button(context.actions["add_member"], text="Add…"),
-            action_button(context.actions["reload_types"], text="From a file…"),
-        )
-        add = named(action_button(context.actions["add_member"], text="+ Add"), "Add member")
-        more = menu_button("", "More about types", (context.actions[each] for each in _MENU))
-        self.setLayout(
-            column(
-                heading("FACTS AND TERMS", add, more),
-                column(self._question, margins=(8, 0, 8, 0)),
-                self._hint,
-                self._tree,
-                column(self._legend, self._keep, margins=(14, 4, 8, 6)),
-                spacing=0,
-            )
-        )
-        context.on_reveal(Spot.MEMBERS, self._focus)
-        context.follow(self._refresh)
 
-    def _refresh(self) -> None:
-        checked, source = self._checks.checked, self._workspace.document.types
-        self._question.setEnabled(self._checks.fresh is not None)
-        self._keep.setEnabled(not self._workspace.document.is_read_only)
-        if checked is self._shown and checked:
-            return
-        self._shown = checked
-        members = _MemberRows(checked) if checked else None
-        self._needed = members.needed if members else []
-        self._question.setVisible(bool(self._needed))
-        if self._needed:
-            self._asking.setText(f"The result depends on the type of {'.'.join(self._needed[0])}. Which is it?")
-        rows = members.top() if members else []
-        terms = _term_rows(self._context)  # its own come first, or a fact of some size would push them out of sight
-        self._tree.rows.show([*terms[:1], *rows, *terms[1:]] if checked else [])
-        self._hint.setVisible(bool(checked) and not rows)
-        self._keep.setVisible(bool(checked and self._workspace.is_inference and undeclared_xml_facts(checked)))
-        notes = [f"From {name}" for name in source.names]
-        if members and members.has_worked_out_types:
-            notes.append(f"{_WORKED_OUT} worked out from the rules. Click a type to choose it.")
-        self._legend.setText("\n".join(notes))
-        self._legend.setVisible(bool(notes))
-
-    def _focus(self, member: MemberPath = ()) -> None:
-        self._tree.setFocus()
-        if member:
-            index = self._tree.open_to(member if self._workspace.is_inference else ("", *member))
-            self._tree.setCurrentIndex(index)
-            self._pop_up(index)
+    def _heading(self, *tools: QWidget) -> QLayout:
+        advice = ElidedLabel(look="muted")
+        advice.say("Drag one into a rule")
+        return heading(advice, *tools)
 
     def _text_at(self, index: Index) -> str:
         """The row's rule text. Where the selected rule has a name for the fact, that stands in for the type's."""
@@ -461,6 +438,68 @@ class MembersPanel(Panel):
             if action := next((each for each in self._menu.actions() if each.text() == text), None):
                 action.trigger()
 
-    @cancellable
-    def _answer(self, choice: Primitive) -> None:
-        self._commands.choose_type(self._needed[0], choice)
+
+class MembersPanel(_NamesPanel):
+    """The Facts tab: the fact types with their members, and the enums."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, "Fact members")
+        self._legend = Label(look="muted", wraps=True)
+        self._legend.setMinimumWidth(1)
+        self._keep = button("Keep these types in the file", cancellable(self._commands.keep_xml_types))
+        self._hint = Hint(
+            "The values that rules work on are listed here. Add them, or take them from a sample or a schema.",
+            action_button(context.actions["add_member"], text="Add…"),
+            action_button(context.actions["reload_types"], text="From a file…"),
+        )
+        add = named(action_button(context.actions["add_member"], text="+ Add"), "Add member")
+        more = menu_button("", "More about types", (context.actions[each] for each in _MENU))
+        below = column(self._legend, self._keep, margins=(14, 4, 8, 6))
+        self.setLayout(column(self._heading(add, more), self._hint, self._tree, below, spacing=0, grow=[self._tree]))
+        context.on_reveal(Spot.MEMBERS, self._focus)
+        context.follow(self._refresh)
+
+    def _refresh(self) -> None:
+        checked, source = self._checks.checked, self._workspace.document.types
+        self._keep.setEnabled(not self._workspace.document.is_read_only)
+        if checked is self._shown and checked:
+            return
+        self._shown = checked
+        members = _MemberRows(checked) if checked else None
+        rows = members.top() if members else []
+        self._tree.rows.show(rows)
+        self._hint.setVisible(bool(checked) and not rows)
+        self._keep.setVisible(bool(checked and self._workspace.is_inference and undeclared_xml_facts(checked)))
+        notes = [f"From {name}" for name in source.names]
+        if members and members.has_worked_out_types:
+            notes.append(f"{_WORKED_OUT} worked out from the rules. Click a type to choose it.")
+        self._legend.setText("\n".join(notes))
+        self._legend.setVisible(bool(notes))
+
+    def _focus(self, member: MemberPath = ()) -> None:
+        self._tree.setFocus()
+        if member:
+            index = self._tree.open_to(member if self._workspace.is_inference else ("", *member))
+            self._tree.setCurrentIndex(index)
+            self._pop_up(index)
+
+
+class TermsPanel(_NamesPanel):
+    """The Terms tab: the ruleset's own terms, and those of each vocabulary that it uses."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, "Terms")
+        self._hint = Hint("The vocabulary’s terms are listed under Definitions.")
+        add = named(action_button(context.actions["add_term"], text="+ Add"), "Add term")
+        more = menu_button("", "More about terms", (context.actions[each] for each in _TERMS_MENU))
+        self.setLayout(column(self._heading(add, more), self._hint, self._tree, spacing=0, grow=[self._tree]))
+        self._hint.hide()
+        context.on_reveal(Spot.TERMS, self._tree.setFocus)
+        context.follow(self._refresh)
+
+    def _refresh(self) -> None:
+        checked, is_vocabulary = self._checks.checked, self._workspace.vocabulary is not None
+        if checked is not self._shown or is_vocabulary == self._hint.isHidden():
+            self._shown = checked
+            self._hint.setVisible(is_vocabulary)
+            self._tree.rows.show(_term_rows(self._context) if checked and not is_vocabulary else [])

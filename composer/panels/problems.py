@@ -75,7 +75,9 @@ class ProblemsPanel(Table):
     counted = Signal(int)
 
     def __init__(self, context: Context) -> None:
-        super().__init__("Problems", {"Kind": 16, "Place": 28, "Problem": 0, "Example": 15, "Waiver": 12})
+        super().__init__(
+            "Problems", {"Kind": 0.2, "Place": 0.3, "Problem": 0, "Example": 0.2, "Waiver": 0.15}, padding=9
+        )
         self._workspace, self._checks, self._findings = context.workspace, context.checks, context.findings
         self._links = {link: context.actions[name] for link, name in _LINKS.items()}
         self._tall = -1

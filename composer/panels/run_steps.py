@@ -5,15 +5,15 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from textwrap import wrap
 from typing import Any
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
 
 from composer.document.xml_changes import changed_nodes
 from composer.editors.run_outcomes import RESULT_CELLS, call_words
+from composer.state.arrangement import Pane
 from composer.state.breakpoints import on_rule
 from composer.state.context import Context
 from composer.state.player import Player
@@ -22,7 +22,7 @@ from composer.state.why_questions import AboutEntry
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import Label, action_button, check_box, named, tooltip
-from composer.widgets.item_views import TOP, Cell, Index, ListModel, Row, Table, line_height, paint_cell
+from composer.widgets.item_views import PADDING, TOP, Cell, Index, ListModel, Row, Table, line_height, paint_cell
 from composer.widgets.layouts import boxed, column, row
 from composer.widgets.painting import paint_box
 from composer.widgets.panel import Hint, Panel, heading
@@ -34,9 +34,10 @@ from engine.facts.values import ABSENT
 from engine.model.words import counted, listing
 from engine.runtime.tracking import AgendaUpdate, ConditionTest, FactActivity, RuleFired, TrackingEvent
 
-_MEASURED = 20
+_MEASURED = 40
 _MOST_LISTED = 1000
-_ANY_HEIGHT = (1 << 24) - 1
+_LEAST_LINES = 3
+_LEAST_DETAILS = 4  # line heights of width, below which an entry's details are left to its tooltip
 
 _HANDLE = 16
 _MARK = 3
@@ -45,71 +46,82 @@ _DIFFERENCES = {"added": "new", "verdict": "other outcome", "values": "other val
 _LONGEST_COMPARED = 100_000  # characters of XML; every card and trace line in view compares two texts
 
 
-class _AgendaCards(Table):
+class _AgendaLines(Table):
+    """An entry to a line: its rule, as much of its facts or its cause as there is room for, and its priority."""
+
     def __init__(self) -> None:
-        super().__init__("Agenda", {"Rule": 0, "Details": 0})
+        super().__init__("Agenda", {"Rule": 0, "Details": 0}, padding=8)
         self.hideColumn(1)
-        self.setMinimumHeight(2 * line_height())
+        self.setMinimumHeight(self.line)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self.fit()
-
-    def fit(self) -> None:
-        details = {self.rows.row_at(each).cells[1].text for each in range(min(self.rows.rowCount(), _MEASURED))}
-        lines = 1 + max((len(self._wrapped(each)) for each in details), default=1)
-        self.verticalHeader().setDefaultSectionSize(lines * (line_height() + 3) + 12)
+    @property
+    def line(self) -> int:
+        return self.verticalHeader().defaultSectionSize()
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        line = self.rows.row_at(index.row())
+        (name, details), entry = line.cells, line.subject
         is_current = self.hasFocus() and index.row() == self.currentIndex().row()
-        outline = "text" if is_current else "line" if index.row() else "accent"
-        entry = self.rows.row_at(index.row())
-        name, details = entry.cells
-        lines = name, *(replace(details, text=each) for each in self._wrapped(details.text))
-        _paint_card(painter, area.adjusted(0, 0, -2, -4), replace(entry, cells=lines), outline)
-
-    def _wrapped(self, details: str) -> list[str]:
-        width = max(20, (self.width() - 36) // self.fontMetrics().averageCharWidth())
-        return wrap(details, width, max_lines=2, placeholder="…")
+        paint_box(painter, area, line.fill, "text" if is_current else "accent" if line.fill else "")
+        paint_cell(painter, area, replace(name, note=str(entry.priority)))
+        before = QFontMetrics(theme.font(is_bold=name.is_bold)).horizontalAdvance(name.text) + PADDING
+        between = area.adjusted(before, 0, -self.fontMetrics().horizontalAdvance(str(entry.priority)) - PADDING, 0)
+        if (entry.first or entry.facts) and between.width() > _LEAST_DETAILS * line_height():
+            paint_cell(painter, between, details)
 
 
 class AgendaPanel(Panel):
-    """Lists the entries in order, each with its facts or the reason for it."""
+    """Lists the entries in order. It appears while there are some, and a click on one tells what put it there."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._entries = _AgendaCards()
+        self._arrangement = context.arrangement
+        self._most = 0  # entries so far in this run. It keeps their room, so that the facts below stay still
+        self._is_waiting = False
+        self._entries = _AgendaLines()
         self._entries.chosen.connect(self._explain)
-        self._count = Label(look="muted")
+        self._count = named(Label(look="muted"), "Size of the agenda")
         self._hint = _NoRunHint(
             context,
             "During a run, the rules that wait their turn are listed here.",
             action_button(context.actions["step"], text="Step through the rules"),
         )
-        self.setLayout(
-            column(heading("AGENDA", self._count), self._hint, column(self._entries, margins=(8, 2, 6, 0)), spacing=0)
-        )
-        context.on_reveal(Spot.AGENDA, self._entries.setFocus)
+        self._heading = boxed(heading("AGENDA", self._count))
+        self.setLayout(column(self._heading, self._hint, column(self._entries, margins=(8, 0, 6, 4)), spacing=0))
+        context.on_reveal(Spot.AGENDA, self._open)
         self._player.changed.connect(self._refresh)
+        self._arrangement.changed.connect(self._show_if_needed)
+        self.hide()
+
+    def _open(self) -> None:
+        self._arrangement.show(Pane.AGENDA)
         self._refresh()
+        self.show()
+        self._entries.setFocus()
+
+    def _show_if_needed(self) -> None:
+        self.setVisible(self._arrangement.shows(Pane.AGENDA) and self._is_waiting)
 
     def _refresh(self) -> None:
-        agenda, recording = self._player.agenda, self._player.recording
-        is_over = self._player.is_at_end
+        player = self._player
+        agenda, recording, is_over = player.agenda, player.recording, player.is_at_end
         self._entries.empty_text = "Nothing is waiting, so the run is over."
         if recording and (recording.timeline.halted or recording.timeline.error or recording.timeline.was_cancelled):
             self._entries.empty_text = "The run was cut short."
         self._entries.rows.show(
             min(len(agenda), _MOST_LISTED), lambda at: _agenda_row(agenda[at], not at and not is_over)
         )
-        self._entries.fit()
         self._entries.scrollToTop()
         self._entries.setVisible(recording is not None)
         self._hint.setVisible(recording is None)
         count = f"the first {_MOST_LISTED:,} of {len(agenda):,}" if len(agenda) > _MOST_LISTED else f"{len(agenda):,}"
         self._count.setText(f"{count} {'never reached' if is_over else 'waiting'} " if agenda else "")
-        if not self._player.is_outdated:  # an empty agenda leaves its room to the facts
-            self.setMaximumHeight(_ANY_HEIGHT if agenda else (4 if recording else 7) * line_height() + 8)
+        if not player.is_outdated:  # or it would come and go as the user types
+            self._is_waiting = bool(agenda)
+            self._most = max(self._most, len(agenda)) if recording else 0
+            lines = min(max(self._most, _LEAST_LINES), _MOST_LISTED)
+            self.setMaximumHeight(self._heading.sizeHint().height() + lines * self._entries.line + 4)
+        self._show_if_needed()
 
     def _explain(self, number: int) -> None:
         entry = self._player.agenda[number]
@@ -119,9 +131,9 @@ class AgendaPanel(Panel):
 
 def _agenda_row(entry: AgendaEntry, is_next: bool) -> Row:
     name = Cell(f"▸ {entry.name}" if is_next else entry.name, is_bold=is_next, note=f"priority {entry.priority}")
-    tip = "\n".join((f"{entry.name}: {entry.reason}", *entry.facts))
+    tip = "\n".join((f"{entry.name}, priority {entry.priority}: {entry.reason}", *entry.facts))
     details = f"for {facts_words(entry.facts)}" if entry.facts else entry.reason
-    return Row((name, Cell(details, "muted")), fill="page", tip=tip)
+    return Row((name, Cell(details, "muted")), subject=entry, fill="page" * is_next, tip=tip)
 
 
 class _NoRunHint(Panel):
@@ -142,11 +154,12 @@ class _NoRunHint(Panel):
 
 
 def _paint_card(painter: QPainter, area: QRect, lines: Row, outline: str) -> None:
-    """A box that has one of the row's cells on each line."""
+    """A box that has one of the row's cells on each line, as far as they fit."""
     paint_box(painter, area, lines.fill, outline)
     height = line_height() + 3
-    top = area.center().y() + 1 - height * len(lines.cells) // 2
-    for number, cell in enumerate(lines.cells):
+    cells = lines.cells[: max((area.height() - 2) // height, 1)]
+    top = area.center().y() + 1 - height * len(cells) // 2
+    for number, cell in enumerate(cells):
         paint_cell(painter, QRect(area.left() + 4, top + number * height, area.width() - 8, height), cell)
 
 
@@ -188,7 +201,7 @@ class _Scrubber(Panel):
         self._differences = action_button(actions["next_difference"])
         moves = {"continue_back": "◂◂ Continue back", "action_back": "◂ Action", "step_into": "Action ▸"}
         buttons = (named(action_button(actions[e], text=words), actions[e].text()) for e, words in moves.items())
-        self.setLayout(row(self._slider, self._differences, *buttons, spacing=10))
+        self.setLayout(row(self._slider, self._differences, *buttons, spacing=2))
         self.setFocusProxy(self._slider)
 
     def refresh(self, recording: Recording) -> None:
@@ -278,12 +291,16 @@ class _StepCards(Table):
         super().__init__("Steps", {}, model=_SidewaysModel)
         self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumHeight(line_height() + 8)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
 
-    def fit(self, *, names_facts: bool) -> None:
-        if (width := line_height() * (15 if names_facts else 11)) != self.horizontalHeader().defaultSectionSize():
+    def fit(self, steps: Sequence[RecordedStep], *, names_facts: bool) -> None:
+        """Makes the cards as wide as the first steps' names need, within reason."""
+        measure = QFontMetrics(theme.font(is_bold=True)).horizontalAdvance
+        needed = max((measure(f"{len(steps):,}  {each.name} ↻") for each in steps[:_MEASURED]), default=0) + 30
+        width = min(max(needed, line_height() * (15 if names_facts else 10)), line_height() * 17)
+        if width != self.horizontalHeader().defaultSectionSize():
             self.horizontalHeader().setDefaultSectionSize(width)  # which visits every card
-        self.setMinimumHeight(3 * line_height() + 17 if names_facts else 2 * line_height() + 16)
 
     def position_of(self, index: Index) -> int:
         return index.column()
@@ -308,7 +325,7 @@ class TimelinePanel(Panel):
         super().__init__(context)
         self._scrubber, self._cards = _Scrubber(context), _StepCards()
         self._cards.visited.connect(lambda number: self._player.go_to(number + 1))
-        self._run = boxed(column(self._scrubber, self._cards, margins=(14, 0, 14, 8), spacing=4))
+        self._run = boxed(column(self._scrubber, self._cards, margins=(14, 0, 14, 6), spacing=2))
         self._hint = _NoRunHint(
             context,
             "Each step of a run is shown here, and you can go back to any of them.",
@@ -325,7 +342,7 @@ class TimelinePanel(Panel):
         self._hint.setVisible(player.recording is None)
         if player.recording:
             self._scrubber.refresh(player.recording)
-        self._cards.fit(names_facts=player.is_inference)
+        self._cards.fit(player.steps, names_facts=player.is_inference)
         self._cards.empty_text = "No rule matched these facts." if player.is_inference else ""
         self._cards.rows.show(len(player.steps), lambda number: self._card(number + 1))
         self._cards.mark(player.position - 1)
@@ -353,7 +370,7 @@ class _EventTable(Table):
     """The four tracking events of inference mode, each on a line of its own."""
 
     def __init__(self, context: Context) -> None:
-        super().__init__("Tracking events", {"Step": 10, "Event": 18, "Outcome": 12, "Details": 0}, padding=8)
+        super().__init__("Tracking events", {"Step": 7, "Event": 16, "Outcome": 11, "Details": 0}, padding=8)
         self._player = context.player
         self.visited.connect(lambda number: self._player.go_to(self._step_of(number)))
         self._player.changed.connect(self._refresh)
@@ -396,7 +413,7 @@ class TracePanel(QStackedWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._workspace, self._player = context.workspace, context.player
-        self._steps = Table("Trace", {"Step": 10, "Rule": 28, "If": 10, "What happened": 0, "Woke": 36}, padding=8)
+        self._steps = Table("Trace", {"Step": 0.1, "Rule": 0.3, "If": 0.25, "What happened": 0, "Woke": 0.2}, padding=8)
         self._events = _EventTable(context)
         self._steps.empty_text = "After a run, every step is listed here with what it changed and printed. Press F5."
         self._steps.visited.connect(lambda number: self._player.go_to(number + 1))
@@ -414,7 +431,6 @@ class TracePanel(QStackedWidget):
         self.tools.setVisible(self._player.recording is not None)
         self._with_events.setVisible(has_events)
         self.setCurrentWidget(self._events if has_events and self._with_events.isChecked() else self._steps)
-        self._steps.setColumnWidth(2, self.fontMetrics().horizontalAdvance("0") * (36 if has_events else 10))
         self._steps.rows.show(len(self._player.steps), self._row)
         self._steps.mark(self._player.position - 1)
 

@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QLineEdit
 
 from composer.commands.terms import TermCommands, VocabularyEntry, entries_of
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import Label, action_button, named, offer_in_context_menu
+from composer.widgets.controls import Label, action_button, named, offer_in_context_menu, search_box
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.panel import Panel
@@ -23,9 +22,9 @@ from engine.model.words import counted
 class VocabularyPanel(Panel):
     """Lists the vocabulary's terms, ranges, sets and definitions, to be edited."""
 
-    def __init__(self, context: Context, filter_box: QLineEdit) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._filter = filter_box
+        self._filter = search_box("Filter definitions", "Filter")
         self._commands = TermCommands(context, self)
         self._shown: list[VocabularyEntry] = []
         self._summary = named(Label(look="muted", wraps=True), "About the vocabulary")
@@ -38,6 +37,7 @@ class VocabularyPanel(Panel):
         offer_in_context_menu(self._table, self._on_entry)
         self._add = action_button(context.actions["add_term"], text="+ Term")
         tools = row(
+            self._filter,
             self._add,
             action_button(context.actions["add_values"], text="+ Range or set"),
             *(action_button(each, text=each.text()) for each in self._on_entry),
@@ -45,8 +45,9 @@ class VocabularyPanel(Panel):
             action_button(context.actions["describe_vocabulary"], text="Name and version…"),
         )
         self.setLayout(column(column(self._summary, tools, margins=(16, 10, 12, 0)), self._table))
-        filter_box.textChanged.connect(self._refresh)
+        self._filter.textChanged.connect(self._refresh)
         context.on_reveal(Spot.RULES, lambda: self._table.setFocus() if self._workspace.vocabulary else None)
+        context.on_reveal(Spot.FILTER, lambda: self._filter.setFocus() if self._workspace.vocabulary else None)
         context.on_reveal(Spot.TERM, cancellable(self._commands.show))
         self._workspace.changed.connect(self._refresh)
 

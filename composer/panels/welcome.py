@@ -13,7 +13,7 @@ from composer.document.user_data import recent_files
 from composer.state.context import Context
 from composer.widgets.controls import Label, named, styled
 from composer.widgets.item_views import Cell, Row, Table, line_height
-from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.layouts import STRETCH, boxed, column, row, scrolling
 
 _PURPOSE = "Edit business rules, step through them on test facts, and export them for WF, BizTalk or Logic Apps."
 _CARDS_IN_A_ROW = 3
@@ -38,13 +38,14 @@ class WelcomePage(QWidget):
         )
         logo = Label()
         logo.setPixmap(QIcon("icons:application.svg").pixmap(56))
+        logo.setFixedWidth(56)
         cards = QGridLayout()
         cards.setSpacing(12)
         for number, sample in enumerate(SAMPLES):
             cards.addWidget(_card(sample, actions[sample.file]), *divmod(number, _CARDS_IN_A_ROW))
         content = boxed(
             column(
-                row(logo, column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted")), STRETCH, spacing=16),
+                row(logo, column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted", wraps=True)), spacing=16),
                 row(*starts, Label("or drop rules, or a CSV sample, here", "muted"), STRETCH, spacing=10),
                 column(Label("TRY A SAMPLE", "heading"), cards, spacing=10),
                 column(Label("RECENT FILES", "heading"), self._no_recent, self._recent, STRETCH, spacing=8),
@@ -52,8 +53,8 @@ class WelcomePage(QWidget):
                 spacing=24,
             )
         )
-        content.setFixedWidth(line_height() * 62)
-        self.setLayout(row(STRETCH, content, STRETCH))
+        content.setMaximumWidth(line_height() * 62)
+        self.setLayout(column(scrolling(boxed(row(content, margins=(16, 0, 16, 0))))))
         self.setFocusProxy(starts[0])
 
     def showEvent(self, event: QShowEvent) -> None:

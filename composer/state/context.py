@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
+from composer.state.arrangement import Arrangement
 from composer.state.catalogue import Catalogue
 from composer.state.checks import Checks, Findings
 from composer.state.grid import Grid
@@ -35,6 +36,7 @@ class Context:
         self.fact_sets = FactSets(self.workspace, self.checks)
         self.player = Player(self.workspace, self.checks, self.fact_sets)
         self.scenario_runs = ScenarioRuns(self.workspace, self.checks)
+        self.arrangement = Arrangement(self.player)
         self.actions: dict[str, QAction] = {}
 
     @cached_property

@@ -28,7 +28,10 @@ class Spot(Enum):
     EXPLORER = auto()
     MEMBERS = auto()  # detail: the path of a member whose type to ask for
     NEW_MEMBER = auto()  # detail: the Lacking member to ask about and declare
-    RULES = auto()
+    TERMS = auto()
+    RULES = auto()  # the tree
+    OVERVIEW = auto()
+    EDITOR = auto()  # turns to the selected item, and leaves the focus where it is
     FILTER = auto()
     LIST_OPTIONS = auto()  # opens the menu that shows and sorts the rules
     TEXT = auto()  # detail: text to select, or several texts, each of which is looked for after the one before

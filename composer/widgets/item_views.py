@@ -12,6 +12,7 @@ from PySide6.QtCore import (
     QAbstractTableModel,
     QEvent,
     QModelIndex,
+    QObject,
     QPersistentModelIndex,
     QPointF,
     QRect,
@@ -34,6 +35,7 @@ T = TypeVar("T")
 TOP = QModelIndex()
 PADDING = 6
 
+_ACROSS = Qt.Orientation.Horizontal
 _CACHED_ROWS = 256
 
 _OPEN_ARROW = ((-3.5, -2), (3.5, -2), (0, 2.5))
@@ -73,6 +75,8 @@ class Row:
             return cell.text
         if role == Qt.ItemDataRole.AccessibleTextRole:
             return f"{cell.text} {cell.note}".strip()
+        if role == Qt.ItemDataRole.AccessibleDescriptionRole:
+            return self.tip
         if role == Qt.ItemDataRole.ToolTipRole:
             return tooltip(self.tip or f"{cell.text} {cell.note}".strip())
         return None
@@ -147,12 +151,16 @@ class ListModel(QAbstractTableModel):
         return self.row_at(index.row()).data(index.column(), role) if index.isValid() else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        is_title = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
+        is_title = orientation == _ACROSS and role == Qt.ItemDataRole.DisplayRole
         return self._titles[section] if is_title and 0 <= section < len(self._titles) else None
 
 
 class Table(QTableView):
-    """The view of a list. `columns` gives each title's width in characters; one of 0 takes the remaining room."""
+    """The view of a list.
+
+    `columns` gives each title's width in characters. One of 0 takes the remaining room. One between 0 and 1 is as wide
+    as its text in view, up to that share of the list.
+    """
 
     visited = Signal(int)  # the user moved to a row
     entered_by_key = Signal()
@@ -161,7 +169,7 @@ class Table(QTableView):
     def __init__(
         self,
         name: str,
-        columns: Mapping[str, int],
+        columns: Mapping[str, float],
         *,
         has_header: bool = False,
         padding: int = 13,
@@ -190,10 +198,12 @@ class Table(QTableView):
         header.setStyleSheet("QHeaderView::section:first { padding-left: 14px; }")  # as far in as its cells
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         for column, width in enumerate(columns.values()):
-            if width:
-                header.resizeSection(column, width * self.fontMetrics().horizontalAdvance("0"))
-            else:
+            if width >= 1:
+                header.resizeSection(column, int(width * self.fontMetrics().horizontalAdvance("0")))
+            elif not width:
                 header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+        if shares := {column: width for column, width in enumerate(columns.values()) if 0 < width < 1}:
+            _ColumnFitter(self, shares)
         self.clicked.connect(lambda index: self.chosen.emit(self.position_of(index)))
 
     def position_of(self, index: Index) -> int:
@@ -245,6 +255,43 @@ class Table(QTableView):
         if index.column() == 0 and index.row() == self.currentIndex().row() and self.hasFocus():
             painter.fillRect(area.left(), area.top(), 3, area.height(), theme.colour("accent"))
         paint_cell(painter, area.adjusted(0 if index.column() else 8, 0, 0, 0), row.cells[index.column()])
+
+
+class _ColumnFitter(QObject):
+    """Makes columns as wide as the text in view, each up to its share of the list."""
+
+    def __init__(self, table: Table, shares: Mapping[int, float]) -> None:
+        super().__init__(table)
+        self._table, self._shares = table, shares
+        self._widest: dict[int, int] = {}  # since the rows last changed in number, so that scrolling only widens
+        table.installEventFilter(self)
+        table.rows.modelReset.connect(self._widest.clear)
+        for signal in (table.rows.modelReset, table.rows.dataChanged, table.verticalScrollBar().valueChanged):
+            signal.connect(self._fit)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
+            self._fit()
+        return False
+
+    def _fit(self) -> None:
+        table = self._table
+        if not table.isVisible():
+            return
+        first, count = max(table.rowAt(0), 0), table.height() // table.verticalHeader().defaultSectionSize() + 1
+        rows = [*map(table.rows.row_at, range(first, min(first + count, table.rows.rowCount())))]
+        for column, share in self._shares.items():
+            title = "" if table.horizontalHeader().isHidden() else table.rows.headerData(column, _ACROSS)
+            cells = Cell(title), *(each.cells[column] for each in rows)
+            widest = self._widest[column] = max(self._widest.get(column, 0), *map(_cell_width, cells))
+            table.setColumnWidth(column, min(widest + (0 if column else 8), int(share * table.width())))
+
+
+def _cell_width(cell: Cell) -> int:
+    """The room in which `paint_cell` cuts nothing."""
+    text = QFontMetrics(theme.font(is_code=cell.is_code, is_bold=cell.is_bold)).horizontalAdvance(shortened(cell.text))
+    note = QFontMetrics(theme.font()).horizontalAdvance(shortened(cell.note)) + 2 * PADDING if cell.note else 0
+    return text + note + 2 * PADDING + 2
 
 
 def is_plain_move(event: QEvent | None) -> bool:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QScrollArea, QSplitter, QVBoxLayout, QWidget
 
 from composer.widgets.controls import W, styled
-from composer.widgets.item_views import line_height
 
 Margins = tuple[int, int, int, int]
 LayoutPart = QWidget | QLayout | None
@@ -16,8 +15,6 @@ LayoutPart = QWidget | QLayout | None
 
 STRETCH = None  # among the parts of a layout, empty room that grows
 _NO_MARGINS = 0, 0, 0, 0
-
-_EDITOR_LINES = 34
 
 
 def row(
@@ -39,6 +36,23 @@ def boxed(layout: QLayout, look: str = "") -> QWidget:
     result = styled(QWidget(), look)
     result.setLayout(layout)
     return result
+
+
+class _Scrolled(QWidget):
+    def heightForWidth(self, width: int) -> int:
+        """The least that will do. A scroll area would otherwise give wrapping text's neighbours all that they like."""
+        layout = self.layout()
+        return layout.totalMinimumHeightForWidth(width) if layout else -1
+
+
+def scrolling(widget: QWidget) -> QScrollArea:
+    """Holds the widget, which fills it. Where there is less room than the widget needs, it scrolls."""
+    area, holder = QScrollArea(), styled(_Scrolled(), "clear")
+    holder.setLayout(column(widget))
+    area.setWidget(holder)
+    area.setWidgetResizable(True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return area
 
 
 def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int, int]) -> QSplitter:
@@ -72,13 +86,6 @@ def ancestor(widget: QWidget, kind: type[W]) -> W | None:
     """The nearest widget of that kind that holds this one."""
     parent = widget.parentWidget()
     return parent if parent is None or isinstance(parent, kind) else ancestor(parent, kind)
-
-
-def sizes_for_editor(splitter: QSplitter, least_lines: int) -> list[int]:
-    """Sizes that leave the list above an editor that many lines, a fifth, or all that a large window can spare."""
-    total = sum(splitter.sizes())
-    above = max(least_lines * line_height(), total // 5, total - _EDITOR_LINES * line_height())
-    return [above, total - above if total > above else 3 * above]  # it has no size before it is first shown
 
 
 def take_share(widget: QWidget, share: float) -> None:

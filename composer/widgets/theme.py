@@ -11,6 +11,8 @@ from PySide6.QtCore import QDir, Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
+from composer.document.saved_layout import ThemeChoice
+
 _RESOURCES = files("resources")
 _THEMES = _RESOURCES / "themes"
 _Role = QPalette.ColorRole
@@ -25,7 +27,10 @@ _PALETTE = {
 _SMALLEST_POINTS = 9.75
 _FONT_SCALES = {"small": 0.85, "large": 1.15, "title": 1.4, "banner": 2.2}
 
+_SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+
 _colours: dict[str, QColor] = {}
+_chosen = Qt.ColorScheme.Unknown
 
 
 def follow_system(application: QApplication) -> None:
@@ -40,6 +45,16 @@ def follow_system(application: QApplication) -> None:
     _apply(application, hints.colorScheme())
 
 
+def choose(choice: ThemeChoice) -> None:
+    """Keeps to light or dark from now on, or follows the system again."""
+    global _chosen
+    application = QApplication.instance()
+    if _SCHEMES[choice] != _chosen and isinstance(application, QApplication):
+        _chosen = _SCHEMES[choice]
+        application.styleHints().setColorScheme(_chosen)  # for the title bar, on the systems that allow it
+        _apply(application, application.styleHints().colorScheme())
+
+
 def apply_style_sheet(window: QWidget) -> None:
     """Styles a window. Call it once that is put together: under a style sheet, each change of a parent is slow."""
     sizes = {name: f"{QApplication.font().pointSizeF() * scale:.1f}" for name, scale in _FONT_SCALES.items()}
@@ -47,7 +62,8 @@ def apply_style_sheet(window: QWidget) -> None:
     window.setStyleSheet(Template((_THEMES / "window.qss").read_text("utf-8")).substitute(colours | sizes))
 
 
-def _apply(application: QApplication, scheme: Qt.ColorScheme) -> None:
+def _apply(application: QApplication, system: Qt.ColorScheme) -> None:
+    scheme = system if _chosen == Qt.ColorScheme.Unknown else _chosen
     values = json.loads((_THEMES / ("dark.json" if scheme == Qt.ColorScheme.Dark else "light.json")).read_bytes())
     _colours.update({name: QColor(value) for name, value in values.items()})
     palette = QPalette(colour("page"))

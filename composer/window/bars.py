@@ -6,10 +6,11 @@ from collections import Counter
 from functools import partial
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolBar, QToolButton, QWidget
+from PySide6.QtGui import QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolBar, QToolButton
 
 from composer.panels.facts.selector import FactsSelector
+from composer.panels.ruleset_header import RulesetTitle
 from composer.state.breakpoints import entry_words
 from composer.state.checks import Checks, Findings
 from composer.state.context import Context
@@ -17,6 +18,8 @@ from composer.state.player import Player
 from composer.state.workspace import Spot, Workspace
 from composer.widgets import theme
 from composer.widgets.controls import ElidedLabel, Label, action_button, button, menu_button, named, styled, tooltip
+from composer.widgets.item_views import line_height
+from composer.widgets.layouts import STRETCH, boxed, row
 from composer.wording import start_error_words
 from engine.formats.registry import EXPORT_ORDER
 from engine.model.errors import CheckError
@@ -27,59 +30,81 @@ _HISTORY = ("undo", "redo")
 _PLAYER = ("run", "back", "step", "continue", "stop")
 _STEPS = ("back", "step", "continue")
 
+_TIGHTEST = 5
+_TITLE_LINES = 16  # a longer title has only the room that the buttons leave
+_PADDING = 16
+
 _ANNOUNCEMENT_MS, _MS_A_CHARACTER = 6000, 80
 
 
 class Toolbar(QToolBar):
-    """Buttons for the commonest commands. Those that need rules are hidden while a flow is in view."""
+    """The title, and buttons for the commonest commands. Those that need rules are hidden while a flow is in view.
+
+    In a narrow window the buttons lose their words, and then those go that are least needed.
+    """
 
     def __init__(self, context: Context) -> None:
         super().__init__("Toolbar")
         self._actions = actions = context.actions
+        self._workspace = context.workspace
+        self._fitted: object = None
         self.setMovable(False)
         self.toggleViewAction().setVisible(False)
-        self.setIconSize(QSize(14, 14))
-        self._workspace = context.workspace
-        self._for_rules: list[QAction] = []
-        self._add(("open", "save"), _Style.ToolButtonTextOnly)
-        self._add(_HISTORY, _Style.ToolButtonIconOnly)
-        self._add_gap()
-        self._for_rules.append(self.addWidget(FactsSelector(context)))
-        self._add(_PLAYER, _Style.ToolButtonTextBesideIcon)
-        self._add_gap()
-        keys = actions["palette"].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-        self.addWidget(action_button(actions["palette"], "search", f"Search or command · {keys}"))
-        publish = action_button(actions["publish"], "", "Publish…")
-        export = menu_button("Export", "Export", (actions[f"export_{each.name}"] for each in EXPORT_ORDER), "")
-        self._for_rules += map(self.addWidget, (publish, export))
+        self._buttons = {name: self._button(name) for name in ("save", *_HISTORY, *_PLAYER)}
+        self._title, self._facts = RulesetTitle(context), FactsSelector(context)
+        self._search = named(action_button(actions["palette"], "search"), "Search or command")
+        self._publish = action_button(actions["publish"], "", "Publish…")
+        self._export = menu_button("Export", "Export", (actions[f"export_{each.name}"] for each in EXPORT_ORDER), "")
+        editing, playing = ([self._buttons[name] for name in each] for each in (("save", *_HISTORY), _PLAYER))
+        self._tools = boxed(
+            row(*editing, STRETCH, self._facts, *playing, STRETCH, self._search, self._publish, self._export, spacing=2)
+        )
+        self._line = boxed(row(self._title, self._tools, spacing=0, grow=[self._tools]))
+        self._line.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._line.setMinimumWidth(1)  # or the bar would hide all of it for want of a pixel
+        self.addWidget(self._line)
         self._tint_icons()
-        context.follow(self._fit_document)
+        self._workspace.changed.connect(self._fit)
 
-    def _fit_document(self) -> None:
-        for each in self._for_rules:
-            each.setVisible(not self._workspace.flow)
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.PaletteChange:
             self._tint_icons()
 
-    def _add(self, names: tuple[str, ...], style: Qt.ToolButtonStyle) -> None:
-        for name in names:
-            action = self._actions[name]
-            action.setIconVisibleInMenu(False)
-            button = named(styled(QToolButton(), "primary" if name == "run" else ""), action.iconText())
-            button.setDefaultAction(action)
-            button.setToolButtonStyle(style)
-            button.setIconSize(self.iconSize())
-            place = self.addWidget(button)
-            if name in _STEPS:
-                self._for_rules.append(place)
+    def _button(self, name: str) -> QToolButton:
+        action = self._actions[name]
+        action.setIconVisibleInMenu(False)
+        result = named(styled(QToolButton(), "primary" if name == "run" else ""), action.iconText())
+        result.setDefaultAction(action)
+        result.setIconSize(QSize(14, 14))
+        return result
 
-    def _add_gap(self) -> None:
-        gap = QWidget()
-        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.addWidget(gap)
+    def _fit(self) -> None:
+        title = min(self._title.sizeHint().width(), _TITLE_LINES * line_height())
+        if (needs := (self.width(), title, not self._workspace.flow)) == self._fitted:
+            return
+        self._fitted = needs
+        for tightness in range(_TIGHTEST + 1):
+            self._arrange(tightness)
+            if title + self._tools.minimumSizeHint().width() + _PADDING <= self.width():
+                break
+
+    def _arrange(self, tightness: int) -> None:
+        has_rules = not self._workspace.flow
+        keys = self._actions["palette"].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        self._search.setText("Search" if tightness >= 2 else f"Search · {keys}")
+        worded = {"run": _TIGHTEST, "stop": 0} | dict.fromkeys(_STEPS, 2)  # up to that tightness
+        for name, most in worded.items():
+            style = _Style.ToolButtonTextBesideIcon if tightness <= most else _Style.ToolButtonIconOnly
+            self._buttons[name].setToolButtonStyle(style)
+        for each in (self._facts, self._export, *(self._buttons[name] for name in _STEPS)):
+            each.setVisible(has_rules)
+        self._publish.setVisible(has_rules and tightness < 4)
+        self._search.setVisible(tightness < 5)
 
     def _tint_icons(self) -> None:
         for name in (*_HISTORY, *_PLAYER):
@@ -99,7 +124,9 @@ class StatusBar(QStatusBar):
         self._progress.setFixedWidth(120)
         self._cancel = button("Cancel", context.player.cancel)
         self._cancel.setFixedHeight(self.fontMetrics().height() + 6)
-        self._checks = named(Label(look="muted"), "State of the rules")
+        self._checks = named(button("", partial(context.workspace.reveal, Spot.PROBLEMS)), "State of the rules")
+        self._checks.setToolTip(context.actions["show_problems"].toolTip())
+        self._checks.setFixedHeight(self._cancel.height())
         self._scenarios = named(button("", partial(context.workspace.reveal, Spot.SCENARIOS)), "State of the scenarios")
         self._scenarios.setFixedHeight(self._cancel.height())
         self._saved = named(Label(look="muted"), "State of the file")
@@ -128,7 +155,8 @@ class StatusBar(QStatusBar):
         styled(self._run, "error" if failed else "muted").say(_run_words(player))
         self._progress.setVisible(player.job.is_busy)
         self._cancel.setVisible(player.job.is_busy)
-        self._checks.setText(_check_words(self._context.checks, self._context.findings))
+        checks, findings = self._context.checks, self._context.findings
+        styled(self._checks, _check_look(checks, findings)).setText(_check_words(checks, findings))
         self._checks.setVisible(not self._context.workspace.flow)
         self._saved.setText(_file_words(self._context.workspace))
 
@@ -177,6 +205,14 @@ def _place_words(player: Player) -> str:
     if player.position:
         return f"Paused after step {player.position:,} of {total:,}"
     return f"Paused before the first of {counted(total, 'step')}"
+
+
+def _check_look(checks: Checks, findings: Findings) -> str:
+    """Problems stand out, since their panel may be closed. The last check counts, so that typing makes no flicker."""
+    if checks.has_failed or (checks.checked and checks.checked.errors):
+        return "errors"
+    has_warnings = checks.checked and checks.checked.diagnostics
+    return "warnings" if has_warnings or (findings.report and findings.report.findings) else "calm"
 
 
 def _check_words(checks: Checks, findings: Findings) -> str:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QMainWindow, QStackedWidget, QWidget
 
 from composer.commands.files import FileCommands
 from composer.commands.rules import RuleCommands
@@ -23,8 +22,7 @@ from composer.widgets.prompts import Cancelled
 from composer.window.actions import Actions
 from composer.window.bars import StatusBar, Toolbar
 from composer.window.menus import command_table
-
-_PREFERRED_SIZE = QSize(1440, 860)
+from composer.window.placement import place
 
 
 class MainWindow(QMainWindow):
@@ -34,7 +32,9 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.context = context = Context(self)
         self.files = FileCommands(context, self)
-        self._rules = rules = RuleCommands(context, self)
+        rules, arrangement = RuleCommands(context, self), context.arrangement
+        theme.choose(arrangement.saved.theme)
+        arrangement.changed.connect(lambda: theme.choose(arrangement.saved.theme))
         Actions(context, self, command_table(context, self, self.files, rules))
         Palette(context, self)
         self.setStatusBar(StatusBar(context))
@@ -46,9 +46,8 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         theme.apply_style_sheet(self)
         self.setWindowIcon(QIcon("icons:application.svg"))
-        self.resize(_PREFERRED_SIZE.boundedTo(QApplication.primaryScreen().availableSize()))
-        # Before the bars appear, or the window would grow to hold both them and the welcome page.
-        context.workspace.adding.connect(lambda _: self._take_no_room(self._welcome))
+        place(self, arrangement.saved)
+        arrangement.was_reset.connect(lambda: place(self, arrangement.saved))
         context.workspace.adding.connect(lambda _: self._toolbar)
         context.workspace.adding.connect(lambda document: isinstance(document, RulesDocument) and self.workbench)
         context.workspace.changed.connect(self._refresh)
@@ -63,6 +62,9 @@ class MainWindow(QMainWindow):
             event.ignore()
         else:
             self.context.player.stop()
+            area = self.normalGeometry()
+            window = area.x(), area.y(), area.width(), area.height()
+            self.context.arrangement.remember(window=window, is_maximised=self.isMaximized())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if local_files(event.mimeData()):
@@ -85,8 +87,7 @@ class MainWindow(QMainWindow):
         """The page for rules. It is made before the first are added, so that its panels hear of that."""
         from composer.window.workbench import workbench
 
-        page = workbench(self.context, self._rules)
-        self._take_no_room(page)
+        page = workbench(self.context)
         self._pages.addWidget(page)
         children: Iterable[QWidget] = self.findChildren(QLineEdit)
         for child in children:
@@ -110,15 +111,8 @@ class MainWindow(QMainWindow):
         self.statusBar().setVisible(is_open)
         page = self._flow_workbench if workspace.flow else self.workbench if is_open else self._welcome
         if page is not self._pages.currentWidget():
-            self._take_no_room(self._pages.currentWidget())
-            page.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
             self._pages.setCurrentWidget(page)
             if is_open:
                 workspace.reveal(Spot.DIAGRAM if workspace.flow else Spot.RULES)
         mark = "• " if workspace.in_view.has_unsaved_work else ""
         self.setWindowTitle(f"{mark}{workspace.in_view.name} – Rule Composer" if is_open else "Rule Composer")
-
-    def _take_no_room(self, page: QWidget) -> None:
-        """Keeps a page that is out of view from enlarging the window."""
-        page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self._pages.updateGeometry()

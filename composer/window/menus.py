@@ -27,6 +27,7 @@ from composer.state.context import Context
 from composer.state.why_questions import AboutRule, ForFacts
 from composer.state.workspace import Spot
 from composer.window.actions import FLOW_MENU, Command, Handler, Key, Menu, View
+from composer.window.view_menu import view_menu
 from engine.formats.registry import EXPORT_ORDER, RULE_BOOK, RULESET, WF
 from engine.model.documents import Rule
 
@@ -41,21 +42,6 @@ flow_command = partial(Command, applies_to=View.FLOW)
 
 _EXPORT_KEYS = {WF: "Ctrl+E", RULESET: "Ctrl+Shift+E"}
 
-_PANELS = {
-    Spot.EXPLORER: "rulesets",
-    Spot.RULES: "rules",
-    Spot.CLAUSE: "rule editor",
-    Spot.TEXT: "text",
-    Spot.MEMBERS: "facts and terms",
-    Spot.FACTS: "test facts",
-    Spot.AGENDA: "agenda",
-    Spot.TIMELINE: "timeline",
-    Spot.PROBLEMS: "problems",
-    Spot.TRACE: "trace",
-    Spot.SCENARIOS: "scenarios",
-    Spot.GRAPH: "graph",
-}
-_FLOW_PANELS = {Spot.RULES: Spot.DIAGRAM, Spot.TEXT: Spot.FLOW_TEXT, Spot.PROBLEMS: Spot.FLOW_PROBLEMS}
 _SUGGEST = "Ctrl+Space; Meta+Space"  # on macOS, Qt calls the Control key Meta
 
 
@@ -79,7 +65,7 @@ def command_table(context: Context, window: QWidget, files: FileCommands, rules:
         "Te&st": _test_menu(context, window),
         "Versi&on": _version_menu(context, window, files),
         FLOW_MENU: _flow_menu(context, flow),
-        "&View": _view_menu(context),
+        "&View": view_menu(context),
         "&Help": _help_menu(context, window),
     }
 
@@ -264,14 +250,6 @@ def _table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
         [
             edit_command("add_table", "Add table", rules.add_table, "Ctrl+Shift+T"),
             edit_command("import_tables", "Import tables from Excel…", table.import_workbook),
-            Command(
-                "enlarge_table",
-                "Enlarge the table",
-                grid.switch_size,
-                "F11",
-                lambda: grid.table,
-                lambda: grid.is_enlarged,
-            ),
         ],
         [
             edit("add_if_column", "Add If column…", partial(table.add_column, "if")),
@@ -617,28 +595,6 @@ def _flow_menu(context: Context, flow: Callable[[], FlowCommands]) -> Menu:
         [
             flow_command("show_diagram", "Go to the diagram", partial(workspace.reveal, Spot.DIAGRAM)),
             flow_command("save_picture", "Save the diagram as a picture…", lambda: flow().save_picture()),
-        ],
-    ]
-
-
-def _view_menu(context: Context) -> Menu:
-    workspace = context.workspace
-
-    return [
-        [
-            global_command("palette", "Search or command…", partial(workspace.reveal, Spot.PALETTE), "Ctrl+K"),
-            Command("filter", "Filter rules", partial(workspace.reveal, Spot.FILTER), Key.Find),
-        ],
-        [
-            Command(
-                f"show_{spot.name.lower()}",
-                f"Go to {title}",
-                partial(workspace.reveal, spot),
-                f"Ctrl+{number}" if number < 10 else "",
-                applies_to=View.DOCUMENT if spot is Spot.EXPLORER else View.RULES,
-                on_flow=Handler(partial(workspace.reveal, _FLOW_PANELS[spot])) if spot in _FLOW_PANELS else None,
-            )
-            for number, (spot, title) in enumerate(_PANELS.items())
         ],
     ]
 

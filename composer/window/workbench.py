@@ -5,184 +5,207 @@ A new panel gets its tab from one `@_page` entry at the end. It is imported and 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QWidget
 
-from composer.commands.rules import RuleCommands
 from composer.panels.facts.panel import FactsPanel
 from composer.panels.files import FilesPanel
-from composer.panels.members import MembersPanel
+from composer.panels.members import MembersPanel, TermsPanel, TypeQuestion
 from composer.panels.problems import ProblemsPanel
-from composer.panels.rule_editor.panel import RuleEditorPanel, hide_beside_enlarged_table, make_room_for_tables
-from composer.panels.rule_list import RuleListPanel
-from composer.panels.ruleset_header import RulesetHeader
+from composer.panels.rule_editor.panel import RuleEditorPanel
+from composer.panels.rule_tree import RuleTreePanel
+from composer.panels.ruleset_header import DocumentNotice, RulesetMode
 from composer.panels.run_steps import AgendaPanel, TimelinePanel, TracePanel
 from composer.panels.vocabulary import VocabularyPanel
 from composer.panels.why import WhyPanel
+from composer.state.arrangement import Pane
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import action_button, tab_bar
-from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
-from composer.widgets.panel import with_own_keys
+from composer.widgets.controls import action_button, button, named
+from composer.widgets.item_views import line_height
+from composer.widgets.layouts import STRETCH, boxed, column, row, scrolling
+from composer.widgets.panel import Hint, Panel, with_own_keys
+from composer.widgets.panes import KeptSplitter, MakePanel, Pages, TabPage, hideable
 from composer.widgets.read_only import ReadOnlyLock
 
-_MakePanel: TypeAlias = Callable[[Context], QWidget]
-
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-_ON_RULES_TAB = (
-    Spot.RULES,
-    Spot.FILTER,
-    Spot.LIST_OPTIONS,
-    Spot.NAME,
-    Spot.PRIORITY,
-    Spot.SLOTS,
-    Spot.CLAUSE,
-    Spot.CELL,
-)
+_IN_EDITOR = (Spot.EDITOR, Spot.NAME, Spot.PRIORITY, Spot.SLOTS, Spot.CLAUSE, Spot.CELL)
+_ON_THE_RIGHT = (Spot.AGENDA, Spot.FACTS, Spot.TEST_DOCUMENT, Spot.WHY)
+_LEAST_SIDE, _LEAST_CENTRE = 190, 430  # in pixels, to fit the smallest window
 
 
-@dataclass(frozen=True, slots=True)
-class _Page:
-    """One tab, and the way to make its panel."""
-
-    title: str
-    make: _MakePanel
-    spots: tuple[Spot, ...]  # revealing one of them turns to this page
-
-
-class Pages(QStackedWidget):
-    """A bar of tabs. Make it before any page's panel, so that it turns to a page before that asks for the focus."""
-
-    def __init__(self, context: Context, name: str, pages: Sequence[_Page]) -> None:
-        super().__init__()
-        self._context, self._workspace = context, context.workspace
-        self._unmade = dict(enumerate(pages))
-        self._numbers = {spot: number for number, each in enumerate(pages) for spot in each.spots}
-        self.tabs = tab_bar(name, *(each.title for each in pages))
-        self.tabs.currentChanged.connect(self._show)
-        self._workspace.revealing.connect(self._reveal)
-        for _ in pages:
-            self.addWidget(boxed(column()))
-
-    def number_of(self, spot: Spot) -> int:
-        return self._numbers[spot]
-
-    def is_at(self, spot: Spot) -> bool:
-        return self.tabs.currentIndex() == self._numbers[spot]
-
-    def make(self, spot: Spot) -> None:
-        """Makes a page ahead of its being shown."""
-        self._make(self._numbers[spot])
-
-    def _make(self, number: int) -> None:
-        if (page := self._unmade.pop(number, None)) and (layout := self.widget(number).layout()) is not None:
-            layout.addWidget(panel := page.make(self._context))
-            panel.show()  # Qt would wait for the next round of events, and the page could not take the focus
-
-    def _show(self, number: int) -> None:
-        self._make(number)
-        self.setCurrentIndex(number)
-
-    def _reveal(self, spot: Spot, detail: object) -> None:
-        if (number := self._numbers.get(spot)) is not None:
-            is_new = number in self._unmade
-            self.tabs.setCurrentIndex(number)
-            if is_new:  # it was not there to hear the request
-                self._workspace.reveal(spot, detail)
+def workbench(context: Context) -> QWidget:
+    edit = TabPage("Edit", _editor, _IN_EDITOR)
+    pages = Pages(context, "View of the rules", (edit, *_CENTRE_PAGES))
+    context.on_reveal(Spot.RULES, lambda *_: pages.is_at(Spot.OVERVIEW) or pages.turn_to(Spot.EDITOR))
+    pane = partial(hideable, context, take_focus=pages.take_focus)
+    left = pane(_left(context), Pane.LEFT)
+    # Out of sight, the tree must not keep the focus: its keys would change rules unseen.
+    context.on_reveal(Spot.RULES, lambda *_: left.isHidden() and pages.take_focus())
+    centre = _centre(context, pages)
+    middle = KeptSplitter(context, "centre", _DOWN, (centre, 470, 1), (pane(_Bottom(context), Pane.BOTTOM), 144, 0))
+    right = pane(_right(context), Pane.RIGHT)
+    for each, width in ((left, _LEAST_SIDE), (middle, _LEAST_CENTRE), (right, _LEAST_SIDE)):
+        each.setMinimumWidth(width)
+    return KeptSplitter(context, "rules", _ACROSS, (left, 270, 0), (middle, 718, 1), (right, 290, 0))
 
 
-def workbench(context: Context, rules: RuleCommands) -> QWidget:
-    left = _side((FilesPanel(context), 185, 1), (MembersPanel(context), 365, 2))
-    centre = _centre(context, rules)
-    right = _side((AgendaPanel(context), 160, 1), (FactsPanel(context), 300, 2), (WhyPanel(context), 280, 2))
-    top = splitter(_ACROSS, (left, 250, 0), (centre, 700, 1), (right, 330, 0))
-    bottom = _bottom(context)
-    hide_beside_enlarged_table(context, left, right, bottom)
-    return splitter(_DOWN, (top, 480, 1), (bottom, 134, 0))
-
-
-def _side(*parts: tuple[QWidget, int, int]) -> QWidget:
-    return with_own_keys(boxed(column(splitter(_DOWN, *parts)), "panel"))
-
-
-def _centre(context: Context, rules: RuleCommands) -> QWidget:
-    header = RulesetHeader(context)
-    editor = _Page("Rules", lambda _: boxed(column(editing, vocabulary)), _ON_RULES_TAB)
-    pages = Pages(context, "View of the rules", (editor, *_CENTRE_PAGES))
-    rule_list = RuleListPanel(context)
-    rule_list.moved.connect(rules.move_to)
-    rule_list.filter.setFixedWidth(130)
-    add_rule = action_button(context.actions["add_rule"], text="+ Rule")
-    add_table = action_button(context.actions["add_table"], text="+ Table")
-    pages.tabs.currentChanged.connect(lambda: rule_list.filter.setEnabled(pages.is_at(Spot.RULES)))
-    tools = (rule_list.filter, add_rule, add_table)
-    bar = boxed(row(pages.tabs, STRETCH, *tools, margins=(16, 0, 12, 1)), "underlined")
-    editing = splitter(_DOWN, (rule_list, 170, 1), (RuleEditorPanel(context), 245, 1))
-    make_room_for_tables(context, editing)
-    vocabulary = VocabularyPanel(context, rule_list.filter)
-    pages.make(Spot.RULES)
-    ReadOnlyLock(context.workspace, *(pages.widget(pages.number_of(each)) for each in (Spot.RULES, Spot.TEXT)))
-
-    def follow_selection() -> None:
-        is_vocabulary = context.workspace.vocabulary is not None
-        pages.tabs.setTabText(0, "Definitions" if is_vocabulary else "Rules")
-        vocabulary.setVisible(is_vocabulary)
-        for each in (editing, add_rule, add_table):
-            each.setVisible(not is_vocabulary)
-
-    context.workspace.changed.connect(follow_selection)
-    return boxed(column(header, bar, pages, spacing=0))
-
-
-def _bottom(context: Context) -> QWidget:
-    results = (
-        _Page("Timeline", TimelinePanel, (Spot.TIMELINE,)),
-        _Page("Problems", lambda _: problems, (Spot.PROBLEMS,)),
-        _Page("Trace", lambda _: trace, (Spot.TRACE,)),
-        *_BOTTOM_PAGES,
+def _left(context: Context) -> QWidget:
+    tabs = (
+        TabPage("Rules", _rules, (Spot.FILTER,)),
+        TabPage("Facts", lambda _: with_own_keys(MembersPanel(context)), (Spot.MEMBERS,)),
+        TabPage("Terms", lambda _: with_own_keys(TermsPanel(context)), (Spot.TERMS,)),
+        TabPage("Files", lambda _: with_own_keys(FilesPanel(context)), (Spot.EXPLORER,)),
     )
-    pages = Pages(context, "Results", results)
-    tabs, problems, trace = pages.tabs, ProblemsPanel(context), TracePanel(context)
-    for spot in (Spot.TIMELINE, Spot.PROBLEMS, Spot.TRACE):
-        pages.make(spot)
-    problems.counted.connect(lambda count: tabs.setTabText(pages.number_of(Spot.PROBLEMS), f"Problems ({count:,})"))
+    pages = Pages(context, "Contents", tabs, Pane.LEFT)
+    context.on_reveal(Spot.RULES, lambda *_: pages.turn_to(Spot.FILTER))
+    pages.make(Spot.FILTER, Spot.EXPLORER)
+    question = column(with_own_keys(TypeQuestion(context)), margins=(8, 0, 8, 0))
+    return boxed(column(row(pages.tabs, STRETCH, margins=(14, 0, 0, 1)), question, pages, spacing=0), "panel")
 
-    def leave_problems_for_a_run() -> None:
-        if context.player.recording and pages.is_at(Spot.PROBLEMS):
-            tabs.setCurrentIndex(0)
 
-    context.player.changed.connect(leave_problems_for_a_run)
+def _rules(context: Context) -> QWidget:
+    rules = boxed(column(RuleTreePanel(context), with_own_keys(RulesetMode(context)), spacing=0))
+    files = action_button(context.actions["show_explorer"], text="Choose a ruleset")
+    return _for_ruleset_or_vocabulary(context, rules, Hint("A vocabulary has definitions, and no rules.", files))
+
+
+def _editor(context: Context) -> QWidget:
+    return _for_ruleset_or_vocabulary(context, RuleEditorPanel(context), VocabularyPanel(context))
+
+
+def _for_ruleset_or_vocabulary(context: Context, for_ruleset: QWidget, for_vocabulary: QWidget) -> QWidget:
+    def follow() -> None:
+        for_vocabulary.setVisible(context.workspace.vocabulary is not None)
+        for_ruleset.setVisible(context.workspace.vocabulary is None)
+
+    both = boxed(column(for_ruleset, for_vocabulary))
+    context.workspace.changed.connect(follow)
+    return both
+
+
+def _centre(context: Context, pages: Pages) -> QWidget:
+    pages.make(Spot.EDITOR)
+    ReadOnlyLock(context.workspace, *map(pages.holder_of, (Spot.EDITOR, Spot.TEXT)))
     to_flow = action_button(context.actions["back_to_flow"], text="← Back to the flow")
-    context.follow(lambda: to_flow.setVisible(context.actions["back_to_flow"].isEnabled()))
-    keep = action_button(context.actions["keep_scenario"])
-    tools = boxed(row(trace.tools))
-    tools.hide()
-    tabs.currentChanged.connect(lambda: tools.setVisible(pages.is_at(Spot.TRACE)))
-    context.follow(lambda: keep.setVisible(context.player.recording is not None))
-    return boxed(column(row(tabs, STRETCH, tools, keep, to_flow, margins=(14, 2, 12, 0), spacing=12), pages, spacing=0))
+    bar = boxed(row(pages.tabs, STRETCH, to_flow, margins=(16, 0, 0, 1)), "underlined")
+
+    def follow() -> None:
+        is_vocabulary = context.workspace.vocabulary is not None
+        to_flow.setVisible(bool(context.workspace.flows))
+        if pages.tabs.tabText(0) != (title := "Definitions" if is_vocabulary else "Edit"):
+            pages.tabs.setTabText(0, title)
+            pages.tabs.setTabVisible(pages.number_of(Spot.OVERVIEW), not is_vocabulary)
+            if is_vocabulary and not pages.is_at(Spot.TEXT, Spot.COMPARE, Spot.HISTORY):
+                pages.turn_to(Spot.EDITOR)
+
+    context.workspace.changed.connect(follow)
+    return boxed(column(bar, DocumentNotice(context), pages, spacing=0))
 
 
-_CENTRE_PAGES: list[_Page] = []  # after Rules
-_BOTTOM_PAGES: list[_Page] = []  # after Timeline, Problems and Trace
+def _right(context: Context) -> QWidget:
+    for each in _ON_THE_RIGHT:
+        context.on_reveal(each, lambda *_: context.arrangement.show(Pane.RIGHT))
+    parts = (AgendaPanel(context), 250, 0), (scrolling(FactsPanel(context)), 364, 1), (WhyPanel(context), 400, 1)
+    return with_own_keys(boxed(column(KeptSplitter(context, "right", _DOWN, *parts)), "panel"))
 
 
-def _page(bar: list[_Page], title: str, *spots: Spot) -> Callable[[_MakePanel], _MakePanel]:
-    def add(make: _MakePanel) -> _MakePanel:
-        bar.append(_Page(title, make, spots))
+class _Bottom(Panel):
+    """The pane under the centre. It opens for a run, on request, and for rules that come with errors.
+
+    Nothing that is typed opens or closes it. The status bar counts the problems meanwhile.
+    """
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._arrangement = arrangement = context.arrangement
+        self._place: object = None  # the ruleset whose first check has been seen
+        tabs = (
+            TabPage("Timeline", TimelinePanel, (Spot.TIMELINE,)),
+            TabPage("Problems", lambda _: problems, (Spot.PROBLEMS,)),
+            TabPage("Trace", lambda _: trace, (Spot.TRACE,)),
+            *_BOTTOM_PAGES,
+        )
+        self._pages = pages = Pages(context, "Details", tabs, Pane.BOTTOM)
+        problems, trace = ProblemsPanel(context), TracePanel(context)
+        pages.make(Spot.TIMELINE, Spot.PROBLEMS, Spot.TRACE)
+        pages.turn_to(Spot.PROBLEMS)
+        number = pages.number_of(Spot.PROBLEMS)
+        problems.counted.connect(lambda count: pages.tabs.setTabText(number, f"Problems ({count:,})"))
+        self._keep, self._of_trace = action_button(context.actions["keep_scenario"]), boxed(row(trace.tools))
+        close = named(button("✕", self._close, "close"), "Close the bottom panel")
+        close.setToolTip("Close (Esc)")
+        bar = row(pages.tabs, STRETCH, self._of_trace, self._keep, close, margins=(16, 0, 6, 0), spacing=4)
+        self.setLayout(column(bar, pages, spacing=0))
+        self.setMinimumHeight(6 * line_height())
+        pages.tabs.currentChanged.connect(self._show_tools)
+        self._player.changed.connect(self._show_tools)
+        self._show_tools()
+        arrangement.run_started.connect(self._open_for_run)
+        arrangement.run_ended.connect(self._close_after_run)
+        self._checks.changed.connect(self._greet_ruleset)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._close()
+        else:
+            super().keyPressEvent(event)
+
+    def _close(self) -> None:
+        self._arrangement.hide(Pane.BOTTOM)
+
+    def _show_tools(self) -> None:
+        self._of_trace.setVisible(self._pages.is_at(Spot.TRACE))
+        self._keep.setVisible(self._pages.is_at(Spot.TIMELINE) and self._player.recording is not None)
+
+    def _open_for_run(self) -> None:
+        if self._arrangement.shows(Pane.TIMELINE):
+            if self._pages.is_at(Spot.PROBLEMS) or not self._arrangement.shows(Pane.BOTTOM):
+                self._pages.turn_to(Spot.TIMELINE)
+            self._arrangement.show(Pane.BOTTOM)
+
+    def _close_after_run(self) -> None:
+        if self._pages.is_at(Spot.TIMELINE, Spot.TRACE) and not self._workspace.flow:
+            self._close()
+            self._pages.turn_to(Spot.PROBLEMS)
+
+    def _greet_ruleset(self) -> None:
+        """Shows the errors of a ruleset that has just come into view, or closes a list that it leaves empty."""
+        checked, place = self._checks.fresh, self._checks.subject.place
+        if checked is None or place == self._place:
+            return
+        self._place, is_idle = place, not self._player.is_active
+        is_spare = self._pages.is_at(Spot.PROBLEMS, Spot.TIMELINE, Spot.TRACE)
+        if self._workspace.flow or not is_idle or (self._arrangement.shows(Pane.BOTTOM) and not is_spare):
+            return
+        self._pages.turn_to(Spot.PROBLEMS)
+        if checked.errors:
+            self._arrangement.show(Pane.BOTTOM)
+        elif not (checked.diagnostics or self.isAncestorOf(self.window().focusWidget())):
+            self._close()
+
+
+_CENTRE_PAGES: list[TabPage] = []  # after Edit
+_BOTTOM_PAGES: list[TabPage] = []  # after Timeline, Problems and Trace
+
+
+def _page(bar: list[TabPage], title: str, *spots: Spot) -> Callable[[MakePanel], MakePanel]:
+    def add(make: MakePanel) -> MakePanel:
+        bar.append(TabPage(title, make, spots))
         return make
 
     return add
 
 
-@_page(_CENTRE_PAGES, "Text", Spot.TEXT)
-def _text(context: Context) -> QWidget:
-    from composer.panels.text import TextPanel
+@_page(_CENTRE_PAGES, "Overview", Spot.OVERVIEW, Spot.LIST_OPTIONS)
+def _overview(context: Context) -> QWidget:
+    from composer.panels.rule_list import RuleListPanel
 
-    return with_own_keys(TextPanel(context), rename=context.actions["rename_symbol"].trigger)
+    return RuleListPanel(context)
 
 
 @_page(_CENTRE_PAGES, "Scenarios", Spot.SCENARIOS)
@@ -211,6 +234,13 @@ def _history(context: Context) -> QWidget:
     from composer.panels.history import HistoryPanel
 
     return with_own_keys(HistoryPanel(context))
+
+
+@_page(_CENTRE_PAGES, "Text", Spot.TEXT)
+def _text(context: Context) -> QWidget:
+    from composer.panels.text import TextPanel
+
+    return with_own_keys(TextPanel(context), rename=context.actions["rename_symbol"].trigger)
 
 
 @_page(_BOTTOM_PAGES, "Breakpoints", Spot.BREAKPOINTS)

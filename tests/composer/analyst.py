@@ -9,7 +9,12 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QLineEdit, QListWidget, QMenu, QMessageBox, QWidget
 
-RULES = "Rules in firing order"
+from composer.widgets.panes import Pages
+
+TREE = "Rules"
+RULES = "Rules in firing order"  # the overview
+_MADE_LATE = {RULES: "Overview", "Fact members": "Facts", "Add member": "Facts", "More about types": "Facts"}
+_MADE_LATE |= {"Keep these types in the file": "Facts", "Terms": "Terms"}
 LEFT = Qt.MouseButton.LeftButton
 _PATIENCE_MS = 20_000
 
@@ -52,6 +57,9 @@ class Analyst:
         ]
 
     def find(self, name):
+        """The widget of that name. If it lies behind a tab, that is clicked first."""
+        if not self.all(name) and (tab := self._tab_of(name)):
+            self.turn_to(tab)
         found = self.all(name)
         assert found, f"nothing named {name!r} is in view"
         return found[0]
@@ -59,6 +67,48 @@ class Analyst:
     def reads(self, name):
         """The text of a label, or nothing if it is hidden."""
         return "".join(each.text() for each in self.all(name))
+
+    def turn_to(self, title):
+        """Clicks the tab of that title, on the left, in the centre or at the bottom, which is opened if need be."""
+        pages, number = self._page_titled(title)
+        if pages.tabs.accessibleName() == "Details" and not pages.isVisible():
+            self.press("Ctrl+Shift+B", settle=False)
+            QApplication.processEvents()
+        assert pages.tabs.isVisible(), f"the tab {title!r} is not in view"
+        QTest.mouseClick(pages.tabs, LEFT, pos=pages.tabs.tabRect(number).center())
+        QApplication.processEvents()
+
+    @contextmanager
+    def glancing_at(self, name):
+        """Like `find`, but afterwards the tabs and the focus are put back."""
+        tab = None if self.all(name) else self._tab_of(name)
+        if tab is None:
+            yield self.find(name)
+            return
+        pages, focused = self._page_titled(tab)[0], QApplication.focusWidget()
+        before, was_open = pages.tabs.tabText(pages.tabs.currentIndex()), pages.isVisible()
+        yield self.find(name)
+        self.turn_to(before)
+        if not was_open:
+            self.click("Close the bottom panel")
+        if focused:
+            focused.setFocus()
+
+    def _page_titled(self, title):
+        return next(
+            (pages, number)
+            for pages in self.window.findChildren(Pages)
+            for number in range(pages.count())
+            if title in (text := pages.tabs.tabText(number), text.partition(" (")[0])
+        )
+
+    def _tab_of(self, name):
+        """The title of the tab behind which a widget of that name lies."""
+        for pages in self.window.findChildren(Pages):
+            for number, page in enumerate(map(pages.widget, range(pages.count()))):
+                if any(each.accessibleName() == name and each.isVisibleTo(page) for each in page.findChildren(QWidget)):
+                    return pages.tabs.tabText(number)
+        return _MADE_LATE.get(name)
 
     def click(self, name):
         widget = self.find(name)
@@ -102,10 +152,10 @@ class Analyst:
 
     def rows(self, name):
         """What a screen reader would read out of each row in view."""
-        view = self.find(name)
-        is_hidden = view.isColumnHidden if name == RULES else lambda number: False
-        rows = (self._cells(index) for index in self._indexes(view, view.rootIndex()))
-        return [tuple(cell for number, cell in enumerate(row) if not is_hidden(number)) for row in rows]
+        with self.glancing_at(name) as view:
+            is_hidden = view.isColumnHidden if name == RULES else lambda number: False
+            rows = (self._cells(index) for index in self._indexes(view, view.rootIndex()))
+            return [tuple(cell for number, cell in enumerate(row) if not is_hidden(number)) for row in rows]
 
     def column(self, name, number):
         return [row[number] for row in self.rows(name)]
@@ -122,7 +172,7 @@ class Analyst:
         self.settle()
 
     def select(self, rule):
-        self.click_row(RULES, rule, column=2)
+        self.click_row(TREE, rule)
 
     def pick(self, start):
         """Click the entry of the open menu whose text starts so."""

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QScrollArea, QSpinBox, QSplitter, QTableView, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QCheckBox, QLineEdit, QScrollArea, QSpinBox
 
 from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_clause, with_items
 from composer.editors.rule_text import SLOT_CODES, Assistant, PartEditor, snippet_in
@@ -14,7 +15,7 @@ from composer.editors.run_outcomes import EvaluationNote, ValuesInPlace
 from composer.state.context import Context
 from composer.state.workspace import Spot, tell_of_typing
 from composer.widgets.controls import ElidedLabel, Label, Message, action_button, check_box, named, styled, text_field
-from composer.widgets.layouts import STRETCH, boxed, column, row, sizes_for_editor
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Hint, Panel
 from engine.assistance.search import with_expected_rule
 from engine.assistance.snippets import Kind
@@ -38,8 +39,6 @@ _PLACEHOLDERS = {
 }
 
 _NO_COMMENT = "This box holds only names and types. Put the comment in If, or in the description."
-
-_LIST_LINES = 8  # of the rule list, above a table
 
 _PARTS: tuple[Part, ...] = ("if", "then", "else")
 
@@ -77,14 +76,25 @@ class _Properties(Panel):
         self._switches = {each: self._switch(each) for each in RULE_FORM if each.kind == "flag"}
         self._texts = {each: self._text_field(each) for each in RULE_FORM if each.kind == "text"}
         priority = row(Label(PRIORITY.label, "muted"), self._priority)
-        self._of_rule = boxed(row(priority, *self._switches.values(), spacing=14))
+        self._of_rule = boxed(row(priority, *self._switches.values(), STRETCH, spacing=14))
         self._test = action_button(context.actions["test_conditions"], "primary", "Test")
-        top = row(self._name, self._of_rule, self._test, spacing=12, grow=[self._name])
+        self._top = row(self._name, self._of_rule, self._test, spacing=4, grow=[self._name])
         below = row(*self._texts.values(), EvaluationNote(context))
-        self.setLayout(column(top, self._name_fault, below, spacing=0))
+        self.setMinimumWidth(1)  # `_fit_name` makes do with what there is
+        self.setLayout(column(self._top, self._name_fault, below, spacing=0))
         self._workspace.committing.connect(self._commit)
         context.on_reveal(Spot.NAME, lambda: _enter(self._name))
         context.on_reveal(Spot.PRIORITY, lambda: _enter(self._priority))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_name()
+
+    def _fit_name(self) -> None:
+        """Puts the settings below a name that they would cut short."""
+        item, across, down = self._workspace.item, QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
+        name = self._name.fontMetrics().horizontalAdvance(f"{item.name if item else ''}000")
+        is_tight = isinstance(item, Rule) and name + self._of_rule.sizeHint().width() > self.width()
+        self._top.setDirection(down if is_tight else across)
 
     def _switch(self, setting: Setting) -> QCheckBox:
         box = check_box(setting.label, tip=setting.tip)
@@ -121,6 +131,7 @@ class _Properties(Panel):
         is_inference = self._workspace.is_inference
         once = self._switches[ONCE]
         once.setVisible(not is_inference or once.isChecked())  # one that is on must be within reach
+        self._fit_name()
         ties = "place in the file" if is_inference else "name"
         self._priority.setToolTip(f"A higher priority is tried first. Equal priorities go by {ties}.")
         if not self._name.isModified():
@@ -250,7 +261,6 @@ class _ClauseEditor(PartEditor):
         is_wanted = self._builder.isHidden()
         self._toggle.setFocusPolicy(Qt.FocusPolicy.TabFocus if is_wanted else Qt.FocusPolicy.NoFocus)
         self._builder.setVisible(is_wanted)
-        self._builder.take_room(is_wanted)
         self._toggle.setText("Close" if is_wanted else "Build")
         self.refresh()
         if is_wanted:
@@ -337,32 +347,6 @@ class _LazyTableEditor(Panel):
             self._editor.show_table(table)
 
 
-def make_room_for_tables(context: Context, editing: QSplitter) -> None:
-    """Lets rules and tables each keep their own division of `editing`, which has the list above the editor."""
-    other_sizes: list[int] = []
-    shows_table = False
-
-    def follow() -> None:
-        nonlocal other_sizes, shows_table
-        if shows_table != (context.grid.table is not None):
-            shows_table, sizes = not shows_table, editing.sizes()
-            editing.setSizes(other_sizes or sizes_for_editor(editing, _LIST_LINES))
-            other_sizes = sizes if all(sizes) else []
-            if isinstance(rules := editing.widget(0).findChild(QTableView), QTableView):
-                rules.scrollTo(rules.currentIndex())
-
-    context.workspace.changed.connect(follow)
-    hide_beside_enlarged_table(context, editing.widget(0))
-
-
-def hide_beside_enlarged_table(context: Context, *panels: QWidget) -> None:
-    def follow() -> None:
-        for each in panels:
-            each.setVisible(not context.grid.is_enlarged)
-
-    context.grid.resized.connect(follow)
-
-
 class RuleEditorPanel(QScrollArea):
     """The selected rule: its properties, its parts or its table, and the rules that it wakes."""
 
@@ -381,13 +365,11 @@ class RuleEditorPanel(QScrollArea):
         self._links = boxed(column(self._wakes, self._woken_by, STRETCH, margins=(4, 0, 0, 0), spacing=2))
         above = self._properties, self._outcome, self._reading
         parts = *above, self._slots, *self._clauses.values(), self._table, self._links
-        self._form = boxed(column(*parts, margins=(14, 8, 16, 6), spacing=6, grow=[self._table, self._links]))
+        self._form = boxed(column(*parts, margins=(14, 6, 14, 4), spacing=4, grow=[self._table, self._links]))
         self._hint = Hint("The If, Then and Else of the selected rule are edited here.")
         self.setWidget(boxed(column(self._hint, self._form), "clear"))
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(self._properties.minimumSizeHint().width())
         context.on_reveal(Spot.CLAUSE, self._focus)
         context.on_reveal(Spot.SLOTS, self._slots.focus)
         context.follow(self._refresh)

@@ -243,7 +243,7 @@ class _RowHeader(_Header):
         self._view = view
         self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.setMinimumSectionSize(line_height())
-        self.setDefaultSectionSize(line_height() + 8)
+        self.setDefaultSectionSize(line_height() + 6)
         self.setToolTip("Click to select rows. Then drag them here, to move them.")
         self.gap: int | None = None  # the row above which the dragged ones would land
         self._is_dragging = False
@@ -563,10 +563,8 @@ class TableEditor(Panel):
         self._empty = Hint(_EMPTY, action_button(actions["paste_cells"], text="Paste from Excel"))
         self._help = named(ElidedLabel(look="muted"), "About this cell")
         self._add_test = action_button(actions["add_if_column"], text="+ If column")
-        self._enlarge = action_button(actions["enlarge_table"], text="Enlarge")
-        actions["enlarge_table"].toggled.connect(lambda is_on: self._enlarge.setText("Shrink" if is_on else "Enlarge"))
         add_result = action_button(actions["add_then_column"], text="+ Then column")
-        tools = row(self._hit, STRETCH, self._add_test, add_result, self._enlarge, spacing=8)
+        tools = row(self._hit, STRETCH, self._add_test, add_result, spacing=8)
         self._lacking: MissingMember | None = None
         add_member = button("", lambda: context.workspace.reveal(Spot.NEW_MEMBER, self._lacking))
         self._add_member = named(add_member, "Add the member")
