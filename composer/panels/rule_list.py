@@ -27,6 +27,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QStyleOptionViewItem
 
+from composer.commands.rules import RuleCommands
 from composer.document.edits import Editable, item_at
 from composer.editors.run_outcomes import condition_outcome, rule_outcome
 from composer.state.breakpoints import on_rule
@@ -365,8 +366,6 @@ def _paint_offer(painter: QPainter, area: QRect, words: str) -> None:
 class RuleListPanel(Panel):
     """The list, its filter box, and the strip that says what is filtered or selected."""
 
-    moved = Signal(int)  # the selected rules are wanted above this row
-
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._options = _ListOptions()
@@ -377,7 +376,7 @@ class RuleListPanel(Panel):
         self._place: object = None
         self._basis: object = None
         self._marked: object = None
-        self.filter = controls.search_box("Filter rules", "Filter")
+        self.filter = controls.search_box("Filter the overview", "Filter")
         self._unread: Iterator[_ListedItem] = iter(())
         self._reading = QTimer(self)
         self._reading.timeout.connect(self._read_on)
@@ -395,7 +394,7 @@ class RuleListPanel(Panel):
         self._table.picked.connect(self._take_selection)
         self._table.entered_by_key.connect(lambda: self._workspace.reveal(Spot.CLAUSE))
         self._table.doubleClicked.connect(self._edit_cell)
-        self._table.dropped.connect(self.moved)
+        self._table.dropped.connect(RuleCommands(context, self).move_to)
         self._table.horizontalHeader().sectionClicked.connect(self._sort_by)
         self._hint = Hint(
             "The rules are listed here, in the order in which they are tried.",
@@ -412,9 +411,10 @@ class RuleListPanel(Panel):
         )
         self._reset = button("Show all in firing order", self._show_all)
         self._strip = boxed(row(self._summary, self._bulk, STRETCH, self._reset, margins=(16, 0, 12, 0)), "panel")
-        self.setLayout(column(self._hint, self._table, self._strip, spacing=0))
-        context.on_reveal(Spot.RULES, lambda: (self._table if self._listed else self._hint).setFocus())
-        context.on_reveal(Spot.FILTER, self.filter.setFocus)
+        self.setLayout(
+            column(row(self.filter, margins=(12, 6, 12, 2)), self._hint, self._table, self._strip, spacing=0)
+        )
+        context.on_reveal(Spot.OVERVIEW, lambda: (self._table if self._listed else self._hint).setFocus())
         context.on_reveal(Spot.LIST_OPTIONS, self._offer_options)
         context.on_reveal(Spot.NAME, self._show_selected)
         context.scenario_runs.changed.connect(self._refresh)

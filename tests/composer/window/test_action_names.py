@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from composer.state.context import Context
-from composer.window.workbench import Pages
+from composer.widgets.panes import Pages
 from tests.support import PROJECT
 
 SPELLINGS = {"context.actions", "self._context.actions", "self._actions", "actions"}

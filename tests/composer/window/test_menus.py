@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from composer.state.workspace import Spot
-from composer.window.menus import _PANELS
+from composer.window.view_menu import _PANELS
 from tests.composer.dialogs import push, working
 
 
