@@ -77,7 +77,7 @@ class AgendaPanel(Panel):
         super().__init__(context)
         self._arrangement = context.arrangement
         self._most = 0  # entries so far in this run. It keeps their room, so that the facts below stay still
-        self._is_waiting = False
+        self._is_needed = False
         self._entries = _AgendaLines()
         self._entries.chosen.connect(self._explain)
         self._count = named(Label(look="muted"), "Size of the agenda")
@@ -94,13 +94,14 @@ class AgendaPanel(Panel):
         self.hide()
 
     def _open(self) -> None:
-        self._arrangement.show(Pane.AGENDA)
         self._refresh()
-        self.show()
+        self._is_needed = True  # until the run moves on
+        self._arrangement.show(Pane.AGENDA)
+        self._show_if_needed()
         self._entries.setFocus()
 
     def _show_if_needed(self) -> None:
-        self.setVisible(self._arrangement.shows(Pane.AGENDA) and self._is_waiting)
+        self.setVisible(self._arrangement.shows(Pane.AGENDA) and self._is_needed)
 
     def _refresh(self) -> None:
         player = self._player
@@ -117,7 +118,7 @@ class AgendaPanel(Panel):
         count = f"the first {_MOST_LISTED:,} of {len(agenda):,}" if len(agenda) > _MOST_LISTED else f"{len(agenda):,}"
         self._count.setText(f"{count} {'never reached' if is_over else 'waiting'} " if agenda else "")
         if not player.is_outdated:  # or it would come and go as the user types
-            self._is_waiting = bool(agenda)
+            self._is_needed = bool(agenda)
             self._most = max(self._most, len(agenda)) if recording else 0
             lines = min(max(self._most, _LEAST_LINES), _MOST_LISTED)
             self.setMaximumHeight(self._heading.sizeHint().height() + lines * self._entries.line + 4)

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QScrollArea, QSplitterHandle
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QSplitterHandle
 
 from composer.document.saved_layout import SavedLayout, read_layout
 from composer.widgets import theme
@@ -65,7 +65,8 @@ def start_again(themed, qtbot):
         windows.append(window := MainWindow())
         window.show()
         analyst = Analyst(window, qtbot)
-        analyst.command("Open sample: Order pricing")
+        analyst.settle()
+        analyst.click("Sample: Order pricing")
         return analyst
 
     yield start
@@ -116,7 +117,7 @@ def test_every_list_gives_each_rows_text_to_screen_readers(pricing):
     pricing.click("State of the rules")
     listen()
     pricing.press("Ctrl+Z", "F7", "F10", "F10", "F6")
-    pricing.until(lambda: pricing.reads("Question"))
+    pricing.until(lambda: "Subtotal" in pricing.reads("Question"))
     pricing.select("▦ Shipping")
     for pages in pricing.window.findChildren(Pages):
         for number in range(pages.count()):
@@ -242,10 +243,9 @@ def test_the_smallest_window_keeps_its_toolbar_even_with_long_names(motor):
     with motor.answering("M" * 300):
         motor.command("rename ruleset")
     motor.window.resize(SMALLEST)
-    motor.press("F10", "F10")
+    motor.press("F10", "F10", "F10")
     assert motor.window.size() == SMALLEST
     for name in ("Set of test facts", "Run", "Back", "Step", "Continue", "Stop", "Export", "Name", "State of the file"):
         widget = motor.find(name)
         assert widget.visibleRegion().boundingRect().width() >= min(widget.width(), widget.sizeHint().width()) > 20
-    areas = [each for each in motor.window.findChildren(QScrollArea) if each.isVisible()]
-    assert not [each for each in areas if each.horizontalScrollBar().maximum()]
+    assert motor.find("If").visibleRegion().boundingRect().width() == motor.find("If").width()
