@@ -2,71 +2,90 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from composer.commands.base import Commands
+from composer.commands.folders import FolderCommands
 from composer.dialogs.time_zone import ask_zone
 from composer.document import edits
 from composer.document.copied_rules import copied_text, pasted
 from composer.document.edits import GAP, HIGHEST, LOWEST, Editable, Selection, as_new, item_at, unused_name
+from composer.document.folder_edits import common_folder, empty_among, moved_path
+from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import ask_name, ask_number, choose
 from engine.language.syntax.parser import parse_condition
 from engine.model.documents import Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError
+from engine.model.folders import is_within, name_of, parent_of
 from engine.model.tables import DecisionTable
 from engine.model.words import counted, listing
 
 _LIMITS = range(1, 10**18)
+_KEEP = "Keep the rules"
 
 
 class RuleCommands(Commands):
-    """Adds, changes, moves, copies and deletes rules. All but those that add work on every selected item."""
+    """Adds, changes, moves, copies and deletes rules. All but those that add work on every selected item and folder."""
 
-    @property
-    def chosen(self) -> list[ItemKey]:
-        """The selected items, in the order of the list."""
-        selection = self._workspace.selection
-        if not selection.also:
-            return [selection.item] if selection.item else []
-        return [each for each in self._workspace.listed_items() if each == selection.item or each in selection.also]
+    def __init__(self, context: Context, window: QWidget) -> None:
+        super().__init__(context, window)
+        self._folders = context.folders
+        self.on_folders = FolderCommands(context, window)
 
     def add_rule(self) -> None:
-        self.add("new rule", Rule("New rule", parse_condition("true"), priority=self._next_priority()))
+        self._add_beside("new rule", Rule("New rule", parse_condition("true")))
 
     def add_condition(self) -> None:
-        self.add("new condition", NamedCondition("New condition", parse_condition("true")))
+        self._add("new condition", [NamedCondition("New condition", parse_condition("true"))])
+        self._workspace.reveal(Spot.NAME)
 
     def add_table(self) -> None:
-        self.add("new table", Rule("New table", Clause(), priority=self._next_priority(), table=DecisionTable()))
+        self._add_beside("new table", Rule("New table", Clause(), table=DecisionTable()))
 
-    def _next_priority(self) -> int:
-        return max(min((each.priority for each in self._ruleset.rules), default=GAP) - GAP, LOWEST)
-
-    def add(self, label: str, *items: Editable, to: RuleSet | None = None) -> None:
-        """Adds and selects items. `to` is the selected ruleset, with whatever else the same step changes."""
-        workspace = self._workspace
-        ruleset, keys = edits.with_added(to or workspace.ruleset, items)
-        workspace.edit_ruleset(label, ruleset, workspace.selection.on(keys[0], frozenset(keys)))
-        workspace.reveal(Spot.NAME if len(items) == 1 and to is None else Spot.RULES)
+    def rename(self) -> None:
+        if self._workspace.item:
+            self._workspace.reveal(Spot.NAME)
+        else:
+            self.on_folders.rename()
 
     def duplicate(self) -> None:
-        items = (item_at(self._ruleset, key) for key in self.chosen)
-        self.add("duplication", *(replace(as_new(each), name=f"{each.name} copy") for each in items))
+        outline, chosen, copies = self._folders.outline, self._folders.chosen_items, dict[str, str]()
+        for folder in self._folders.selected:
+            copies[folder] = unused_name(f"{folder} copy", outline.folders)
+        originals = (as_new(item_at(self._ruleset, key)) for key in sorted(chosen))
+        items = [_in_folder(replace(each, name=f"{each.name} copy"), copies) for each in originals]
+        ruleset, keys = edits.with_added(self._ruleset, items, max(self._rules(), default=None))
+        selection = self._workspace.selection
+        if copies and not selection.item:
+            selection = selection.on(None, folders=copies.values())
+        else:
+            selection = selection.on(keys[0], frozenset(keys), copies.values())
+        empty = empty_among({*outline.folders, *(moved_path(each, copies) for each in outline.folders)}, ruleset)
+        self._workspace.edit_ruleset("duplication", ruleset, replace(selection, empty_folders=empty))
+        self._workspace.reveal(Spot.NAME if len(keys) == 1 and not copies else Spot.RULES)
 
-    def delete(self, label: str = "deletion") -> None:
-        workspace, chosen = self._workspace, self.chosen
-        listed, gone = workspace.listed_items(), set(chosen)
-        left, place = [each for each in listed if each not in gone], listed.index(chosen[0])
-        nearest = _after_removal(left[min(place, len(left) - 1)], gone) if left else None
-        workspace.edit_ruleset(label, edits.without_items(workspace.ruleset, gone), workspace.selection.on(nearest))
+    def delete(self) -> None:
+        folders = self._folders.selected
+        if count := sum(self._folders.outline.sizes[each] for each in folders):
+            what = counted(len(folders), "folder") if folders[1:] else f"the folder “{name_of(folders[0])}”"
+            explanation = f"You can keep the {counted(count, 'rule')} inside, one level further up."
+            if choose(self._window, f"Delete {what}?", explanation, _KEEP, "Delete the rules too") == _KEEP:
+                self.on_folders.dissolve()
+                return
+        self._remove("deletion")
 
     def switch(self) -> None:
-        active = not all(each.active for each in self._rules().values())
+        """Switches all on unless they all are. A folder goes off first, or it would wake a rule that was left off."""
+        rules, is_folder = self._rules().values(), bool(self._workspace.selection.folders)
+        active = not (any if is_folder else all)(each.active for each in rules)
         self._change("switch", lambda rule: replace(rule, active=active))
+        if is_folder:
+            changed = sum(each.active != active for each in rules)
+            self._announce(f"Switched {'on' if active else 'off'} {counted(changed, 'rule')}.")
 
     def switch_once(self) -> None:
         once = not all(each.once for each in self._rules().values())
@@ -74,10 +93,10 @@ class RuleCommands(Commands):
 
     def set_priority(self) -> None:
         rules = self._rules().values()
-        if not self._workspace.selection.also:
+        if not (self._workspace.selection.also or self._workspace.selection.folders):
             self._workspace.reveal(Spot.PRIORITY)
             return
-        question = f"Which priority do these {len(rules):,} rules get? Higher numbers go first."
+        question = f"Which priority is given to {counted(len(rules), 'rule')}? Higher numbers go first."
         allowed = range(LOWEST, HIGHEST + 1)
         number = ask_number(self._window, "Set priority", question, max(each.priority for each in rules), allowed)
         if number is not None:
@@ -106,17 +125,24 @@ class RuleCommands(Commands):
         selection = selection.on(keys.get(selection.item, selection.item), frozenset(keys.values()))
         workspace.edit_ruleset("move", replace(ruleset, rules=rules), selection)
         changed = sum(rules[indexes[each]].priority != old.priority for each, old in enumerate(ruleset.rules))
-        self._announce(f"Changed the priority of {counted(changed, 'rule')}.")
+        # The tree goes by folder, and so may not show what the move did.
+        above = workspace.listed_items()[place - 1][1] if place else None
+        where = "first" if above is None else f"after “{rules[above].name}”"
+        self._announce(f"Now tried {where}. Changed the priority of {counted(changed, 'rule')}.")
 
     def copy(self) -> None:
-        items = [item_at(self._ruleset, key) for key in self.chosen]
+        """The copy names only the folders from the selection down, so that it can be pasted into any other."""
+        items = [item_at(self._ruleset, key) for key in self._folders.chosen_items]
+        homes = [*map(parent_of, self._folders.selected), *(each.folder for each in self._rules().values())]
+        moves = {common_folder(homes): ""}
+        items = [_in_folder(each, moves) for each in items]
         text = self._wait("Copying", copied_text, self._document.content, self._ruleset, items)
         QApplication.clipboard().setText(text)
         self._announce(f"Copied {counted(len(items), 'rule')}.")
 
     def cut(self) -> None:
         self.copy()
-        self.delete("cut")
+        self._remove("cut")
 
     def paste(self) -> None:
         text, has_schema = QApplication.clipboard().text(), self._document.types.schema is not None
@@ -127,17 +153,53 @@ class RuleCommands(Commands):
         if found.clashes:
             headline = f"This ruleset gives another meaning to {listing([f'[{each}]' for each in found.clashes])}."
             choose(self._window, headline, "The pasted rules will take on the meaning that it has here.", "Paste")
-        self.add("paste", *found.items, to=found.ruleset)
+        moves = {"": self._folders.current}
+        self._add("paste", [_in_folder(each, moves) for each in found.items], to=found.ruleset)
+        self._workspace.reveal(Spot.RULES)
         declared = f", and added {listing(found.declared)} to the fact types" if found.declared else ""
         self._announce(f"Pasted {counted(len(found.items), 'rule')}{declared}.")
 
+    def _add_beside(self, label: str, rule: Rule) -> None:
+        """Adds the rule after the selected one, or after the last in the selected folder."""
+        key, folder = self._workspace.selection.item, self._folders.current
+        if key is None and folder:
+            key = next(reversed(self._folders.outline.items_in(folder)), None)
+        after = key[1] if key and key[0] == "rule" else None
+        rule = replace(rule, folder=folder, priority=edits.priority_beside(self._ruleset.rules, after))
+        self._add(label, [rule], after=after)
+        self._workspace.reveal(Spot.NAME)
+
+    def _add(self, label: str, items: Sequence[Editable], to: RuleSet | None = None, after: int | None = None) -> None:
+        """Adds and selects items. `to` is the selected ruleset, with whatever else the same step changes."""
+        workspace = self._workspace
+        ruleset, keys = edits.with_added(to or workspace.ruleset, items, after)
+        workspace.edit_ruleset(label, ruleset, workspace.selection.on(keys[0], frozenset(keys)))
+
+    def _remove(self, label: str) -> None:
+        """Removes the selected items and folders, and selects the item that comes next in the tree."""
+        workspace, outline, folders = self._workspace, self._folders.outline, self._folders.selected
+        entries, gone = [*outline.entries()], set(self._folders.chosen_items)
+        place = next((at for at, each in enumerate(entries) if each in gone or each in folders), 0)
+        left = (each for each in (*entries[place:], *reversed(entries[:place])) if each not in gone)
+        nearest = next((_after_removal(each, gone) for each in left if not isinstance(each, str)), None)
+        ruleset = edits.without_items(workspace.ruleset, gone)
+        staying = (each for each in outline.folders if not any(is_within(each, folder) for folder in folders))
+        selection = replace(workspace.selection.on(nearest), empty_folders=empty_among(staying, ruleset))
+        workspace.edit_ruleset(label, ruleset, selection)
+
     def _rules(self) -> dict[int, Rule]:
-        return {index: self._ruleset.rules[index] for kind, index in self.chosen if kind == "rule"}
+        return {index: self._ruleset.rules[index] for kind, index in self._folders.chosen_items if kind == "rule"}
 
     def _change(self, label: str, change: Callable[[Rule], Rule]) -> None:
         ruleset, chosen = self._ruleset, self._rules()
         rules = tuple(change(each) if index in chosen else each for index, each in enumerate(ruleset.rules))
         self._workspace.edit_ruleset(label, replace(ruleset, rules=rules))
+
+
+def _in_folder(item: Editable, moves: Mapping[str, str]) -> Editable:
+    """The item where those moves of folders take it. A named condition is in no folder."""
+    folder = moved_path(item.folder, moves) if isinstance(item, Rule) else ""
+    return replace(item, folder=folder) if isinstance(item, Rule) and folder != item.folder else item
 
 
 def _after_removal(key: ItemKey, removed: Collection[ItemKey]) -> ItemKey:

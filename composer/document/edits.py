@@ -34,9 +34,13 @@ class Selection:
     facts: int = 0  # which of the ruleset's scenarios
     vocabulary: int | None = None  # shown in place of the ruleset
     also: frozenset[ItemKey] = frozenset()  # selected together with `item`
+    folders: frozenset[str] = frozenset()  # selected with all that they hold. If they are alone, there is no `item`
+    empty_folders: frozenset[str] = frozenset()  # no file can hold these, yet making one is a step to undo
 
-    def on(self, item: ItemKey | None, also: frozenset[ItemKey] = frozenset()) -> Selection:
-        return replace(self, item=item, vocabulary=None, also=also - {item})
+    def on(
+        self, item: ItemKey | None, also: frozenset[ItemKey] = frozenset(), folders: Iterable[str] = ()
+    ) -> Selection:
+        return replace(self, item=item, vocabulary=None, also=also - {item}, folders=frozenset(folders))
 
 
 def listed_items(ruleset: RuleSet) -> list[ItemKey]:
@@ -64,7 +68,7 @@ def nearest_selection(content: Document, old: Selection) -> Selection:
     ruleset = content.rulesets[old.ruleset]
     is_there = old.item is not None and old.item[1] < len(siblings(ruleset, old.item))
     facts = old.facts if old.facts < len(ruleset.scenarios) else 0
-    return Selection(old.ruleset, old.item if is_there else first_item(ruleset), facts)
+    return Selection(old.ruleset, old.item if is_there else first_item(ruleset), facts, empty_folders=old.empty_folders)
 
 
 def siblings(ruleset: RuleSet, key: ItemKey) -> tuple[Editable, ...]:
@@ -120,10 +124,27 @@ def as_new(item: _Item) -> _Item:
     return replace(item, origin=None, line=None)
 
 
-def with_added(ruleset: RuleSet, items: Iterable[Editable]) -> tuple[RuleSet, list[ItemKey]]:
-    """The ruleset with the items appended, and their keys. A name that is taken gets a number."""
-    rules, conditions = list(ruleset.rules), list(ruleset.conditions)
-    names = {"rule": {each.name for each in rules}, "condition": {each.name for each in conditions}}
+def priority_beside(rules: Sequence[Rule], index: int | None) -> int:
+    """The priority of a new rule that is to follow this one, or else all of them.
+
+    It is tried straight after that rule. Where no number is free for that, or others share it, it gets the same.
+    """
+    numbers = [each.priority for each in rules]
+    if index is None:
+        return max(min(numbers, default=GAP) - GAP, LOWEST)
+    own = numbers[index]
+    below = max((each for each in numbers if each < own), default=own - 2 * GAP)
+    return own if numbers.count(own) > 1 else max(own - GAP, own - (own - below) // 2, LOWEST)
+
+
+def with_added(ruleset: RuleSet, items: Iterable[Editable], after: int | None = None) -> tuple[RuleSet, list[ItemKey]]:
+    """The ruleset with the items at its end, or the rules `after` that one, and their keys.
+
+    A name that is taken gets a number.
+    """
+    place = len(ruleset.rules) if after is None else after + 1
+    rules, conditions = list(ruleset.rules[:place]), list(ruleset.conditions)
+    names = {"rule": {each.name for each in ruleset.rules}, "condition": {each.name for each in conditions}}
     keys: list[ItemKey] = []
     for item in items:
         keys.append(("rule", len(rules)) if isinstance(item, Rule) else ("condition", len(conditions)))
@@ -134,7 +155,7 @@ def with_added(ruleset: RuleSet, items: Iterable[Editable]) -> tuple[RuleSet, li
             rules.append(replace(item, name=name))
         else:
             conditions.append(replace(item, name=name))
-    return replace(ruleset, rules=tuple(rules), conditions=tuple(conditions)), keys
+    return replace(ruleset, rules=(*rules, *ruleset.rules[place:]), conditions=tuple(conditions)), keys
 
 
 def without_items(ruleset: RuleSet, keys: Container[ItemKey]) -> RuleSet:

@@ -50,7 +50,9 @@ class _State(NamedTuple):
     unread_text: UnreadText | None
 
     def differs_from(self, other: _State) -> bool:
-        return self.unread_text is not other.unread_text or differs(self.content, other.content)
+        if self.unread_text is not other.unread_text or self.selection.empty_folders != other.selection.empty_folders:
+            return True
+        return differs(self.content, other.content)
 
     def without_scenarios(self) -> _State:
         return self._replace(content=without_scenarios(self.content))

@@ -12,6 +12,7 @@ from PySide6.QtGui import QAction
 from composer.state.arrangement import Arrangement
 from composer.state.catalogue import Catalogue
 from composer.state.checks import Checks, Findings
+from composer.state.folders import Folders
 from composer.state.grid import Grid
 from composer.state.player import Player
 from composer.state.scenarios import FactSets, ScenarioRuns
@@ -28,6 +29,7 @@ class Context:
     def __init__(self, owner: QObject) -> None:
         # Each part follows those before it, and so is up to date by the time a panel hears of a change.
         self.workspace = Workspace(owner)
+        self.folders = Folders(self.workspace)
         self.catalogue = Catalogue(self.workspace)
         self.vocabularies = Vocabularies(self.workspace, self.catalogue)
         self.checks = Checks(self.workspace)

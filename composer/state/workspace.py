@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import Enum, auto
 from itertools import compress, count
@@ -173,11 +174,11 @@ class Workspace(QObject):
             self.document.selection = Selection(ruleset, first_item(self.document.content.rulesets[ruleset]))
         document.changed.emit()
 
-    def select(self, item: ItemKey, also: frozenset[ItemKey] = frozenset()) -> None:
-        self._move(self.selection.on(item, also))
+    def select(self, item: ItemKey | None, also: frozenset[ItemKey] = frozenset(), folders: Iterable[str] = ()) -> None:
+        self._move(self.selection.on(item, also, folders))
 
     def select_vocabulary(self, index: int) -> None:
-        self._move(replace(self.selection, item=None, vocabulary=index, also=frozenset()))
+        self._move(replace(self.selection.on(None), vocabulary=index))
 
     def select_facts(self, index: int) -> None:
         self._move(replace(self.selection, facts=index))

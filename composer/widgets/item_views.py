@@ -106,6 +106,11 @@ def paint_cell(painter: QPainter, area: QRect, cell: Cell) -> None:
     paint_text(painter, area, QFontMetrics(font).elidedText(text, elision, area.width()), cell.tone, font=font)
 
 
+def paint_arrow(painter: QPainter, centre: QPointF, is_open: bool) -> None:
+    """The arrow before a row that holds others."""
+    paint_polygon(painter, centre, _OPEN_ARROW if is_open else _CLOSED_ARROW, "muted")
+
+
 class RowDelegate(QStyledItemDelegate):
     """Leaves the painting to the view, which knows its rows."""
 
@@ -476,7 +481,7 @@ class Tree(QTreeView):
     def drawBranches(self, painter: QPainter, rect: QRect, index: Index) -> None:
         if self.rows.hasChildren(index):
             centre = QPointF(rect.right() - 5, rect.center().y() + 1)
-            paint_polygon(painter, centre, _OPEN_ARROW if self.isExpanded(index) else _CLOSED_ARROW, "muted")
+            paint_arrow(painter, centre, self.isExpanded(index))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

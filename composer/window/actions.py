@@ -21,7 +21,7 @@ Key = QKeySequence.StandardKey
 
 _KEY_EVENTS = (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
 _HISTORY = ("undo", "redo")
-_ON_RULE = ("rename", "duplicate", "switch", "set_priority", "move_up", "move_down")
+_ON_RULE = ("rename", "duplicate", "switch", "set_priority", "move_up", "move_down", "move_to_folder")
 _CONTESTED = (*_HISTORY, *_ON_RULE, "delete", "rename_symbol", "find_uses")
 
 

@@ -176,23 +176,35 @@ def _edit_menu(context: Context, window: QWidget) -> Menu:
 
 
 def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCommands]) -> Menu:
-    workspace = context.workspace
+    workspace, folders, on_folders = context.workspace, context.folders, rules.on_folders
     on_action = Handler(lambda: flow().rename_action(), lambda: context.flows.editable)
 
     def has_item() -> bool:
-        return workspace.item is not None
+        return workspace.item is not None or bool(folders.selected)
 
     def has_rule() -> bool:
-        return isinstance(workspace.item, Rule)
+        return isinstance(workspace.item, Rule) or any(folders.outline.sizes[each] for each in folders.selected)
+
+    def can_rename() -> bool:
+        return workspace.item is not None or len(folders.selected) == 1
+
+    def can_refile() -> bool:
+        return has_rule() or bool(folders.selected)
 
     def can_repeat() -> bool:
         return has_rule() and not workspace.is_inference
+
+    def can_copy() -> bool:
+        return workspace.item is not None or has_rule()
+
+    def has_folders() -> bool:
+        return bool(folders.outline.folders)
 
     def can_paste() -> bool:
         return workspace.vocabulary is None
 
     def can_move(step: int) -> bool:
-        if not has_rule():
+        if not has_rule() or folders.selected:  # that would look like tidying, and yet change priorities
             return False
         edge = workspace.listed_items()[0 if step < 0 else len(workspace.ruleset.rules) - 1]
         return edge != workspace.selection.item and edge not in workspace.selection.also
@@ -202,12 +214,12 @@ def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCom
             edit_command("add_rule", "Add rule", rules.add_rule, "Ctrl+R"),
             edit_command("add_condition", "Add named condition", rules.add_condition, "Ctrl+Shift+R"),
             edit_command("duplicate", "Duplicate", rules.duplicate, "Ctrl+D", has_item),
-            edit_command("rename", "Rename", partial(workspace.reveal, Spot.NAME), "F2", has_item, on_flow=on_action),
+            edit_command("rename", "Rename", rules.rename, "F2", can_rename, on_flow=on_action),
             edit_command("delete", "Delete", rules.delete, "Del", has_item),
         ],
         [
-            edit_command("cut_rules", "Cut rules", rules.cut, "Ctrl+X", has_item),
-            Command("copy_rules", "Copy rules", rules.copy, "Ctrl+C", has_item),
+            edit_command("cut_rules", "Cut rules", rules.cut, "Ctrl+X", can_copy),
+            Command("copy_rules", "Copy rules", rules.copy, "Ctrl+C", can_copy),
             edit_command("paste_rules", "Paste rules", rules.paste, "Ctrl+V", can_paste),
         ],
         [
@@ -217,6 +229,12 @@ def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCom
             edit_command("shift_priority", "Raise or lower priority…", rules.shift_priority, "", has_rule),
             edit_command("move_up", "Move up", partial(rules.move_by, -1), "Alt+Up", partial(can_move, -1)),
             edit_command("move_down", "Move down", partial(rules.move_by, 1), "Alt+Down", partial(can_move, 1)),
+        ],
+        [
+            edit_command("add_folder", "Add folder…", on_folders.add, "Ctrl+G", can_paste),
+            edit_command("move_to_folder", "Move to folder…", on_folders.move, "Ctrl+Shift+M", can_refile),
+            Command("open_folders", "Expand all folders", partial(folders.set_closed, ()), "", has_folders),
+            Command("close_folders", "Collapse all folders", on_folders.close_all, "", has_folders),
         ],
         [Command("list_options", "Show and sort rules…", partial(workspace.reveal, Spot.LIST_OPTIONS))],
     ]

@@ -10,6 +10,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QLineEdit, QScrollArea, QSpinBox
 
 from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_clause, with_items
+from composer.editors.folder_page import FolderPage
 from composer.editors.rule_text import SLOT_CODES, Assistant, PartEditor, snippet_in
 from composer.editors.run_outcomes import EvaluationNote, ValuesInPlace
 from composer.state.context import Context
@@ -367,7 +368,7 @@ class RuleEditorPanel(QScrollArea):
         parts = *above, self._slots, *self._clauses.values(), self._table, self._links
         self._form = boxed(column(*parts, margins=(14, 6, 14, 4), spacing=4, grow=[self._table, self._links]))
         self._hint = Hint("The If, Then and Else of the selected rule are edited here.")
-        self.setWidget(boxed(column(self._hint, self._form), "clear"))
+        self.setWidget(boxed(column(self._hint, FolderPage(context), self._form), "clear"))
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         context.on_reveal(Spot.CLAUSE, self._focus)
@@ -384,7 +385,7 @@ class RuleEditorPanel(QScrollArea):
 
     def _refresh(self) -> None:
         self._form.setVisible(self._workspace.item is not None)
-        self._hint.setVisible(self._workspace.item is None)
+        self._hint.setVisible(self._workspace.item is None and not self._workspace.selection.folders)
         self._properties.refresh()
         self._slots.refresh()
         for each in self._clauses.values():
