@@ -210,8 +210,8 @@ class RuleListing(Panel):
         self._reset = button("Show all", self._show_all)
         strip = row(self._summary, self._bulk, self._reset, margins=(14, 0, 10, 0), grow=[self._summary])
         self._strip = boxed(strip, "panel")
-        self._top = row(self._filter, *tools, margins=(12, 6, 10, 4), spacing=8)
-        self.setLayout(column(self._top, self._hint, table, self._strip, spacing=0))
+        top = row(self._filter, *tools, margins=(12, 6, 10, 4), spacing=8)
+        self.setLayout(column(top, self._hint, table, self._strip, spacing=0))
 
     def _arranged(self) -> Sequence[OutlineEntry]:
         """What the rows stand for. It should be the same object for as long as they are the same."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPoint, QRect
-from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPoint, QRect, Qt
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QStyleOptionViewItem
 
 from composer.commands.rules import RuleCommands
@@ -19,12 +19,23 @@ from composer.state.context import Context
 from composer.state.why_questions import AboutRule
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from composer.widgets.controls import add_menu_item, named
-from composer.widgets.item_views import PADDING, Cell, Index, Row, RowDelegate, drag_to, paint_gap
+from composer.widgets.controls import ElidedLabel, add_menu_item, named
+from composer.widgets.item_views import (
+    PADDING,
+    Cell,
+    Index,
+    Row,
+    RowDelegate,
+    drag_to,
+    line_height,
+    paint_cell,
+    paint_gap,
+)
 from composer.widgets.painting import ALIGN_CENTRE, paint_box, paint_text
 from engine.language.ordering import name_order
 from engine.model.documents import Rule
 from engine.model.outline import OutlineEntry
+from engine.model.words import shortened
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,22 +70,20 @@ def _tested(entry: ListedItem) -> Cell:
     return Cell(share if covered.reached else "✕ never", "warning" if runs.is_fresh else "muted")
 
 
-_NAME = _ListColumn(ListOrder("Rule", lambda entry: name_order(entry.item.name)), 0.3, _name, Spot.NAME)
+_NAME = _ListColumn(ListOrder("Rule", lambda entry: name_order(entry.item.name)), 0.26, _name, Spot.NAME)
+_READING = _ListColumn(
+    ListOrder("Reads as", lambda entry: entry.reading.casefold()), 0, lambda entry: Cell(entry.reading, "muted")
+)
 _OUTCOME = _ListColumn(ListOrder("This run", lambda entry: entry.outcome.text), 14, lambda entry: entry.outcome)
 _TESTED = _ListColumn(ListOrder("Tested", lambda entry: _tested(entry).text), 10, _tested, Spot.SCENARIOS)
-_FOLDER = _ListColumn(
-    ListOrder("Folder", lambda entry: name_order(entry.folder)),
-    0.17,
-    lambda entry: Cell(entry.folder, "muted", keeps_end=True),
-)
 _COLUMNS = (  # after the gutter
     _ListColumn(FIRING_ORDER, 10, _priority, Spot.PRIORITY),
     _NAME,
-    _ListColumn(ListOrder("Reads as", lambda entry: entry.reading.casefold()), 0, lambda e: Cell(e.reading, "muted")),
+    _READING,
     _OUTCOME,
     _TESTED,
-    _FOLDER,
 )
+_BY_FOLDER = ListOrder("Folder", lambda entry: name_order(entry.folder))
 
 
 def _number_of(column: _ListColumn) -> int:
@@ -82,14 +91,30 @@ def _number_of(column: _ListColumn) -> int:
 
 
 class _OrderTable(RuleTable):
-    """The table of the overview. Dragged rows land in the gap above a row."""
+    """The table of the overview. Each row has two lines, and dragged rows land in the gap above one."""
 
     def __init__(self, columns: Mapping[str, float]) -> None:
-        super().__init__("Rules in firing order", columns, has_header=True)
+        super().__init__("Rules in firing order", columns, has_header=True, padding=line_height() + 6)
         self.horizontalHeader().setSectionsClickable(True)
         self.horizontalHeader().sectionPressed.disconnect()  # or a click on a title would select every row
         # Whenever it is painted, the header would ask of each selected cell whether its whole column is.
         self.horizontalHeader().setSelectionModel(QItemSelectionModel(self.rows, self))
+
+    def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        row = self.rows.row_at(index.row())
+        cell, below = row.cells[index.column()], ""
+        if index.column() == _number_of(_NAME):
+            below = row.subject.folder
+        elif index.column() == _number_of(_READING):
+            first, below = _in_two_lines(cell.text, area.width() - 2 * PADDING)
+            cell = replace(cell, text=first)
+        if not below:
+            super().paint_item(painter, area, index)
+            return
+        self.paint_ground(painter, area, index)
+        line = QRect(area.left(), area.top() + 3, area.width(), line_height())
+        paint_cell(painter, line, cell)
+        paint_cell(painter, line.translated(0, line.height()), Cell(below, "muted", keeps_end=cell.keeps_end))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -98,6 +123,14 @@ class _OrderTable(RuleTable):
 
     def _target_at(self, point: QPoint) -> int:
         return drag_to(self, point.y(), self.movable_rows)
+
+
+def _in_two_lines(text: str, width: int) -> tuple[str, str]:
+    """The words that fit in that width, and the rest."""
+    text = shortened(text)
+    fitting = QFontMetrics(theme.font()).elidedText(text, Qt.TextElideMode.ElideRight, width)
+    end = -1 if fitting == text else text.rfind(" ", 0, len(fitting))
+    return (text, "") if end < 0 else (text[:end], text[end + 1 :])
 
 
 class _Gutter(RowDelegate):
@@ -127,7 +160,7 @@ class _Gutter(RowDelegate):
         painter.restore()
 
     def _item_in(self, index: Index) -> Editable:
-        item: Editable = self._table.rows.row_at(index.row()).subject
+        item: Editable = self._table.rows.row_at(index.row()).subject.item
         return item
 
     def _click(self, index: QModelIndex) -> None:
@@ -150,14 +183,15 @@ class RuleListPanel(RuleListing):
     """The overview, which can also be sorted by any of its columns."""
 
     def __init__(self, context: Context) -> None:
-        table = _OrderTable({"": 5} | {each.order.title: each.width for each in _COLUMNS})
-        super().__init__(context, table, noun="list", filter_name="Filter the overview")
-        self._filter.setMaximumWidth(self.fontMetrics().horizontalAdvance("0") * 40)
-        self._top.addStretch(1)
+        table = _OrderTable({"": 6} | {each.order.title: each.width for each in _COLUMNS})
+        advice = ElidedLabel("Rules are tried from the top. Drag one to change its priority.", "muted")
+        super().__init__(context, table, advice, noun="list", filter_name="Filter the overview")
+        self._advice = advice
         named(self._reset, "Show all in firing order").setText("Show all in firing order")
         _Gutter(context, table)
-        table.horizontalHeader().moveSection(_number_of(_FOLDER), _number_of(_NAME) + 1)
-        table.horizontalHeader().sectionClicked.connect(lambda number: self._sort_by(_COLUMNS[max(number - 1, 0)]))
+        table.horizontalHeader().sectionClicked.connect(
+            lambda number: self._sort_by(_COLUMNS[max(number - 1, 0)].order)
+        )
         table.entered_by_key.connect(lambda: self._workspace.reveal(Spot.CLAUSE))
         table.doubleClicked.connect(self._edit_cell)
         table.dropped.connect(RuleCommands(context, self).move_to)
@@ -177,30 +211,27 @@ class RuleListPanel(RuleListing):
             return
         is_movable = self._options.is_plain and not self._workspace.document.is_read_only
         self._table.movable_rows = len(self._workspace.ruleset.rules) if is_movable else 0
+        self._advice.setVisible(is_movable and bool(self._workspace.ruleset.rules))
         super()._refresh(keeps_selection=keeps_selection)
         self._table.setColumnHidden(_number_of(_TESTED), self._context.scenario_runs.report is None)
-        self._table.setColumnHidden(_number_of(_FOLDER), not self._context.folders.outline.folders)
 
     def _row(self, entry: OutlineEntry) -> Row:
         assert not isinstance(entry, str)
         listed = self._listed_item(entry)
         grip = Cell("⠿" if self._rows[entry] < self._table.movable_rows else "", "muted")
-        cells, note = [each.cell(listed) for each in _COLUMNS], listed.tie[1]
-        tip = note and "\n".join((*(each.text for each in cells[1:] if each.text), note))
-        return Row((grip, *cells), subject=listed.item, tip=tip)
+        said = listed.title, listed.folder and f"in {listed.folder}", listed.reading, listed.tie[1]
+        return Row((grip, *(each.cell(listed) for each in _COLUMNS)), subject=listed, tip="\n".join(filter(None, said)))
 
     def _selected_entries(self) -> Sequence[OutlineEntry | None]:
         chosen, item = self._context.folders.chosen_items, self._workspace.selection.item
         return [item or next(iter(chosen), None), *chosen]
 
-    def _sort_by(self, column: _ListColumn) -> None:
-        options = self._options
-        self._choose(order=column.order, is_reversed=column.order is options.order and not options.is_reversed)
+    def _sort_by(self, order: ListOrder) -> None:
+        self._choose(order=order, is_reversed=order is self._options.order and not self._options.is_reversed)
 
     def _add_options(self, menu: QMenu) -> None:
-        for each in _COLUMNS:
-            is_chosen = each.order is self._options.order
-            add_menu_item(menu, f"Sort by “{each.order.title}”", partial(self._sort_by, each), is_chosen)
+        for order in (*(each.order for each in _COLUMNS), _BY_FOLDER):
+            add_menu_item(menu, f"Sort by “{order.title}”", partial(self._sort_by, order), order is self._options.order)
 
     def _edit_cell(self, index: QModelIndex) -> None:
         if index.column() != _number_of(_OUTCOME):

@@ -62,7 +62,7 @@ class _TreeTable(RuleTable):
     went_sideways = Signal(int)  # with Left (-1) or Right (1)
 
     def __init__(self, obstacle: Callable[[str], str]) -> None:
-        super().__init__("Rules", {"Rule": 0}, padding=8)
+        super().__init__("Rules", {"Rule": 0}, padding=6)
         self.has_run = False  # if so, the outcomes have a column of their own
         self._obstacle, self._refusal = obstacle, ""
         self._lingering = QTimer(self)

@@ -252,6 +252,12 @@ class Table(QTableView):
                 paint_text(painter, area, self.empty_text, "muted", Qt.TextFlag.TextWordWrap)
 
     def paint_item(self, painter: QPainter, area: QRect, index: Index) -> None:
+        self.paint_ground(painter, area, index)
+        cell = self.rows.row_at(index.row()).cells[index.column()]
+        paint_cell(painter, area.adjusted(0 if index.column() else 8, 0, 0, 0), cell)
+
+    def paint_ground(self, painter: QPainter, area: QRect, index: Index) -> None:
+        """Paints what lies under a cell's text: the selection, the line below, and the mark of the focus."""
         row = self.rows.row_at(index.row())
         is_selected = self.selectionModel().isSelected(index)
         if fill := row.fill or ("selected" if is_selected else ""):
@@ -259,7 +265,6 @@ class Table(QTableView):
         painter.fillRect(area.left(), area.bottom(), area.width(), 1, theme.colour("hover"))
         if index.column() == 0 and index.row() == self.currentIndex().row() and self.hasFocus():
             painter.fillRect(area.left(), area.top(), 3, area.height(), theme.colour("accent"))
-        paint_cell(painter, area.adjusted(0 if index.column() else 8, 0, 0, 0), row.cells[index.column()])
 
 
 class _ColumnFitter(QObject):

@@ -22,7 +22,7 @@ from composer.window.main_window import MainWindow
 from engine.assistance.refactoring import renamed
 from engine.assistance.symbols import Symbol
 from engine.model.process import allow_collector_pauses
-from tests.composer.analyst import RULES, Analyst
+from tests.composer.analyst import TREE, Analyst
 from tests.support import DATA
 
 SIZES = (20, 10_000)
@@ -123,7 +123,7 @@ def measures(path):
         edit()
         clock.wait(CHECK_STARTS_MS)
 
-    scroll = scroller(analyst.find(RULES))
+    scroll = scroller(analyst.find(TREE))
     found = {"scrolling the rules": clock.median(scroll)}
     analyst.press("Ctrl+2")
     found["a keystroke in If"] = clock.median(key)

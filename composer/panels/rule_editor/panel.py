@@ -25,7 +25,7 @@ from engine.formats.ruleset.declarations import for_text, read_slots
 from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import Clause, Rule, RuleSet, UnparsedSlot
 from engine.model.errors import Diagnostic, Part
-from engine.model.settings import ONCE, PRIORITY, RULE_FORM, Setting
+from engine.model.settings import FOLDER, ONCE, PRIORITY, RULE_FORM, Setting
 from engine.model.syntax import Span, Unparsed
 from engine.model.words import listing
 
@@ -75,7 +75,8 @@ class _Properties(Panel):
         for box in (self._name, self._priority):
             box.editingFinished.connect(lambda: tell_of_typing(self._workspace, None))
         self._switches = {each: self._switch(each) for each in RULE_FORM if each.kind == "flag"}
-        self._texts = {each: self._text_field(each) for each in RULE_FORM if each.kind == "text"}
+        texts = (each for each in RULE_FORM if each.kind == "text" and each is not FOLDER)  # the tree sets that
+        self._texts = {each: self._text_field(each) for each in texts}
         priority = row(Label(PRIORITY.label, "muted"), self._priority)
         self._of_rule = boxed(row(priority, *self._switches.values(), STRETCH, spacing=14))
         self._test = action_button(context.actions["test_conditions"], "primary", "Test")

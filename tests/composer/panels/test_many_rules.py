@@ -5,9 +5,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from composer.panels import rule_list
+from composer.editors import rule_listing
 from engine.formats.saving import ruleset_text
-from tests.composer.analyst import LEFT, RULES
+from tests.composer.analyst import LEFT, RULES, TREE
 
 FACTS = 'ruleset "R"\n  this T\nfact T\n  X: int\n'
 PRIORITIES = {"e": 100, "d": 70, "c": 60, "b": 50, "a": 20, "f": 10}
@@ -25,7 +25,7 @@ def names(analyst):
 
 
 def choose(analyst, first, *others):
-    analyst.select(first)
+    analyst.click_row(RULES, first, column=2)
     for name in others:
         viewport, point = analyst.point_at(RULES, name, 2)
         QTest.mouseClick(viewport, LEFT, Qt.KeyboardModifier.ControlModifier, point)
@@ -50,7 +50,7 @@ def test_dragging_two_rules_changes_two_numbers_in_one_step(six):
 
 
 def test_bulk_edits_reach_the_selection_and_ties_show_their_order(six):
-    six.select("d")
+    choose(six, "d")
     six.press("Shift+Down", "Shift+Down")
     assert six.reads("What the list shows") == "3 selected"
     with six.answering("-5"):
@@ -124,11 +124,11 @@ def test_typing_makes_only_the_rows_in_view(analyst, monkeypatch):
     analyst.open_text("many.ruleset", FACTS + "".join(f'rule "r{n}"\n  if X > {n}\n' for n in range(300)))
     analyst.fill("Filter rules", "r")
     analyst.click("If")
-    made, item_at = set(), rule_list.item_at
-    monkeypatch.setattr(rule_list, "item_at", lambda ruleset, key: made.add(key) or item_at(ruleset, key))
+    made, item_at = set(), rule_listing.item_at
+    monkeypatch.setattr(rule_listing, "item_at", lambda ruleset, key: made.add(key) or item_at(ruleset, key))
     analyst.type("1")
-    analyst.find(RULES).viewport().repaint()
-    assert 0 < len(made) < 20
+    analyst.find(TREE).viewport().repaint()
+    assert 0 < len(made) < 30
 
 
 WORDED = f"""{FACTS}values Small: int = [0..9]
@@ -172,7 +172,7 @@ def test_rules_pasted_under_a_filter_are_in_view(six):
     six.press("Ctrl+C")
     six.fill("Filter rules", "100")
     six.press("Ctrl+1", "Ctrl+V")
-    assert six.column(RULES, 2) == ["e", "d 2", "a 2"]
+    assert [each.partition(" priority")[0] for each in six.column(TREE, 0)] == ["e", "d 2", "a 2"]
 
 
 TYPED = """ruleset "From"
@@ -218,6 +218,6 @@ def test_a_long_list_is_filtered_between_events(analyst):
     analyst.open_text("many.ruleset", FACTS + "".join(f'rule "r{n}"\n  if X > {n}\n' for n in range(900)))
     analyst.press("Ctrl+F")
     analyst.type("8")
-    assert not analyst.reads("What the list shows")
+    assert not analyst.reads("What the tree shows")
     analyst.type("99")
-    analyst.until(lambda: analyst.reads("What the list shows") == "1 of 900 shown")
+    analyst.until(lambda: analyst.reads("What the tree shows") == "1 of 900 shown")

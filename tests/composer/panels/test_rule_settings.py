@@ -1,13 +1,13 @@
-"""The rule editor's form has a control for every setting of a rule."""
+"""The rule editor's form has a control for every setting of a rule but its folder, which the tree sets."""
 
 import pytest
 
-from engine.model.settings import RULE_SETTINGS
+from engine.model.settings import FOLDER, RULE_SETTINGS
 
 TYPED = {"number": 12, "text": "Adds up."}
 
 
-@pytest.mark.parametrize("setting", RULE_SETTINGS, ids=lambda each: each.field)
+@pytest.mark.parametrize("setting", [each for each in RULE_SETTINGS if each is not FOLDER], ids=lambda each: each.field)
 def test_a_setting_can_be_changed_in_the_form(pricing, setting):
     if setting.kind == "flag":
         value = not setting.default

@@ -116,7 +116,6 @@ def test_dragging_changes_only_the_folder(motor):
     assert [*folders(motor).values()] == ["Checks", "Checks", "Rates", "", "Checks/2026", "Checks"]
     assert said(motor, "2025") == "2025 open folder, empty, in Rates"
     assert (motor.column(RULES, 2), motor.column(RULES, 1)) == order
-    assert [each[-1] for each in motor.rows(RULES)][3:5] == ["Checks/2026", ""]
     drag(motor, "Checks", "New")
     assert "cannot be moved into itself" in status(motor)
     drag(motor, "Claims", "Young")
@@ -230,7 +229,7 @@ def test_a_range_takes_only_the_rules_that_it_covers_and_pasting_goes_to_the_sel
 
 def test_the_overview_leads_to_the_editor(motor):
     motor.click_row(RULES, "Old", column=3)
-    assert motor.rows(RULES)[4][-1] == "Rates/2025"
+    assert "in Rates/2025" in motor.find(RULES).currentIndex().data(Qt.ItemDataRole.AccessibleDescriptionRole)
     motor.press("Ctrl+F")
     assert motor.find("Filter the overview").hasFocus()
     motor.type("total\n")
