@@ -186,7 +186,7 @@ class RuleListPanel(RuleListing):
         table = _OrderTable({"": 6} | {each.order.title: each.width for each in _COLUMNS})
         advice = ElidedLabel("Rules are tried from the top. Drag one to change its priority.", "muted")
         super().__init__(context, table, advice, noun="list", filter_name="Filter the overview")
-        self._advice = advice
+        self._advice, self._commands = advice, RuleCommands(context, self)
         named(self._reset, "Show all in firing order").setText("Show all in firing order")
         _Gutter(context, table)
         table.horizontalHeader().sectionClicked.connect(
@@ -194,7 +194,7 @@ class RuleListPanel(RuleListing):
         )
         table.entered_by_key.connect(lambda: self._workspace.reveal(Spot.CLAUSE))
         table.doubleClicked.connect(self._edit_cell)
-        table.dropped.connect(RuleCommands(context, self).move_to)
+        table.dropped.connect(self._commands.move_to)
         context.on_reveal(Spot.OVERVIEW, self._take_focus)
         context.on_reveal(Spot.FILTER, lambda: self._focus_filter(by_default=False))
         context.on_reveal(Spot.LIST_OPTIONS, self._offer_options)

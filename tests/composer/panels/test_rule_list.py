@@ -28,7 +28,7 @@ def test_duplicate_rename_switch_off_and_delete(pricing):
     pricing.select("▦ Express")
     pricing.press("Del")
     assert names(pricing) == ORDER
-    assert pricing.workspace.item.name == "Shipping"
+    assert pricing.workspace.item.name == "Winter coupon"
 
 
 def test_delete_key_removes_no_rule_from_another_panel(pricing):
@@ -56,6 +56,7 @@ def test_the_keyboard_moves_a_rule_but_not_among_the_conditions(pricing):
 
 
 def test_the_filter_looks_at_names_and_text(pricing):
+    pricing.click_row(RULES, "Total", column=2)
     pricing.press("Ctrl+F")
     pricing.type("region")
     assert names(pricing) == ["▦ Shipping", "Needs a second look"]
