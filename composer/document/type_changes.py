@@ -20,6 +20,7 @@ from engine.language.bindings import PROPOSED
 from engine.language.declarations import with_member
 from engine.model.documents import ROOT, EnumDeclaration, FactDeclaration, MemberDeclaration, RuleSet
 from engine.model.syntax import TypeName
+from engine.model.types import NUMBERS
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +141,8 @@ def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample:
             if base and old.type and new.type and base.type and _optional(base.type) == new.type != base.type:
                 type_ = _optional(old.type)
             merged = replace(old, type=type_, default=default)
+            if new.shown and old.shown == (base.shown if base else ""):
+                merged = replace(merged, shown=new.shown if _kind(type_) == _kind(new.type) else old.shown)
             if not is_sample:
                 merged = replace(merged, spaces=new.spaces, when_empty=new.when_empty, form=new.form)
             if merged != old:
@@ -152,6 +155,12 @@ def _member_changes(fact: FactDeclaration, proposed: FactDeclaration, is_sample:
         if not before or name in before or old.source in before:
             remove = partial(_put_member, fact.name, old.path, None)
             yield TypeChange("removed", f"{fact.name}.{name}", _words(old), remove, bool(before))
+
+
+def _kind(type_: TypeName | None) -> str:
+    """What decides which display formats suit a type."""
+    name = TypeParts.of(type_).kind.name if type_ else ""
+    return "number" if name in map(str, NUMBERS) else name
 
 
 def _optional(type_: TypeName) -> TypeName:
@@ -174,6 +183,7 @@ def _words(member: MemberDeclaration) -> str:
     words = written_words(member.type) if member.type else "any value"
     words += f", only the {member.form}" * bool(member.form) + ", with its spaces tidied" * bool(member.spaces)
     words += f", {member.when_empty} if it is empty" * bool(member.when_empty)
+    words += f", shown as {member.shown}" * bool(member.shown)
     return words if member.default is None else f"{words}, starts as {member.default}"
 
 

@@ -18,7 +18,18 @@ from engine.language.canonical import fields_besides
 from engine.language.checking.rulesets import check
 from engine.language.syntax.lexer import scan
 from engine.language.syntax.printer import type_text
-from engine.model.documents import WAIVER, Clause, Document, Item, Rule, RuleSet, Scenario, Vocabulary
+from engine.model.documents import (
+    WAIVER,
+    Clause,
+    Document,
+    FactDeclaration,
+    Item,
+    MemberDeclaration,
+    Rule,
+    RuleSet,
+    Scenario,
+    Vocabulary,
+)
 from engine.model.errors import Part, RuleError
 from engine.model.settings import is_passive
 from engine.model.syntax import TypeName
@@ -207,8 +218,20 @@ class _Comparison:
             return self.printers[0].text(shown[0]), self.printers[1].text(shown[1])
 
         before, after = values or ("", "")
-        bears = not isinstance(item, Scenario)
+        bears = not isinstance(item, Scenario) and not (bool(old) != bool(new) and _gives_only_formats(item))
         return Change(kind, noun_of(item), self.owner + name_of(item), self.section, part, before, after, bears, texts)
+
+
+def _gives_only_formats(item: Item) -> bool:
+    """Whether it is a member's line, or an external fact, that is there only for display formats."""
+    if isinstance(item, FactDeclaration):
+        is_bare = item == FactDeclaration(item.name, item.members, is_external=True)
+        return is_bare and bool(item.members) and all(map(_gives_only_formats, item.members))
+    return (
+        isinstance(item, MemberDeclaration)
+        and bool(item.shown)
+        and item == MemberDeclaration(item.path, shown=item.shown)
+    )
 
 
 def _changed_rows(

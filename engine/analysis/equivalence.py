@@ -55,7 +55,7 @@ _SPELLING: FieldNames = {
     CheckedColumn: "heading syntax cells constants computed",
     CheckedRule: "rule index",
     Branch: "wakes wakes_by_rows",  # they follow from what all the rules read and write
-    FactMember: "is_field is_inferred is_guessed",
+    FactMember: "is_field is_inferred is_guessed shown",
     Function: "is_guessed",
     EnumType: "clr",
     FactType: "clr is_open members methods statics constructors indexer",  # what rules call is in their trees

@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from engine.facts.json_codec import json_text, json_value
+from engine.language.declarations import is_external_line, member_line, with_lines
+from engine.language.display_formats import member_at, member_format_fault
 from engine.language.syntax.lexer import is_keyword
 from engine.language.type_traversal import leaf_types, reachable_facts
 from engine.library.clr_types import TYPE_NAMES
@@ -16,6 +19,9 @@ from engine.model.documents import EnumDeclaration, FactDeclaration, MemberDecla
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
 from engine.model.types import EnumType, FactMember, FactType, LibraryType, ListType, MapType, Nullable, Schema, Type
 from engine.model.words import free_name
+
+if TYPE_CHECKING:
+    from engine.language.checking.rulesets import Checked
 
 _SINGULARS = (("ies", "y"), ("sses", "ss"), ("xes", "x"), ("ches", "ch"), ("ss", "ss"), ("us", "us"), ("s", ""))
 # C# spells these in lower case, so a capital makes a name of each.
@@ -80,7 +86,29 @@ def declared_member(member: FactMember, names: Names) -> MemberDeclaration:
     has_default = member.default is not types.NO_DEFAULT and member.default is not None
     default = json_text(json_value(member.default, member.type)) if has_default else None
     line = MemberDeclaration((member.name,), type_, default, "field" if member.is_field else None, member.source)
-    return replace(line, spaces=member.spaces, when_empty=member.when_empty, form=member.form)
+    return replace(line, spaces=member.spaces, when_empty=member.when_empty, form=member.form, shown=member.shown)
+
+
+def with_formats(checked: Checked, formats: Mapping[tuple[str, ...], str]) -> RuleSet:
+    """The ruleset with these display formats. "" removes one, and one that does not suit its member is left out.
+
+    A path starts at `this`, or in inference mode with a fact.
+    """
+    lines: list[tuple[FactType, tuple[str, ...], MemberDeclaration | None]] = []
+    for path, shown in formats.items():
+        start: FactType | None = checked.root
+        if checked.scope.has_working_memory:
+            start, path = checked.fact_types.get(path[0]), path[1:]
+        member = member_at(start, path) if start else None
+        if start is None or member is None or (shown and member_format_fault(shown, member.type)):
+            continue
+        old = member_line(checked, start, path)
+        line = replace(old, shown=shown)
+        if shown and line.type is None and not is_external_line(checked, start, path):
+            line = replace(line, type=declared_member(member, {}).type)
+        if line != old:
+            lines.append((start, path, None if line == MemberDeclaration(line.path) else line))
+    return with_lines(checked, lines)
 
 
 def _declared_fact(fact: FactType, names: Names) -> FactDeclaration:

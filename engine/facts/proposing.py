@@ -25,7 +25,7 @@ from engine.library.dates import in_zone
 from engine.model.documents import FactDeclaration, MemberDeclaration, Mode, RuleSet, Scenario
 from engine.model.errors import FileError, Place, RuleError
 from engine.model.syntax import TypeName
-from engine.model.types import NO_DEFAULT, FactType, ListType, MapType, NodeFact, Schema, Type
+from engine.model.types import NO_DEFAULT, NUMBERS, FactType, ListType, MapType, NodeFact, Schema, Type
 
 _ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
 _MOST_ROWS = 10_000  # types are worked out from this many
@@ -67,7 +67,7 @@ def propose(path: Path, dialect: Dialect = UNSTATED) -> TypeProposal:
     if len(records) == 1 and isinstance(content := records[0].content, ParsedJson) and _is_schema(content.value):
         return TypeProposal(declarations_of(_with_optional_members(read_schema(path)), title))
     if has_columns := is_table(str(path)):
-        root, examples = _from_table(records, name)
+        root, examples = _from_table(records, name, str(path))
     else:
         examples = [_facts_of(each, unknown) for each in records]
         root = json_fact(examples, name)
@@ -109,14 +109,19 @@ def _is_schema(value: Any) -> bool:
     return bool(has_keyword) or (has_members and value.get("type", "object") == "object")
 
 
-def _from_table(records: list[FactRecord], name: str) -> tuple[FactType, list[Any]]:
+def _from_table(records: list[FactRecord], name: str, file: str) -> tuple[FactType, list[Any]]:
     rows = [each.content for each in records if isinstance(each.content, FactRow)]
     if not rows:
         _facts_of(records[0], FactType(name))  # raises the error of the first row
     headings = rows[0].layout.headings
     # A row that has slipped would put text among numbers. It is refused when the test facts are read.
     sound = [each.cells for each in rows if each.layout.is_grid or not any(each.cells[len(headings) :])]
-    return table_fact(headings, sound, name), [dict(zip(headings, each, strict=False)) for each in sound[:50]]
+    formats: dict[str, str] = {}
+    if rows[0].layout.sheet:
+        from engine.facts.tabular.column_formats import column_formats  # openpyxl is slow to import
+
+        formats = column_formats(file, rows)
+    return table_fact(headings, sound, name, formats), [dict(zip(headings, each, strict=False)) for each in sound[:50]]
 
 
 def _facts_of(record: FactRecord, root: FactType) -> Any:
@@ -207,12 +212,17 @@ def _with_members(proposal: TypeProposal, corrections: Corrections) -> RuleSet:
         key = fact.name, old.path[0]
         new = replace(old, path=(corrections.member_names.get(key, key[1]),))
         if (type_ := corrections.member_types.get(key, old.type)) != old.type:
-            new = replace(new, type=type_, default=None)
+            new = replace(new, type=type_, default=None, shown=old.shown if _are_numbers(old.type, type_) else "")
         return replace(new, source=old.source or key[1]) if has_names and new.path != old.path else new
 
     facts = proposal.ruleset.facts
     facts = tuple(replace(each, members=tuple(member(each, line) for line in each.members)) for each in facts)
     return replace(proposal.ruleset, facts=facts)
+
+
+def _are_numbers(*written: TypeName | None) -> bool:
+    kinds = (each.arguments[0] if each and each.arguments else each for each in written)
+    return {each and each.name for each in kinds} <= set(map(str, NUMBERS))
 
 
 def _labelled(proposal: TypeProposal, root: FactType) -> Iterator[tuple[str, FactRecord]]:

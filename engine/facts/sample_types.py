@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -22,6 +23,7 @@ from engine.facts.tabular.cells import (
     number_readings,
 )
 from engine.library.dates import parse_iso
+from engine.library.excel_formats import format_fault
 from engine.model import types
 from engine.model.errors import FileError
 from engine.model.types import FactMember, FactType, ListType, MapType, Type, or_null
@@ -49,8 +51,10 @@ def json_fact(objects: Sequence[dict[str, Any]], name: str) -> FactType:
     return FactType(name, members={each.name: each for each in members})
 
 
-def table_fact(headings: Sequence[str], rows: Sequence[Sequence[Cell]], name: str) -> FactType:
-    """The type of these rows. A heading such as `Customer.Name` leads into a nested fact."""
+def table_fact(
+    headings: Sequence[str], rows: Sequence[Sequence[Cell]], name: str, formats: Mapping[str, str]
+) -> FactType:
+    """The type of these rows. A heading such as `Customer.Name` leads into a nested fact. `formats` go by heading."""
     root = FactType(name)
     for position, heading in enumerate(headings):
         if not heading:
@@ -66,7 +70,8 @@ def table_fact(headings: Sequence[str], rows: Sequence[Sequence[Cell]], name: st
         filled = [cell for _, cell in cells if cell != "" and not isinstance(cell, ErrorCell)]
         type_ = _column_type(filled, last)
         blanks = ("", "null", "NULL") if type_ is types.STRING else ("", *NO_VALUES)
-        owner.members[last] = _member(last, type_, any(cell in blanks for _, cell in cells))
+        member, shown = _member(last, type_, any(cell in blanks for _, cell in cells)), formats.get(heading, "")
+        owner.members[last] = replace(member, shown=shown) if shown and not format_fault(shown, type_) else member
     return root
 
 

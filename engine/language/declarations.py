@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -31,9 +32,30 @@ def member_line(checked: Checked, start: FactType, path: tuple[str, ...]) -> Mem
     return next((each for each in fact.members if each.path == rest), MemberDeclaration(rest))
 
 
+def is_external_line(checked: Checked, start: FactType, path: tuple[str, ...]) -> bool:
+    """Whether the member's line belongs to an external fact, and so needs no type."""
+    return _declarer(checked, start, path)[0].is_external
+
+
 def with_line(checked: Checked, start: FactType, path: tuple[str, ...], line: MemberDeclaration | None) -> RuleSet:
     """The ruleset with a new line for a member. None removes its line."""
     return with_fact(checked, with_member(*_declarer(checked, start, path), line))
+
+
+def with_lines(
+    checked: Checked, lines: Iterable[tuple[FactType, tuple[str, ...], MemberDeclaration | None]]
+) -> RuleSet:
+    """As `with_line`, for several members. A nameless root that this leaves with nothing to say is dropped."""
+    changed: dict[str, FactDeclaration] = {}
+    for start, path, line in lines:
+        fact, rest = _declarer(checked, start, path)
+        changed[fact.name] = with_member(changed.get(fact.name, fact), rest, line)
+    for fact in changed.values():
+        ruleset = with_fact(checked, fact)
+        if fact == FactDeclaration(ROOT, is_external=True):
+            ruleset = replace(ruleset, facts=tuple(each for each in ruleset.facts if each is not fact))
+        checked = replace(checked, ruleset=ruleset)
+    return checked.ruleset
 
 
 def with_member(fact: FactDeclaration, path: tuple[str, ...], line: MemberDeclaration | None) -> FactDeclaration:

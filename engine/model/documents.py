@@ -202,6 +202,7 @@ class MemberDeclaration(Item):
     spaces: str = ""  # XML Schema's "replace" or "collapse", for the text of an XML field
     when_empty: str = ""  # the text that an empty XML element stands for
     form: str = ""  # "date" or "time", for an XML field that holds only that part of a datetime
+    shown: str = ""  # an Excel number format, which never changes a result
 
 
 @dataclass(frozen=True, slots=True)

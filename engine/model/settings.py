@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from engine.model.documents import (
     Definition,
     FactDeclaration,
+    MemberDeclaration,
     Mode,
     Rule,
     RuleSet,
@@ -199,4 +200,6 @@ def values_of(item: object, settings: Iterable[Setting]) -> dict[str, Any]:
 
 def is_passive(item: object, field: str) -> bool:
     """Whether the field is a setting that cannot change a result."""
+    if isinstance(item, MemberDeclaration):  # its options stand on its own line
+        return field == "shown"
     return any(each.field == field and not each.bears_on_runs for each in SETTINGS.get(type(item), ()))

@@ -265,6 +265,7 @@ class FactMember:
     when_empty: str = ""  # the text that an empty XML element stands for
     form: str = ""  # "date" or "time", for an XML field that holds only that part of a datetime
     choices: tuple[str, ...] = ()  # the texts that a schema lists for it
+    shown: str = ""  # the Excel number format in which its values are displayed
 
 
 @dataclass(slots=True, eq=False, repr=False)

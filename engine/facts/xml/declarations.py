@@ -33,6 +33,8 @@ def _xml_declaration(fact: FactType, old: FactDeclaration) -> FactDeclaration:
     for name, member in fact.members.items():
         new = declared_member(member, {})
         own = lines.get((name,), new)
-        lines[name,] = replace(new, binding=own.binding, side_effects=own.side_effects, details=own.details)
+        lines[name,] = replace(
+            new, binding=own.binding, side_effects=own.side_effects, details=own.details, shown=own.shown
+        )
     members = tuple(lines.values())
     return replace(old, members=members, is_external=False, document=fact.document, selector=fact.selector)

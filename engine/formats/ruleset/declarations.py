@@ -60,7 +60,7 @@ _DETAIL = re.compile(rf"({QUOTED_TEXT})\s*({QUOTED_TEXT})")
 _PARAMETER = re.compile(rf"({QUOTED_TEXT})(?:\s*=\s*({QUOTED_TEXT}))?")
 _OPTION = re.compile(
     rf"\s+(?:{'|'.join(_BINDINGS)}|from\s*{QUOTED_TEXT}|sideeffects\s+(?:true|false)|detail\s*{_DETAIL.pattern}"
-    rf"|spaces\s+(?:replace|collapse)|as\s+(?:date|time)|empty\s*{QUOTED_TEXT})"
+    rf"|spaces\s+(?:replace|collapse)|as\s+(?:date|time)|(?:empty|shown)\s*{QUOTED_TEXT})"
 )
 _MEMBER = re.compile(
     rf"(?P<path>{_PATH})(?:\s*:\s*(?P<type>(?:{QUOTED_NAME}|[^=`])+?))?(?:\s*=\s*(?P<default>.+?))?"
@@ -196,6 +196,7 @@ _OPTION_FIELDS: dict[str, tuple[str, Callable[[str], object]]] = {
     "spaces": ("spaces", str),
     "as": ("form", str),
     "empty": ("when_empty", read_text),
+    "shown": ("shown", read_text),
     "sideeffects": ("side_effects", lambda text: text == "true"),
 }
 
@@ -241,6 +242,7 @@ def member_text(member: MemberDeclaration) -> str:
         member.form and f"as {member.form}",
         member.spaces and f"spaces {member.spaces}",
         member.when_empty and f"empty {quoted_text(member.when_empty)}",
+        member.shown and f"shown {quoted_text(member.shown)}",
         "" if member.side_effects is None else f"sideeffects {str(member.side_effects).lower()}",
         *(_detail_text(*each) for each in member.details),
     )

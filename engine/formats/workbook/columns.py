@@ -11,6 +11,7 @@ from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.workbook.cells import DASHES, CellConverter, Side, guessed_type, one_line
 from engine.language.checking.rulesets import Checked, check
+from engine.language.scope import dotted_name
 from engine.language.syntax.literals import word_text
 from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import name_text
@@ -78,6 +79,14 @@ class Headings:
     def choices(self, typed: str) -> frozenset[str]:
         """The texts that a schema lists for the member that a heading names. A blank cell is never one of them."""
         return frozenset(found[1].choices if (found := self._found(typed)) else ()) - {"", "null", *DASHES}
+
+    def shown(self, typed: str) -> str:
+        """The display format of the member that a heading names."""
+        return found[1].shown if (found := self._found(typed)) else ""
+
+    def path(self, text: str) -> tuple[str, ...]:
+        """The names that lead to the member that a heading's rule text names, if it does."""
+        return tuple(dotted_name(parse_condition(text).nodes[0]) or ()) if self._found(text) else ()  # type: ignore[arg-type]
 
     def _found(self, typed: str) -> tuple[str, FactMember] | None:
         members, path = self._start, list[str]()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
@@ -11,7 +12,9 @@ from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
+from engine.facts.declarations import with_formats
 from engine.facts.tabular.cells import AmbiguousCellError, Cell, ErrorCell, cell_text
+from engine.facts.tabular.column_formats import sheet_formats
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.tabular.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
@@ -19,6 +22,7 @@ from engine.formats.workbook.cell_tests import AFTER, BEFORE, SIGN, shown
 from engine.formats.workbook.cells import VERBATIM, CellConverter, PaddedNumber, StoredValue, verbatim
 from engine.formats.workbook.columns import ColumnTypes, Headings, checked_without_rows, sheet_tables
 from engine.formats.workbook.sheets import FORMAT_1_MARK, SCALE_FORMAT, TEXT_MARK, Sheet, SheetColumn
+from engine.language.checking.rulesets import check
 from engine.language.syntax.cells import CellTest, read_test
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.literals import quoted
@@ -128,9 +132,18 @@ def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
     if max(len(lines) * width, repeated) > MAX_CELLS:
         raise FileError(f"The sheet {opened.title} is over the limit of {MAX_CELLS:,} cells.", Place(file))
     sheet = Sheet(opened.title, lines, merged, bool(mark))
+    sheet.formats = {
+        at: each for at, each in sheet_formats(opened, sheet.lines[1:]).items() if _is_for_display(each, mark)
+    }
     if mark == FORMAT_1_MARK:
         _restore_format_1_cells(sheet, opened)
     return sheet
+
+
+def _is_for_display(number_format: str, mark: str) -> bool:
+    """Whether a format is its author's way to show values, and neither part of a test nor one that an export set."""
+    is_exported = SCALE_FORMAT(number_format) or (mark and re.fullmatch(r"yyyy-mm-dd|0\.0+", number_format))
+    return not (is_exported or _comparison_in(number_format))
 
 
 def _mark(sheet: OpenSheet) -> str:
@@ -208,7 +221,20 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
         readers = [replace(each, choices=headings.choices(each.heading)) for each in readers]
         cells = (_rule_texts(placed[index], *each) for each in zip(placed[index].columns, readers, strict=True))
         rules[index] = replace(rules[index], table=replace(tables[index], rows=tuple(zip(*cells, strict=True))))
-    return replace(ruleset, rules=tuple(rules))
+    return _with_column_formats(replace(ruleset, rules=tuple(rules)), placed, schema)
+
+
+def _with_column_formats(ruleset: RuleSet, placed: dict[int, Sheet], schema: Schema | None) -> RuleSet:
+    """Gives a member without a display format that of its columns, if they agree."""
+    if not any(each.formats for each in placed.values()) or any(each.faults for each in placed.values()):
+        return ruleset
+    checked, tables = check(ruleset, schema), sheet_tables(ruleset)
+    headings, found = Headings(checked), defaultdict(set)
+    for index, sheet in placed.items():
+        for column, own in zip(tables[index].columns, sheet.columns, strict=True):
+            if own.at in sheet.formats and not headings.shown(column.text) and (path := headings.path(column.text)):
+                found[path].add(sheet.formats[own.at])
+    return with_formats(checked, {path: min(each) for path, each in found.items() if len(each) == 1})
 
 
 def _order_by_tabs(rules: list[Rule], placed: dict[int, Sheet], old: int) -> None:

@@ -88,6 +88,7 @@ class Sheet:
         self.settings: dict[str, Any] = {}
         self.columns: list[SheetColumn] = []
         self.lines: list[int] = []
+        self.formats: dict[int, str] = {}  # the number formats of its columns, by index
         self.faults: dict[tuple[int, int], str] = {}  # by row number and column index
         self.ambiguities: dict[tuple[int, int], AmbiguousCellError] = {}  # the faults that a dialect would settle
         self.assumptions: dict[tuple[int, int], str] = {}

@@ -19,6 +19,7 @@ from engine.language.checking.tables import check_table, lint_cells, table_claus
 from engine.language.checking.terms import check_argument, check_definitions
 from engine.language.deduction.solver import class_offering, deduce_types
 from engine.language.dependencies import Paths, Readers, UsageFinder, arrival_path, positions_in, shown
+from engine.language.display_formats import apply_formats
 from engine.language.ordering import firing_order
 from engine.language.queries import every_node, find_all
 from engine.language.scope import TypeScope
@@ -212,6 +213,8 @@ class _RuleSetChecker:
         self._diagnostics: list[Diagnostic] = []
         self._scope = TypeScope(ruleset, schema, self._report_declaration)
         deduce_types(self._scope, ruleset.clause_owners)
+        for line, fault in apply_formats(self._scope, ruleset).values():
+            self._diagnostics.append(Diagnostic("display-format", fault, Place(file, line.line), "warning"))
         self._checker = new_checker(self._scope)
         self._slots: dict[ItemKey, tuple[typed.Variable, ...]] = {}
         self._tables: dict[int, CheckedTable] = {}

@@ -41,7 +41,7 @@ _IN_CELLS = re.compile(
 _CELL_LINE = re.compile(r"^(?:[ \t]+\||values ).*", re.MULTILINE)
 _FACT_WORDS = frozenset(
     {"extends", "external", "list", "map", "of"}
-    | {"field", "property", "extension", "array", "from", "sideeffects", "detail"}
+    | {"field", "property", "extension", "array", "from", "sideeffects", "shown", "detail"}
 )
 _DECLARED_TYPES = lexer.TYPE_WORDS | {"datetime", "timespan", "integer"}
 
