@@ -136,6 +136,14 @@ def firing_text(rule: str, *, fired: bool = True) -> str:
     return f"{'' if fired else 'not '}fired {quoted_text(rule)}"
 
 
+def firing_of(expected: str) -> tuple[str, bool] | None:
+    """The rule that an expectation names, and whether it is to fire. None for a condition."""
+    with suppress(ValueError):
+        if firing := _FIRING.fullmatch(expected):
+            return json.loads(firing["name"], strict=False), not firing["negation"]
+    return None
+
+
 class ExpectationEvaluator:
     """Tests expectations against the outcomes of runs. It compiles each distinct expression once."""
 

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from engine.background import paced
 from engine.debugging.recording.coverage import CoverageRunner, CoveredRun
 from engine.debugging.recording.stand_ins import Answers
 from engine.execution.loading import RuleSource
+from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import Checked
 from engine.model.documents import Rule, RuleSet, Scenario
 from engine.model.errors import CheckError, RuleError, RunError
 from engine.model.source import FORBIDDEN_IN_XML
-from engine.model.words import listing
+from engine.model.words import counted, listing
 from engine.runtime.budget import Cancel
 from engine.scenarios.expectations import ExpectationEvaluator, ExpectationResult, ScenarioStatus
 from engine.scenarios.given import given_facts
 
 _MOST_NAMED = 10
-
-EXPECTS_NOTHING = "It expects nothing, so it cannot pass. Add an expectation."
 
 _TAGS = {"failed": "failure", "error": "error"}
 
@@ -52,6 +53,13 @@ class RuleCoverage:
         return numbers and f"row{'s' * (len(self.missed) > 1)} {numbers}"
 
 
+class Reached(NamedTuple):
+    """The branches and the table rows that one run reached, each with the index of its rule."""
+
+    branches: tuple[tuple[int, bool], ...] = ()
+    rows: tuple[tuple[int, int], ...] = ()
+
+
 @dataclass(slots=True)
 class Coverage:
     """Collects which branches and table rows some runs have reached."""
@@ -60,7 +68,7 @@ class Coverage:
     _branches: set[tuple[int, bool]] = field(default_factory=set)
     _rows: set[tuple[int, int]] = field(default_factory=set)
 
-    def add(self, outcome: CoveredRun) -> None:
+    def add(self, outcome: CoveredRun | Reached) -> None:
         self._branches.update(outcome.branches)
         self._rows.update(outcome.rows)
 
@@ -93,11 +101,14 @@ class ScenarioResult:
     error: str = ""  # why it could not be judged
     seconds: float = 0
     warnings: tuple[str, ...] = ()  # of the run, such as a whole number that wrapped around
+    reached: Reached = field(default=Reached(), repr=False)
+    after: str = field(default="", repr=False)  # the facts after the run as JSON, where they were asked for
+    status: ScenarioStatus = field(init=False)
 
-    @property
-    def status(self) -> ScenarioStatus:
+    def __post_init__(self) -> None:
         found = {each.status for each in self.results}
-        return "error" if self.error or "error" in found else "failed" if "failed" in found else "passed"
+        status = "error" if self.error or "error" in found else "failed" if "failed" in found else "passed"
+        object.__setattr__(self, "status", status)
 
     @property
     def complaints(self) -> list[str]:
@@ -114,14 +125,27 @@ class ScenarioReport:
     ruleset: str
     verdicts: tuple[ScenarioResult, ...]
     coverage: dict[int, RuleCoverage]  # of the active rules, by index
+    samples: int = 0  # how many were left out, since they expect nothing
+    passed: int = field(init=False)
 
-    @property
-    def passed(self) -> int:
-        return sum(each.status == "passed" for each in self.verdicts)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "passed", sum(each.status == "passed" for each in self.verdicts))
+
+    @classmethod
+    def of(cls, ruleset: RuleSet, verdicts: Sequence[ScenarioResult], samples: int) -> ScenarioReport:
+        coverage = Coverage(ruleset)
+        for each in paced(verdicts):
+            coverage.add(each.reached)
+        return cls(ruleset.name, tuple(verdicts), coverage.active(), samples)
 
     @property
     def summary(self) -> str:
         return f"{self.passed:,} of {len(self.verdicts):,} pass"
+
+    @property
+    def sample_words(self) -> str:
+        """A sentence on the samples, or nothing if there are none."""
+        return f"{counted(self.samples, 'sample')} with no expectation, not counted" if self.samples else ""
 
 
 class ScenarioRunner:
@@ -135,6 +159,7 @@ class ScenarioRunner:
         self.evaluator = ExpectationEvaluator(checked)
         self._folder = folder
         self._compiled: Callable[[Answers], CoverageRunner] = cache(partial(CoverageRunner, checked, source=source))
+        self._shared: dict[Any, Any] = {}
 
     def given(self, scenario: Scenario) -> dict[str, Any]:
         return given_facts(self.checked, scenario, self._folder)
@@ -147,34 +172,46 @@ class ScenarioRunner:
         """Runs the rules on a scenario's facts. Raises RuleError."""
         return self._compiled(scenario.answers).run(self.given(scenario), cancel)
 
-    def run(self, scenarios: Iterable[Scenario], cancel: Cancel | None = None) -> ScenarioReport:
-        """Runs each scenario and evaluates its expectations. Raises only when it is cancelled."""
-        coverage = Coverage(self.checked.ruleset)
-        verdicts = []
-        for each in scenarios:
-            verdicts.append(self._verdict(each, coverage, cancel))
-            if cancel is not None and cancel.is_set():
-                raise RunError("Cancelled", "The scenarios were cancelled.")
-        return ScenarioReport(self.checked.ruleset.name, tuple(verdicts), coverage.active())
+    def run(
+        self, scenarios: Iterable[Scenario], cancel: Cancel | None = None, *, keeps_outcomes: bool = False
+    ) -> ScenarioReport:
+        """Judges each scenario. A sample expects nothing, and is only counted. Raises only when it is cancelled."""
+        every = [*scenarios]
+        tests = paced(each for each in every if each.expectations)
+        verdicts = [self.verdict(each, cancel, keeps_outcome=keeps_outcomes) for each in tests]
+        return ScenarioReport.of(self.checked.ruleset, verdicts, len(every) - len(verdicts))
 
-    def _verdict(self, scenario: Scenario, coverage: Coverage, cancel: Cancel | None) -> ScenarioResult:
-        if not scenario.expectations:
-            return ScenarioResult(scenario, error=EXPECTS_NOTHING)
+    def verdict(
+        self, scenario: Scenario, cancel: Cancel | None = None, *, keeps_outcome: bool = False
+    ) -> ScenarioResult:
+        """Runs one scenario and evaluates its expectations. Raises only when it is cancelled."""
         began = time.perf_counter()
         try:
             outcome = self.outcome(scenario, cancel)
         except RuleError as error:
             cause = "The rules have an error" if isinstance(error, CheckError) else "It cannot run"
             return ScenarioResult(scenario, error=f"{cause}: {error}", seconds=time.perf_counter() - began)
-        coverage.add(outcome)
+        finally:
+            if cancel is not None and cancel.is_set():
+                raise RunError("Cancelled", "The scenarios were cancelled.")
+        after = ""
+        if keeps_outcome:
+            with suppress(RuleError):  # facts that refer to each other have no JSON, and can still be judged
+                after = json_text(self._compiled(scenario.answers).rules.plain(outcome.result.facts))
         results = tuple(self.evaluator.evaluate(each, outcome) for each in scenario.expectations)
-        return ScenarioResult(scenario, results, seconds=time.perf_counter() - began, warnings=outcome.result.warnings)
+        reached = Reached(self._kept_once(outcome.branches), self._kept_once(outcome.rows))
+        return ScenarioResult(
+            scenario, results, "", time.perf_counter() - began, outcome.result.warnings, reached, after
+        )
+
+    def _kept_once(self, parts: Iterable[Any]) -> Any:
+        """The parts as a tuple, made of the same objects as in other results. Thousands of runs reach the same few."""
+        return tuple([self._shared.setdefault((each, type(each[1])), each) for each in parts])
 
 
 def failure_messages(runner: ScenarioRunner) -> tuple[str, ...]:
-    """A sentence for each scenario that fails. Test facts that expect nothing make no claim, and so break none."""
-    report = runner.run(each for each in runner.checked.ruleset.scenarios if each.expectations)
-    unmet = (each for each in report.verdicts if each.status != "passed")
+    """A sentence for each scenario that fails."""
+    unmet = (each for each in runner.run(runner.checked.ruleset.scenarios).verdicts if each.status != "passed")
     return tuple(f'Scenario "{each.scenario.name}": {" ".join(each.complaints)}' for each in unmet)
 
 

@@ -75,8 +75,9 @@ def test_a_scenario_that_cannot_run_is_an_error(text, given, cause):
     assert cause in found.error
 
 
-def test_a_scenario_that_expects_nothing_is_an_error_but_does_not_stop_publishing():
-    assert verdict(ORDERS, ORDER).status == "error"
+def test_a_scenario_that_expects_nothing_is_a_sample_and_neither_passes_nor_fails():
+    report = bench_of(ORDERS).run([Scenario("Sample", "{}"), Scenario("S", ORDER, ("true",))])
+    assert (report.summary, report.samples) == ("1 of 1 pass", 1)
     scenarios = f'scenario "A"\n    given {ORDER}\nscenario "B"\n    given {ORDER}\n    expect Total == 1\n'
     assert failure_messages(bench_of(ORDERS + scenarios)) == ('Scenario "B": Expected Total == 1, but Total is 21.00.',)
 
