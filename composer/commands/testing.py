@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -12,14 +13,17 @@ from composer.commands.base import Commands
 from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.state.background import cancel_on_exit, with_ui_priority
 from composer.state.playhead import Recording
+from composer.state.scenario_grid import is_failure
 from composer.state.workspace import Spot
-from composer.widgets.prompts import Cancelled, ask_files, ask_text
+from composer.widgets.prompts import Cancelled, ask_files, ask_text, wait_for_rows
 from engine.model.documents import Scenario
+from engine.model.errors import RuleError
 from engine.model.words import counted
 
 if TYPE_CHECKING:
     from engine.analysis.checks.findings import Finding
     from engine.analysis.proposals import ProposedScenarios
+    from engine.batch.workers import Progress
     from engine.facts.tabular.dialect import Dialect
     from engine.scenarios.running import ScenarioRunner
 
@@ -42,8 +46,51 @@ class ScenarioCommands(Commands):
         self._announce_scenario()
 
     def accept(self) -> None:
-        self._fact_sets.expect(self._outcome(self._fact_sets.current.expectations))
-        self._announce_scenario()
+        """Puts right what the chosen scenarios expect. Samples become tests only if nothing else is chosen."""
+        grid, runs = self._context.scenario_grid, self._context.scenario_runs
+        scenarios, chosen = [*grid.scenarios], grid.chosen
+        if len(chosen) == 1 and chosen[0] == self._workspace.selection.facts:
+            current = scenarios[chosen[0]]
+            expected = self._as_shown(current, self._outcome(current.expectations))
+            scenarios[chosen[0]] = replace(current, expectations=expected)
+            grid.edit("acceptance of the outcome", tuple(scenarios), pins=False)
+            self._announce_scenario()
+            return
+        due = [at for at in chosen if scenarios[at].expectations] or chosen
+        if (is_judged := runs.is_fresh) and scenarios[due[0]].expectations:
+            due = [at for at in due if is_failure(runs.verdict(scenarios[at]))]
+        runner = runs.runner_maker()
+
+        def work(progress: Progress) -> int:
+            from engine.scenarios.generating import expectations_from_run
+
+            unmended = 0
+            for done, at in enumerate(due):
+                progress("Accepting", done, len(due))
+                old, expected = scenarios[at], scenarios[at].expectations
+                with suppress(RuleError):  # it has no outcome, and stays an error
+                    expected = self._as_shown(old, expectations_from_run(runner(), old, cancel, expected))
+                if expected == old.expectations:
+                    unmended += is_judged or not expected
+                else:
+                    scenarios[at] = replace(old, expectations=expected)
+            return unmended
+
+        with cancel_on_exit() as cancel:
+            unmended = wait_for_rows(self._window, "Accepting the actual outcomes", work)
+        accepted = sum(new is not old for new, old in zip(scenarios, grid.scenarios, strict=True))
+        grid.edit(f"acceptance of {counted(accepted, 'outcome')}", tuple(scenarios), pins=False)
+        words = f"Accepted the outcome of {counted(accepted, 'scenario')}." if due else "These scenarios pass already."
+        self._announce(words + f" {unmended:,} cannot run or be checked, and must be mended by hand." * bool(unmended))
+
+    def _as_shown(self, scenario: Scenario, expected: tuple[str, ...]) -> tuple[str, ...]:
+        """Of a sample's whole outcome, what the grid shows under Actual. That is what the user has seen."""
+        grid = self._context.scenario_grid
+        if scenario.expectations or not (grid.is_shown and (table := grid.table) and not table.is_inference):
+            return expected
+        stated = table.statements.read(expected).values
+        kept = sorted(at for path in table.expected_paths if path in stated for at in stated[path].positions)
+        return tuple(expected[at] for at in kept) or expected
 
     def import_table(self) -> None:
         from engine.scenarios.generating import imported_scenarios

@@ -16,6 +16,7 @@ from composer.document.rules_document import RulesDocument
 from composer.document.storage import StoredFile
 from composer.state.background import LatestJob
 from composer.state.workspace import Workspace
+from engine.background import paced
 from engine.formats.registry import TARGETS, ExportTarget, format_by_path
 from engine.formats.saving import has_terms_or_tables
 from engine.model.documents import Clause, Document, FileOrigin, ItemKey, Rule, RuleSet, Scenario, Vocabulary
@@ -136,6 +137,7 @@ class Checks(QObject):
         self._workspace = workspace
         self.job = LatestJob(self, cuts_short=True)
         self._opened: WeakKeyDictionary[RulesDocument, Document] = WeakKeyDictionary()
+        self._telling: tuple[object, tuple[Scenario, ...]] = (), ()  # some scenarios, and what checking needs of them
         self.subject = self._current_subject()
         self.checked: Checked | None = None
         self.fresh: Checked | None = None
@@ -166,7 +168,9 @@ class Checks(QObject):
         if ruleset.scenarios:  # the welcome page has none, and so starts without the checker
             from engine.language.scope import telling_scenarios
 
-            ruleset = replace(ruleset, scenarios=telling_scenarios(ruleset))
+            if self._telling[0] is not ruleset.scenarios:
+                self._telling = ruleset.scenarios, telling_scenarios(ruleset)
+            ruleset = replace(ruleset, scenarios=self._telling[1])
         opened = self._opened.setdefault(document, document.saved)
         target = _target_of(ruleset, document.file)
         origin, file = document.content.origin, document.file
@@ -242,8 +246,10 @@ class Findings(QObject):
 
 
 def _report(checked: Checked, scenarios: tuple[Scenario, ...]) -> CheckReport:
-    """Analyses with the scenarios put back, since one may be all that uses a term."""
+    """Analyses with the expectations that use terms put back, since one may be all that uses its term."""
     from engine.analysis.checks.running import find_faults
     from engine.analysis.solver.process import run_in_solver_process
 
-    return run_in_solver_process(find_faults, replace(checked, ruleset=replace(checked.ruleset, scenarios=scenarios)))
+    worded = dict.fromkeys(text for each in paced(scenarios) for text in each.expectations if "[" in text)
+    ruleset = replace(checked.ruleset, scenarios=(*checked.ruleset.scenarios, Scenario("", expectations=(*worded,))))
+    return run_in_solver_process(find_faults, replace(checked, ruleset=ruleset))

@@ -5,20 +5,21 @@ In inference mode a set goes by type name, and each value is one fact or a list.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from composer.document.edits import spliced, unused_name, with_ruleset
 from composer.document.rules_document import source_maker
 from composer.state.background import LatestJob
 from composer.state.checks import Checks
 from composer.state.workspace import Workspace
+from engine.background import paced
 from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.json_codec import json_text, parse_facts
 from engine.model.documents import Document, Scenario
@@ -26,15 +27,18 @@ from engine.model.documents import Document, Scenario
 if TYPE_CHECKING:
     from engine.execution.loading import RuleSource
     from engine.language.checking.rulesets import Checked
+    from engine.scenarios.rerunning import ResultCache
     from engine.scenarios.running import ScenarioReport, ScenarioResult, ScenarioRunner
 
 Memory: TypeAlias = dict[str, list[Any]]
 FactKey: TypeAlias = tuple[str, int]  # a type's name, and a place in its list
+_Answer: TypeAlias = "tuple[ScenarioReport | None, dict[int, ScenarioResult]]"
 
 BLANK = "Blank facts"
 _OWN = "My facts"
 
 _PAUSE_MS = 250
+_PROGRESS_MS = 300
 
 
 class FactSets:
@@ -154,21 +158,31 @@ def fact_label(key: FactKey) -> str:
 
 
 class ScenarioRuns(QObject):
-    """Runs the scenarios that expect something, in the background. `report` lags behind unless `is_fresh`."""
+    """Runs the scenarios in the background, after an edit only those that it bears on.
+
+    `report` and `results` lag behind unless `is_fresh`. There is no report while no scenario expects anything.
+    """
 
     changed = Signal()
+    progressed = Signal()
 
     def __init__(self, workspace: Workspace, checks: Checks) -> None:
         super().__init__(workspace)
         self._workspace, self._checks = workspace, checks
-        self.job = LatestJob(self)
+        self.job = LatestJob(self, cuts_short=True)
         self.report: ScenarioReport | None = None
+        self.results: Mapping[int, ScenarioResult] = {}  # by the id of the scenario. It is replaced, and never changed
         self.is_fresh = False
-        self._verdicts: dict[int, ScenarioResult] = {}
+        self.progress = 0, 0  # how many have run, of those that must
+        self._is_long = self._includes_samples = False
+        self._cache: ResultCache | None = None
         self._place: object = None
         self._checked: Checked | None = None
         self._scenarios: tuple[Scenario, ...] = ()
         self._runner = self.runner_maker()
+        self._ticks = QTimer(self)
+        self._ticks.timeout.connect(self._tick)
+        self.job.busy_changed.connect(self._tick_while_busy)
         workspace.changed.connect(self._follow)
         checks.changed.connect(self._follow)
 
@@ -181,26 +195,63 @@ class ScenarioRuns(QObject):
         """Whether there is a host. Its methods may reach the world outside, so typing must not call them."""
         return self._workspace.document.types.host_name is not None
 
+    @property
+    def failure_count(self) -> int:
+        return len(self.report.verdicts) - self.report.passed if self.report else 0
+
+    @property
+    def progress_words(self) -> str:
+        """How far a run has come, once it has taken long enough to be noticed."""
+        done, total = self.progress
+        return "" if not self._is_long else f"Running {done:,} of {total:,}…" if total else "Running…"
+
     def verdict(self, scenario: Scenario) -> ScenarioResult | None:
         """The scenario's result. It goes by identity, so it is never about an earlier state of the scenario."""
-        return self._verdicts.get(id(scenario))
+        return self.results.get(id(scenario))
 
     def runner_maker(self) -> Callable[[], ScenarioRunner]:
         """Gives a runner for the rules as they are now. The result is called off the UI thread."""
         source = source_maker(self._workspace.document)
         return cache(partial(_runner, self._checks.checker(), source, self._workspace.document.folder))
 
+    def include_samples(self, is_wanted: bool) -> None:
+        """Has samples run too, for as long as their actual values are in view."""
+        self._includes_samples = is_wanted
+        is_due = self.is_fresh or self.job.is_busy
+        if is_wanted and is_due and not self.waits_to_be_asked and len(self.results) < len(self._scenarios):
+            self._start()
+
     def start(self) -> None:
-        scenarios = [each for each in self._workspace.ruleset.scenarios if each.expectations]
-        if scenarios:
-            self.job.start(partial(_report, self._runner, scenarios), self._accept)
-            self.changed.emit()
-        else:
-            self.job.cancel()
-            self._accept(None)
+        """Runs them all afresh, since a result may also depend on the clock, a file or a host."""
+        self._cache = None
+        self._start()
 
     def cancel(self) -> None:
         self.job.cancel()
+        self.changed.emit()
+
+    def _start(self) -> None:
+        scenarios, runs_samples = (
+            self._workspace.ruleset.scenarios,
+            self._includes_samples and not self.waits_to_be_asked,
+        )
+        if not any(runs_samples or each.expectations for each in scenarios):
+            self.job.cancel()
+            self._accept((None, {}))
+            return
+        from engine.scenarios.rerunning import ResultCache
+
+        runner, known = self._runner, self._cache or ResultCache()
+        self._cache, self.progress = known, (0, 0)
+
+        def work(cancel: Event) -> _Answer:
+            def note(done: int, total: int) -> None:
+                self.progress = self.progress if cancel.is_set() else (done, total)
+
+            report, results = known.run(runner(), scenarios, cancel, note, runs_samples=runs_samples)
+            return report if report.verdicts else None, {id(each.scenario): each for each in paced(results)}
+
+        self.job.start(work, self._accept)
         self.changed.emit()
 
     def _follow(self) -> None:
@@ -210,24 +261,30 @@ class ScenarioRuns(QObject):
         if checked is None or checked is not self._checked:
             self._runner = self.runner_maker()
         if place != self._place:
-            self.report, self._verdicts = None, {}
+            self.report, self.results, self._cache = None, {}, None
         self._place, self._checked, self._scenarios, self.is_fresh = place, checked, scenarios, False
         self.job.cancel()
         if checked and not self.waits_to_be_asked:
-            self.job.debounce(_PAUSE_MS if self.report else 0, self.start)
+            self.job.debounce(_PAUSE_MS if self.results else 0, self._start)
         self.changed.emit()
 
-    def _accept(self, report: ScenarioReport | None) -> None:
-        self.report, self.is_fresh = report, True
-        self._verdicts = {id(each.scenario): each for each in report.verdicts} if report else {}
+    def _accept(self, answer: _Answer) -> None:
+        (self.report, self.results), self.is_fresh = answer, True
         self.changed.emit()
+
+    def _tick_while_busy(self) -> None:
+        if not self.job.is_busy:
+            self._ticks.stop()
+            self._is_long = False
+        elif not self._ticks.isActive():
+            self._ticks.start(_PROGRESS_MS)
+
+    def _tick(self) -> None:
+        self._is_long = True
+        self.progressed.emit()
 
 
 def _runner(checked: Callable[[], Checked], source: Callable[[], RuleSource], folder: Path | None) -> ScenarioRunner:
     from engine.scenarios.running import ScenarioRunner
 
     return ScenarioRunner(checked(), source(), folder)
-
-
-def _report(runner: Callable[[], ScenarioRunner], scenarios: list[Scenario], cancel: Event) -> ScenarioReport:
-    return runner().run(scenarios, cancel)

@@ -86,7 +86,12 @@ class Actions(QObject):
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._watch_focus)
-        for signal in (self._workspace.history_changed, context.grid.area_changed, context.arrangement.changed):
+        for signal in (
+            self._workspace.history_changed,
+            context.grid.area_changed,
+            context.scenario_grid.selection_changed,
+            context.arrangement.changed,
+        ):
             signal.connect(self._refresh)
         context.follow(self._refresh)
 

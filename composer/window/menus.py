@@ -27,6 +27,7 @@ from composer.state.context import Context
 from composer.state.why_questions import AboutRule, ForFacts
 from composer.state.workspace import Spot
 from composer.window.actions import FLOW_MENU, Command, Handler, Key, Menu, View
+from composer.window.scenario_menu import scenario_groups
 from composer.window.view_menu import view_menu
 from engine.formats.registry import EXPORT_ORDER, RULE_BOOK, RULESET, WF
 from engine.model.documents import Rule
@@ -479,18 +480,22 @@ def _test_menu(context: Context, window: QWidget) -> Menu:
     def has_scenario() -> bool:
         return has_rules() and bool(workspace.ruleset.scenarios)
 
+    def has_chosen() -> bool:
+        return has_rules() and context.scenario_grid.has_chosen
+
     def propose_facts() -> None:
         workspace.reveal(Spot.WHY, ForFacts(workspace.rule_name()))
 
     return [
         [
             edit_command("keep_scenario", "Keep as scenario", scenarios.keep, "Ctrl+Shift+K", has_rules),
-            edit_command("accept_outcome", "Accept actual outcome", scenarios.accept, "", has_scenario),
+            edit_command("accept_outcome", "Accept actual outcome", scenarios.accept, "", has_chosen),
             Command("debug_scenario", "Debug this scenario", scenarios.debug, "", has_scenario),
             Command("run_scenarios", "Run all scenarios", scenarios.run_all, "Ctrl+F5", has_scenario),
             Command("propose_scenarios", "Propose scenarios for what none reaches", scenarios.propose, "", has_rules),
             edit_command("import_scenarios", "Import scenarios from CSV or Excel…", scenarios.import_table),
         ],
+        *scenario_groups(context, window),
         [
             Command(
                 "propose_facts", "Propose facts that fire this rule", propose_facts, "Ctrl+F6", workspace.rule_name

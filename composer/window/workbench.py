@@ -210,7 +210,7 @@ def _overview(context: Context) -> QWidget:
 
 @_page(_CENTRE_PAGES, "Scenarios", Spot.SCENARIOS)
 def _scenarios(context: Context) -> QWidget:
-    from composer.panels.scenarios import ScenariosPanel
+    from composer.panels.scenarios.panel import ScenariosPanel
 
     return with_own_keys(ScenariosPanel(context))
 

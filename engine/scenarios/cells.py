@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -133,22 +133,31 @@ def with_cells(
     edits: Iterable[CellEdit],
     dialect: Dialect = UNSTATED,
     usual_mark: Literal["", "point"] = "",
+    progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> tuple[Scenario, ...]:
     """The scenarios with all the edits made. A blank leaves a value out, and the text that a cell has changes nothing.
 
     `usual_mark` is the decimal mark of whoever types, for a number such as 1,234. Raises CellsError, which names every
     faulty cell, or AmbiguityError if the dialect must say more.
     """
-    return in_zone(table.checked.ruleset.timezone, _edited)(table, [*scenarios], [*edits], dialect, usual_mark)
+    return in_zone(table.checked.ruleset.timezone, _edited)(
+        table, [*scenarios], [*edits], dialect, usual_mark, progress
+    )
 
 
 def _edited(
-    table: ScenarioTable, scenarios: list[Scenario], edits: list[CellEdit], dialect: Dialect, mark: Literal["", "point"]
+    table: ScenarioTable,
+    scenarios: list[Scenario],
+    edits: list[CellEdit],
+    dialect: Dialect,
+    mark: Literal["", "point"],
+    progress: Callable[[int, int], object],
 ) -> tuple[Scenario, ...]:
     texts: dict[ScenarioColumn, list[str]] = {}
     for edit in edits:
         texts.setdefault(edit.column, []).append(edit.text.strip())
     dialects = {column: _dialect_of(column, each, dialect, mark) for column, each in paced(texts.items())}
+    places = {row: done for done, row in enumerate(dict.fromkeys(each.row for each in edits))}
     faults: list[str] = []
     ambiguity, renamed, count = None, [], len(scenarios)
     if (end := max((each.row + 1 for each in edits), default=0)) > count:
@@ -158,8 +167,10 @@ def _edited(
         ]
     for row, column, text in paced(edits):
         scenario = scenarios[row]
+        progress(places[row], len(places))
+        is_same = dialects[column].decimal != "comma" and text.strip() == exact_text(table, scenario, column)
         try:
-            if text.strip() != exact_text(table, scenario, column) and (text.strip() or row < count):
+            if not is_same and (text.strip() or row < count):
                 scenarios[row] = _with_cell(table, scenario, column, text.strip(), dialects[column])
                 renamed += [row] * (column == NAME)
         except ValueError as error:

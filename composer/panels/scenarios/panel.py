@@ -1,0 +1,151 @@
+"""The Scenarios tab: the grid, with its tools above it and the current scenario's expectations below."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QProgressBar
+
+from composer.panels.scenarios.expectations import ExpectationsPane
+from composer.panels.scenarios.grid import ScenarioView
+from composer.state.context import Context
+from composer.state.workspace import Spot
+from composer.widgets.controls import (
+    ElidedLabel,
+    Message,
+    action_button,
+    button,
+    check_box,
+    menu_button,
+    named,
+    search_box,
+)
+from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
+from composer.widgets.panel import Hint, Panel
+from engine.model.words import counted
+from engine.scenarios.running import coverage_words
+
+_MORE = (
+    "run_scenarios",
+    "next_failure",
+    "add_scenario_column",
+    "copy_scenarios",
+    "duplicate_scenarios",
+    "delete_scenarios",
+    "propose_scenarios",
+)
+_MARGINS = 14, 0, 12, 0
+
+
+class ScenariosPanel(Panel):
+    """Shows the scenarios as a grid, above what the current one expects."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._runs, self._grid, actions = context.scenario_runs, context.scenario_grid, context.actions
+        self._view, self._detail = ScenarioView(context), ExpectationsPane(context)
+        self._filter = search_box("Filter the scenarios", "Filter")
+        self._filter.setMaximumWidth(170)
+        self._filter.textChanged.connect(self._filter_by)
+        self._filter.returnPressed.connect(self._view.setFocus)
+        self._failures = check_box("Failures only")
+        self._failures.clicked.connect(lambda: actions["failures_only"].trigger())
+        tools = [
+            action_button(actions["add_scenario"], text="+ Scenario"),
+            action_button(actions["import_scenarios"], text="Import…"),
+            menu_button("More", "More for scenarios", (actions[name] for name in _MORE)),
+        ]
+        bar = row(self._filter, self._failures, STRETCH, *tools, margins=(14, 6, 12, 4), spacing=12)
+        self._objection = named(Message(), "Problem in the cell")
+        self._summary = named(ElidedLabel(look="muted"), "Coverage")
+        self._progress = named(QProgressBar(), "Scenarios run so far")
+        self._progress.setTextVisible(False)
+        self._progress.setFixedSize(120, 8)
+        self._cancel = named(button("Cancel", self._runs.cancel), "Cancel the scenarios")
+        self._run = action_button(actions["run_scenarios"], text="Run all")
+        foot = row(
+            self._summary, self._progress, self._cancel, self._run, margins=_MARGINS, spacing=10, grow=[self._summary]
+        )
+        upper = boxed(
+            column(bar, self._view, column(self._objection, margins=_MARGINS), foot, spacing=0, grow=[self._view])
+        )
+        self._body = splitter(Qt.Orientation.Vertical, (upper, 400, 1), (self._detail, 170, 0))
+        self._hint = Hint(
+            "A scenario is a set of test facts with the outcome that you expect of them. "
+            "Scenarios run again after each edit, and show what it broke.",
+            action_button(actions["keep_scenario"], "primary", "Keep the test facts as a scenario"),
+            action_button(actions["add_scenario"], text="+ Scenario"),
+            action_button(actions["propose_scenarios"], text="Propose scenarios"),
+            action_button(actions["import_scenarios"], text="Import…"),
+        )
+        self.setLayout(column(self._hint, self._body))
+        self._view.objected.connect(self._objection.say)
+        self._view.detail_wanted.connect(self._detail.focus)
+        self._view.pressed.connect(lambda _: self._objection.say(""))
+        context.on_reveal(Spot.SCENARIOS, self._reveal)
+        self._grid.changed.connect(self._refresh)
+        self._runs.progressed.connect(self._show_progress)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self._grid.set_shown(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self._view.commit()
+            self._objection.say("")
+            self._grid.set_shown(False)
+
+    def _reveal(self, detail: str = "") -> None:
+        (self._filter if detail == "filter" else self._view).setFocus()
+        if detail == "filter":
+            self._filter.selectAll()
+        elif detail == "failure":
+            self._grid.go_to_failure()
+
+    def _filter_by(self, text: str) -> None:
+        self._grid.arrange(replace(self._grid.listing, words=tuple(text.casefold().split())))
+
+    def _refresh(self) -> None:
+        grid, listing, failures = self._grid, self._grid.listing, self._runs.failure_count
+        self._hint.setVisible(not grid.scenarios)
+        self._body.setVisible(bool(grid.scenarios))
+        self._detail.setVisible(bool(grid.order))
+        if self._filter.text().strip() and not listing.words:
+            self._filter.clear()
+        self._failures.setChecked(listing.failures_only)
+        self._failures.setText(f"Failures only ({failures:,})" if failures else "Failures only")
+        if listing.words:
+            self._view.empty_text = f"No {'failure' if listing.failures_only else 'scenario'} matches the filter."
+        else:
+            self._view.empty_text = "✓ No scenario fails." if self._runs.is_fresh else "No failure is known so far."
+        self._show_progress()
+
+    def _show_progress(self) -> None:
+        runs, is_long = self._runs, bool(self._runs.progress_words)
+        self._progress.setVisible(is_long)
+        self._progress.setRange(0, runs.progress[1] or 1)
+        self._progress.setValue(runs.progress[0])
+        self._cancel.setVisible(is_long)
+        self._run.setVisible(not is_long)
+        self._summary.say(" · ".join(filter(None, (self._count_words(), runs.progress_words or self._run_words()))))
+
+    def _count_words(self) -> str:
+        listed, every = len(self._grid.order), len(self._grid.scenarios)
+        if listed < every:
+            return f"{listed:,} of {every:,} shown"
+        samples = self._runs.report.samples if self._runs.report else every
+        tests = counted(every - samples, "scenario") if every > samples else ""
+        return ", ".join(filter(None, (tests, counted(samples, "sample") if samples else "")))
+
+    def _run_words(self) -> str:
+        runs = self._runs
+        if runs.is_fresh and runs.report is None:
+            return "Type an expected value, or accept the actual ones, to make a test."
+        if runs.is_fresh and runs.report:
+            return f"They reach {coverage_words(runs.report.coverage.values()) or 'no rule'}"
+        if runs.is_running or not runs.waits_to_be_asked:
+            return "Running…" if runs.is_running else "Not run since the last edit"
+        return "With a host module, scenarios run only when you ask."
