@@ -92,7 +92,7 @@ class ScenarioGridCommands(Commands):
     def copy(self, *, with_headings: bool = False) -> None:
         """Copies the selected rows under the selected columns. With headings, it copies the whole of those rows."""
         from engine.formats.workbook.sheets import block_text
-        from engine.scenarios.cells import exact_text
+        from engine.scenarios.cells import editable_text
 
         table, results = self._table, self._context.scenario_runs.results
         scenarios = [self._rows.scenarios[each] for each in self._rows.chosen]
@@ -104,7 +104,7 @@ class ScenarioGridCommands(Commands):
                 yield [each.heading for each in columns]
             for done, scenario in enumerate(scenarios):
                 progress("Copying", done, len(scenarios))
-                yield [exact_text(table, scenario, each, results.get(id(scenario))) for each in columns]
+                yield [editable_text(table, scenario, each, results.get(id(scenario))) for each in columns]
 
         self._copied = wait_for_rows(self._window, "Copying scenarios", lambda progress: block_text(lines(progress)))
         QApplication.clipboard().setText(self._copied)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -169,7 +170,8 @@ class Checks(QObject):
             from engine.language.scope import telling_scenarios
 
             if self._telling[0] is not ruleset.scenarios:
-                self._telling = ruleset.scenarios, telling_scenarios(ruleset)
+                answering = tuple(filter(attrgetter("answers"), ruleset.scenarios))
+                self._telling = ruleset.scenarios, telling_scenarios(replace(ruleset, scenarios=answering))
             ruleset = replace(ruleset, scenarios=self._telling[1])
         opened = self._opened.setdefault(document, document.saved)
         target = _target_of(ruleset, document.file)

@@ -127,7 +127,9 @@ class StatusBar(QStatusBar):
         self._checks = named(button("", partial(context.workspace.reveal, Spot.PROBLEMS)), "State of the rules")
         self._checks.setToolTip(context.actions["show_problems"].toolTip())
         self._checks.setFixedHeight(self._cancel.height())
-        self._scenarios = named(button("", partial(context.workspace.reveal, Spot.SCENARIOS)), "State of the scenarios")
+        self._scenarios = named(
+            button("", partial(context.workspace.reveal, Spot.SCENARIOS, "failure")), "State of the scenarios"
+        )
         self._scenarios.setFixedHeight(self._cancel.height())
         self._saved = named(Label(look="muted"), "State of the file")
         self._saved.setMinimumHeight(self._cancel.height())
@@ -141,6 +143,7 @@ class StatusBar(QStatusBar):
         context.checks.job.busy_changed.connect(self._refresh)
         context.findings.changed.connect(self._refresh)
         context.scenario_runs.changed.connect(self._show_scenarios)
+        context.scenario_runs.progressed.connect(self._show_scenarios)
         self._show_scenarios()
         context.follow(self._refresh)
 
@@ -162,8 +165,10 @@ class StatusBar(QStatusBar):
 
     def _show_scenarios(self) -> None:
         runs = self._context.scenario_runs
-        self._scenarios.setVisible(runs.report is not None)
-        if report := runs.report:
+        self._scenarios.setVisible(bool(runs.report or runs.progress_words))
+        if runs.progress_words:
+            styled(self._scenarios, "stale").setText(f"Scenarios: {runs.progress_words}")
+        elif report := runs.report:
             is_failing = report.passed < len(report.verdicts)
             look = "stale" if not runs.is_fresh else "failing" if is_failing else "passing"
             styled(self._scenarios, look).setText(f"{'✕' if is_failing else '✓'} Scenarios: {report.summary}")

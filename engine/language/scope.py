@@ -7,8 +7,6 @@ import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from decimal import Decimal
-from itertools import chain
-from operator import attrgetter
 from typing import TypeAlias
 
 from engine.language.built_ins import XML_HELPER
@@ -398,7 +396,7 @@ def _nodes_in_table(table: DecisionTable) -> Iterator[syntax.Expression]:
 def answered_numbers(ruleset: RuleSet) -> dict[str, bool]:
     """For each method that scenarios answer with a number, whether any gives a fraction: 7.0 and not 7."""
     found: dict[str, bool] = {}
-    for name, answer in chain.from_iterable(filter(None, map(attrgetter("answers"), ruleset.scenarios))):
+    for name, answer in (each for scenario in ruleset.scenarios for each in scenario.answers):
         if number := _NUMBER.fullmatch(answer):
             method = name.rpartition(".")[2]
             found[method] = found.get(method, False) or bool(number[1])

@@ -26,7 +26,7 @@ from engine.scenarios.given import named_file, row_type
 from engine.scenarios.running import ScenarioResult
 from engine.scenarios.table import NAME, ScenarioColumn, ScenarioTable, facts_of_type, key_in
 
-OWN_DIALECT = Dialect(decimal="point")  # of `exact_text`
+OWN_DIALECT = Dialect(decimal="point")  # of `editable_text`
 
 _FIXED = {
     "result": "A result comes from the run, and cannot be typed.",
@@ -53,7 +53,7 @@ class CellsError(RuleError):
         self.faults = tuple(faults)
 
 
-def exact_text(
+def editable_text(
     table: ScenarioTable, scenario: Scenario, column: ScenarioColumn, result: ScenarioResult | None = None
 ) -> str:
     """A cell for editing or copying: as it is shown, unless that would be read as another value."""
@@ -168,7 +168,7 @@ def _edited(
     for row, column, text in paced(edits):
         scenario = scenarios[row]
         progress(places[row], len(places))
-        is_same = dialects[column].decimal != "comma" and text.strip() == exact_text(table, scenario, column)
+        is_same = dialects[column].decimal != "comma" and text.strip() == editable_text(table, scenario, column)
         try:
             if not is_same and (text.strip() or row < count):
                 scenarios[row] = _with_cell(table, scenario, column, text.strip(), dialects[column])

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 from engine.background import paced
-from engine.facts.display import display_text
+from engine.facts.display import display_text, exact_text
 from engine.facts.json_codec import json_text, json_value, parse_facts
 from engine.facts.values import ABSENT
 from engine.language.checking.rulesets import Checked
@@ -136,12 +136,15 @@ class ScenarioTable:
         return tuple(stated.firings[column.kind == "fired"].values()) or ABSENT
 
     def text(self, scenario: Scenario, column: ScenarioColumn, result: ScenarioResult | None = None) -> str:
-        """A cell as people write it. Its display format may round it."""
+        """A cell as people write it. A format rounds only an actual value, and only if nothing is expected of it."""
         value = self.value(scenario, column, result)
         if value is ABSENT or not column.path:
             return "" if value is ABSENT else "; ".join(value) if isinstance(value, tuple) else value
         values = value if isinstance(value, tuple) else (value,)
-        return "; ".join(display_text(each, column.type, column.shown) for each in values)
+        may_round = column.kind == "actual" and column.path not in self.stated(scenario.expectations).values
+        return "; ".join(
+            (display_text if may_round else exact_text)(each, column.type, column.shown) for each in values
+        )
 
     def status(
         self, scenario: Scenario, column: ScenarioColumn, result: ScenarioResult | None

@@ -28,7 +28,7 @@ from composer.widgets.panel import with_own_keys
 from engine.model import types
 from engine.model.documents import Scenario
 from engine.model.types import EnumType, without_null
-from engine.scenarios.cells import CellsError, exact_text, why_fixed
+from engine.scenarios.cells import CellsError, editable_text, why_fixed
 from engine.scenarios.running import ScenarioResult
 from engine.scenarios.table import NAME, ScenarioColumn
 
@@ -99,7 +99,7 @@ class _ScenarioModel(QAbstractTableModel):
 
     def exact(self, row: int, column: int) -> str:
         table, scenario = self._grid.table, self.scenario(row)
-        return exact_text(table, scenario, self.columns[column], self._runs.verdict(scenario)) if table else ""
+        return editable_text(table, scenario, self.columns[column], self._runs.verdict(scenario)) if table else ""
 
     def rowCount(self, parent: Index = TOP) -> int:
         return 0 if parent.isValid() else len(self.order)
@@ -148,10 +148,6 @@ class _ScenarioModel(QAbstractTableModel):
             if is_actual and status and not text:  # of an XML node, which the facts hold only as a document
                 text = table.text(scenario, table.column("expected", column.path))
             return _Look(text, tone, fill)
-        if column.path:
-            pair = table.column("expected", column.path), table.column("actual", column.path)
-            if len({table.text(scenario, each, result) for each in pair}) == 1:  # the format hides the difference
-                text = table.text(scenario, ScenarioColumn(column.kind, column.path, column.type), result)
         remark = "\n".join(result.complaints)
         if column.kind == "expected":
             return _Look(text, remark=remark)

@@ -56,7 +56,7 @@ def test_keeping_another_outcome_leaves_the_first_expectations_alone(kept):
 
 def test_expectations_are_typed_and_removed(orders):
     orders.command("Go to scenarios")
-    assert orders.column("Scenarios", 0) == ["⚠ No test"]
+    assert orders.column("Scenarios", 0) == ["Sample"]
     for text in ("Total > 5", 'fired "Large"', "Large"):
         orders.click("Expectation")
         orders.type(text)

@@ -11,8 +11,8 @@ from engine.scenarios.cells import (
     OWN_DIALECT,
     CellEdit,
     CellsError,
+    editable_text,
     edits_by_name,
-    exact_text,
     headed_columns,
     with_cells,
 )
@@ -79,7 +79,8 @@ def test_each_kind_of_expectation_has_its_column():
         *("Expected Reasons", "Actual Reasons", "Expected fired", "Other expectations", "Facts from"),
         *("Driver.Born", "Driver.Level", "Value", "Discount"),
     ]
-    assert [*row.values()][:4] == ["Failed", "A", "£1.00", "£380.16"]
+    assert [*row.values()][:4] == ["Failed", "A", "£1.00", "380.15833333333333333333333333"]
+    assert Sheet(QUOTES, Scenario("A", GIVEN)).row()["Actual Premium"] == "£380.16"
     assert [*row.values()][8:] == ["Price", "Premium > 5", "", "6 Apr 1971", "Gold", "£1,200.50", "5%"]
     assert [sheet.row(1)[each] for each in ("Result", "Facts from", "Value")] == ["Sample", "b.json", ""]
 
@@ -142,7 +143,7 @@ def test_a_copied_row_pastes_to_the_last_digit(note):
     sheet = Sheet(QUOTES, first)
     table, columns = sheet.table, [each for each in sheet.table.columns[2:] if each.kind != "actual"]
     assert "Other expectations" not in sheet.row()
-    edits = [CellEdit(1, each, exact_text(table, first, each)) for each in columns]
+    edits = [CellEdit(1, each, editable_text(table, first, each)) for each in columns]
     _, second = with_cells(table, [first], edits, OWN_DIALECT)
     assert [table.value(second, each) for each in columns] == [table.value(first, each) for each in columns]
     assert sheet.runner.verdict(second).status == "passed"
