@@ -82,7 +82,7 @@ def test_scenarios_are_imported_from_a_table(orders):
     with orders.answering(Path("cases.csv").resolve()):
         orders.command("Import scenarios")
     assert results(orders) == "✕ Scenarios: 1 of 2 pass"
-    assert orders.rows("Scenarios")[2] == ("✕ Failed", "B", 'Expected Lane == "fast", but Lane is "slow".')
+    orders.until(lambda: orders.rows("Scenarios")[2][:4] == ("✕ Failed", "B", "fast", "✕ slow"))
 
 
 def test_facts_from_a_file_run_and_can_be_copied_in(analyst):
