@@ -210,7 +210,7 @@ def _with_cell(
             raise ValueError("A name cannot be empty.")
         return replace(scenario, name=_one_line(text))
     if column.kind in ("fired", "not fired"):
-        rules = _rule_names(text, {each.name for each in table.checked.ruleset.rules})
+        rules = rule_names(text, {each.name for each in table.checked.ruleset.rules})
         return replace(scenario, expectations=statements.with_firings(expected, rules, fired=column.kind == "fired"))
     value, member = _value_of(text, column, dialect) if text else ABSENT, statements.member_at(column.path)
     if member and value is not ABSENT:
@@ -220,7 +220,7 @@ def _with_cell(
             raise ValueError(f"This does not fit: {mismatch}.") from None
     if column.kind == "expected":
         return replace(scenario, expectations=statements.with_value(expected, column.path, value))
-    return replace(scenario, given=_with_given(table, scenario.given, column.path, value))
+    return replace(scenario, given=with_given(table, scenario.given, column.path, value))
 
 
 def _value_of(text: str, column: ScenarioColumn, dialect: Dialect) -> Any:
@@ -234,7 +234,8 @@ def _value_of(text: str, column: ScenarioColumn, dialect: Dialect) -> Any:
     return json_value(cell_reader(column.type, dialect)(text), column.type) if text else ABSENT
 
 
-def _with_given(table: ScenarioTable, given: str, path: tuple[str, ...], value: Any) -> str:
+def with_given(table: ScenarioTable, given: str, path: tuple[str, ...], value: Any) -> str:
+    """The JSON of facts with a value at that path, or none for ABSENT."""
     owner = facts = parse_facts(given)
     for depth, name in enumerate(path, 1):
         key = key_in(owner, name, table.statements.member_at(path[:depth]))
@@ -253,7 +254,7 @@ def _with_given(table: ScenarioTable, given: str, path: tuple[str, ...], value: 
     return json_text(facts, indent=2 if "\n" in given else None)
 
 
-def _rule_names(text: str, known: set[str]) -> list[str]:
+def rule_names(text: str, known: set[str]) -> list[str]:
     """The rules that a cell lists. Semicolons part them, and so do commas outside a rule's own name."""
     parts = [text] if text in known else [each.strip() for each in re.split("[;\n]", text)]
     names = [name.strip() for part in parts for name in ([part] if part in known else part.split(",")) if name.strip()]

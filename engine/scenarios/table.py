@@ -106,8 +106,8 @@ class ScenarioTable:
 
     def further_columns(self) -> list[ScenarioColumn]:
         """The columns that could be added, to be typed into."""
-        expected = [self.column("expected", path) for path, each in self._members.items() if is_stated_whole(each.type)]
-        given = [self.column("given", path) for path in self._members if not self._is_xml(path)]
+        expected = [self.column("expected", path) for path, each in self.members.items() if is_stated_whole(each.type)]
+        given = [self.column("given", path) for path in self.members if not self._is_xml(path)]
         firings = ScenarioColumn("fired"), ScenarioColumn("not fired")
         return [each for each in (*expected, *firings, *given) if each not in self.columns]
 
@@ -217,7 +217,7 @@ class ScenarioTable:
         yield from (("given", path) for each in rows for path in _leaves(each, self._row, ()))
 
     @cached_property
-    def _members(self) -> dict[MemberPath, FactMember]:
+    def members(self) -> dict[MemberPath, FactMember]:
         """The members that hold values, in the order of their declarations."""
         found: dict[MemberPath, FactMember] = {}
 
@@ -232,7 +232,7 @@ class ScenarioTable:
         return found
 
     def _in_order(self, paths: Iterable[MemberPath]) -> list[MemberPath]:
-        places = {path: at for at, path in enumerate(self._members)}
+        places = {path: at for at, path in enumerate(self.members)}
         return sorted(paths, key=lambda path: places.get(path, len(places)))
 
     def _set_by_rules(self) -> list[MemberPath]:
@@ -240,7 +240,7 @@ class ScenarioTable:
         written = {each.member for each in fields_written(self.checked.nodes)}
         used = (each.member for each in find_all(Field, self.checked.nodes))
         written.update(each for each in used if isinstance(each.type, ListType) and each.default == [])
-        plain = ((path, each) for path, each in self._members.items() if not self._is_xml(path))
+        plain = ((path, each) for path, each in self.members.items() if not self._is_xml(path))
         return [path for path, each in plain if each in written and is_stated_whole(each.type)]
 
     def _is_xml(self, path: MemberPath) -> bool:
