@@ -13,7 +13,7 @@ _NEARBY = 50  # the sets that are listed on either side of the chosen one
 
 
 class FactsSelector(Panel):
-    """Chooses the set of test facts that a run uses. Of many it lists the nearest, and leads to the grid for the rest."""
+    """Chooses the set of test facts that a run uses. Of many it lists the nearest, and leads to the grid."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
