@@ -102,6 +102,7 @@ class _TreeTable(RuleTable):
             paint_text(painter, box, words, "warning" if self._refusal else "on_accent", ALIGN_CENTRE)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._drag_start = None
         if (row := self._handle_at(event)) is None:
             super().mousePressEvent(event)
         else:

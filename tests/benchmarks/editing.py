@@ -33,9 +33,10 @@ TEXT = "Text of the document"
 
 
 def ruleset(size):
-    head = 'format 1\n\nruleset "Many"\n    this Order\n\nfact Order\n    Zone: int\n    Weight: decimal\n'
+    head = 'format 2\n\nruleset "Many"\n    this Order\n\nfact Order\n    Zone: int\n    Weight: decimal\n'
     rules = (
-        f'\nrule "Rate {at}"\n  priority {at % 7}\n  if Zone == {at} and Weight > {at % 50}\n  then Fee = {at}.5\n'
+        f'\nrule "Rate {at}"\n  priority {at % 7}\n  folder "Rates {at % 2}/Band {at // 100}"\n'
+        f"  if Zone == {at} and Weight > {at % 50}\n  then Fee = {at}.5\n"
         for at in range(size)
     )
     return f"{head}    Fee: decimal = 0\n{''.join(rules)}"
@@ -104,6 +105,23 @@ def leaving_text(analyst, typed):
     return analyst.qtbot.milliseconds(lambda: analyst.press("Ctrl+1", settle=False))
 
 
+def in_tree(analyst):
+    clock = analyst.qtbot
+
+    def keys(*chords):
+        return lambda: analyst.press(*chords, settle=False)
+
+    found = {"an arrow key in the tree": clock.median(keys("Down"), keys("Home", "Down", "Down"))}
+    found["opening a folder"] = clock.median(keys("Right"), keys("Home", "Down", "Left"))
+    analyst.press("Home", "Down", "Down")
+    found["switching a rule off or on"] = clock.median(keys("Ctrl+/"))
+    found["adding a rule"] = clock.median(keys("Ctrl+R"), keys("Ctrl+Z", "Ctrl+1"))
+    analyst.press("Ctrl+Z", "F10")
+    found["a step of a run"] = clock.median(keys("F10"))
+    analyst.press("Shift+F5")
+    return found
+
+
 def measures(path):
     analyst = opened(path)
     clock = analyst.qtbot
@@ -124,7 +142,7 @@ def measures(path):
         clock.wait(CHECK_STARTS_MS)
 
     scroll = scroller(analyst.find(TREE))
-    found = {"scrolling the rules": clock.median(scroll)}
+    found = {"scrolling the rules": clock.median(scroll)} | in_tree(analyst)
     analyst.press("Ctrl+2")
     found["a keystroke in If"] = clock.median(key)
     found["undo"] = clock.median(undo, edit)

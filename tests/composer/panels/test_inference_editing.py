@@ -94,7 +94,7 @@ def test_a_setting_on_an_undeclared_fact_leaves_the_other_facts_known(analyst):
     open_menu(analyst, "N")
     analyst.pick("Read once and keep")
     assert analyst.reads("State of the rules") == "No errors so far"
-    assert analyst.column(TYPES, 0)[2:6] == ["A ⋯", "N ≈ decimal, kept", "B ⋯", "M ≈ decimal"]
+    assert analyst.column(TYPES, 0)[:4] == ["A ⋯", "N ≈ decimal, kept", "B ⋯", "M ≈ decimal"]
 
 
 def test_a_fact_type_and_its_members_are_added_and_removed(loans):

@@ -85,7 +85,7 @@ def test_a_no_break_space_in_a_string_survives_typing(pricing):
 
 def test_the_text_tab_follows_edits(pricing):
     pricing.fill("If", "Quantity > 7")
-    pricing.click_tab("View of the rules", 1)
+    pricing.turn_to("Text")
     text = pricing.find("Text of the document")
     pricing.until(lambda: "if Quantity > 7" in text.toPlainText())
     pricing.press("Ctrl+Z")

@@ -10,6 +10,8 @@ from composer.editors import rule_listing
 from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT, RULES, TREE
 from tests.composer.dialogs import dialog_button, push, working
+from tests.composer.repositories import search
+from tests.support import document
 
 HEAD = 'format 2\nruleset "R"\n  this T\nfact T\n  X: int = 0\n'
 PLACES = (
@@ -225,6 +227,28 @@ def test_a_range_takes_only_the_rules_that_it_covers_and_pasting_goes_to_the_sel
     QApplication.sendEvent(viewport, event)
     motor.settle()
     assert folders(motor)["New 2"] == "Rates"
+
+
+def test_typed_text_with_a_folder_is_pasted_and_saved_in_a_file_that_had_none(analyst):
+    analyst.open_text("old.ruleset", HEAD.replace("format 2", "format 1") + 'rule "Own"\n  if X > 1\n')
+    QApplication.clipboard().setText('rule "Sent"\n  folder "By mail"\n  if X > 2\n')
+    analyst.press("Ctrl+1", "Ctrl+V")
+    analyst.select("Own")
+    analyst.press("Ctrl+R", "Return", "Ctrl+S")
+    path = analyst.document.file.path
+    analyst.press("Ctrl+W")
+    analyst.open(path)
+    assert [*folders(analyst).items()] == [("Own", ""), ("New rule", ""), ("Sent", "By mail")]
+
+
+def test_a_published_version_has_its_folders_but_none_can_be_changed(analyst, repository):
+    repository.add(document(TEXT))
+    repository.publish("R@1.0")
+    search(analyst, "")
+    analyst.select("Rates")
+    analyst.press("Left", "Ctrl+G", "Ctrl+Shift+M", "F2", "Del")
+    drag(analyst, "Young", "Rates")
+    assert (shown(analyst), analyst.document.history.count()) == ("Checks Young Claims Rates Total Large", 0)
 
 
 def test_the_overview_leads_to_the_editor(motor):

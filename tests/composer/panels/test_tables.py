@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 from openpyxl import Workbook, load_workbook
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractSlider, QApplication
 
 from composer.state.grid import TableEvaluation
-from tests.composer.analyst import LEFT
+from tests.composer.analyst import LEFT, TREE
 from tests.composer.grid import GRID, RATES, ROWS, click, paste, rows
 
 
@@ -90,7 +90,7 @@ def test_a_fault_is_marked_in_its_cell_and_problems_leads_there(fees):
     fees.settle()
     assert fees.rows(GRID)[1][2].startswith("free Order has no member")
     fees.select("Other")
-    fees.click_tab("Results", 1)
+    fees.turn_to("Problems")
     fees.click_row("Problems", "Fees · Row 2")
     view = fees.find(GRID)
     assert (view.hasFocus(), view.currentIndex().row(), view.currentIndex().column()) == (True, 1, 2)
@@ -149,7 +149,8 @@ def test_what_is_copied_pastes_back_the_same(fees):
 
 
 def test_cells_with_headings_fill_a_new_table(fees):
-    fees.click("Table")
+    QTimer.singleShot(0, lambda: fees.pick("Add table"))
+    fees.click("Add to the rules")
     QApplication.clipboard().setText("IF level\tthen rush\ngold\tyes\n")
     fees.click("Paste from Excel")
     assert (headings(fees), fees.workspace.item.table.rows) == (["if Level", "then Rush"], (("Gold", "true"),))
@@ -206,7 +207,7 @@ def test_a_table_can_have_the_whole_window(fees):
     small = fees.find(GRID).size()
     fees.press("F11")
     assert fees.find(GRID).width() > 1.5 * small.width()
-    assert fees.find(GRID).height() > 1.5 * small.height()
+    assert not fees.all(TREE)
     fees.press("F11")
     assert fees.find(GRID).size() == small
 
