@@ -177,6 +177,7 @@ class FlowCommands(Commands):
             if (schema or host) and not document.types.names:
                 schema = schema and str(Path(outline.file).parent / schema)
                 document.use_types(self._wait("Loading types", load_types, schema, host))
+        self._flows.stepped_into = document
         workspace.switch_to(document, number)
         self._player.debug(facts, title_of(record.name), at_start=True)
         if document.content.rulesets[number].rules != ran.rules:

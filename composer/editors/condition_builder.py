@@ -128,7 +128,7 @@ class _ValueBox(QWidget):
         self._is_field = is_field
         self._value.setVisible(not is_field)
         self._other.setVisible(is_field)
-        self._switch.setText("⇄ value" if is_field else "⇄ member")
+        self._switch.setText("Use a value" if is_field else "Use a member")
 
     def _swap(self) -> None:
         self._show(is_field=not self._is_field)

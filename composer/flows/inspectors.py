@@ -134,20 +134,23 @@ class FlowResults(QWidget):
             pages.addWidget(each)
         self._tabs.currentChanged.connect(pages.setCurrentIndex)
         save = action_button(context.actions["save_log"], text="Save the log…")
+        self._tabs.currentChanged.connect(lambda number: save.setVisible(number == _LOG))
         self.setLayout(column(row(self._tabs, STRETCH, save, margins=(14, 2, 10, 0)), pages, spacing=0))
+        save.hide()
         context.on_reveal(Spot.FLOW_PROBLEMS, self._show_problems)
         self._flows.changed.connect(self._refresh)
 
-    def _show_problems(self) -> None:
+    def turn_to_problems(self) -> None:
         self._tabs.setCurrentIndex(_PROBLEMS)
+
+    def _show_problems(self) -> None:
+        self.turn_to_problems()
         self._problems.setFocus()
 
     def _refresh(self) -> None:
         session = self._flows.session
-        read_error, run = session.read_error, session.run
-        faults = self._faults = (
-            (Diagnostic("flow", read_error.message, read_error.place),) if read_error else session.outline.flow.faults
-        )
+        run, faults = session.run, session.faults
+        self._faults = faults
         self._problems.rows.show_items(faults, _fault_row)
         self._tabs.setTabText(_PROBLEMS, f"Problems ({len(faults):,})")
         ended = run.ended if run else []

@@ -72,10 +72,11 @@ class FlowWorkbench(QWidget):
         for spot, wanted in _PANES.items():  # before the panels hear of it, and ask for the focus
             context.on_reveal(spot, partial(self._show_pane, wanted))
         text, results = _JsonPanel(context), FlowResults(context)
+        self._results = results
         results.place_chosen.connect(partial(self._show_pane, Pane.RIGHT))
         results.place_chosen.connect(text.go_to)
         pane = partial(hideable, context, take_focus=self._diagram.setFocus)
-        left = KeptSplitter(context, "flow left", _DOWN, (files, 140, 0), (ActionDetails(context), 480, 1))
+        left = KeptSplitter(context, "flow left", _DOWN, (files, 190, 0), (ActionDetails(context), 430, 1))
         parts = (pane(text, Pane.RIGHT), 300, 1), (pane(results, Pane.BOTTOM), 320, 1)
         right = pane(KeptSplitter(context, "flow right", _DOWN, *parts), Pane.RIGHT, Pane.BOTTOM)
         footer = boxed(row(self._legend, STRETCH, *self._diagram.zoom_buttons(), margins=(14, 0, 10, 2), spacing=4))
@@ -91,12 +92,13 @@ class FlowWorkbench(QWidget):
         self._arrangement.show(pane)
 
     def _show_results(self, session: FlowSession) -> None:
-        """Opens the results for a run, and for a flow that comes with problems. Typing leaves them as they are."""
+        """Opens the results for a run, and for a flow that comes with errors. Typing leaves them as they are."""
         before, self._results_of = self._results_of, (self._workspace.flow, session.run)
         if self._workspace.flow and before != self._results_of:
-            has_problems = bool(session.read_error or session.outline.flow.errors)
-            is_wanted = session.run or has_problems
-            (self._arrangement.show if is_wanted else self._arrangement.hide)(Pane.BOTTOM)
+            has_errors = any(each.severity == "error" for each in session.faults)
+            (self._arrangement.show if session.run or has_errors else self._arrangement.hide)(Pane.BOTTOM)
+            if has_errors and not session.run:
+                self._results.turn_to_problems()
 
     def _header(self) -> QWidget:
         tools = (

@@ -44,7 +44,6 @@ class Palette(QDialog):
         self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._list.chosen.connect(self._choose)
         self.setLayout(column(self._query, self._list, margins=(8, 8, 8, 8), spacing=6))
-        self.resize(line_height() * 36, line_height() * 24)
         context.on_reveal(Spot.PALETTE, self._open)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -67,6 +66,7 @@ class Palette(QDialog):
         ]
         self._query.clear()
         self._search()
+        self.resize(line_height() * 36, min(line_height() * 24, self._window.height() - line_height() * 6))
         top = self._window.mapToGlobal(self._window.rect().topLeft())
         self.move(top.x() + (self._window.width() - self.width()) // 2, top.y() + line_height() * 5)
         self.show()

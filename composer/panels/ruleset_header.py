@@ -116,6 +116,7 @@ class RulesetMode(Panel):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._mode = combo_box("Mode", [title for title, _ in MODES.values()], least_characters=6)
+        self._mode.setMinimumWidth(1)
         self._mode.activated.connect(self._choose_mode)
         self._options = named(Message(), "Options in force")
         options = menu_button("Options", "Options of a run", (context.actions[name] for name in _OPTIONS))

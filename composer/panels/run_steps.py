@@ -131,7 +131,9 @@ class AgendaPanel(Panel):
 
 
 def _agenda_row(entry: AgendaEntry, is_next: bool) -> Row:
-    name = Cell(f"▸ {entry.name}" if is_next else entry.name, is_bold=is_next, note=f"priority {entry.priority}")
+    name = Cell(
+        f"▸ {entry.name}" if is_next else entry.name, is_bold=is_next, keeps_end=True, note=f"priority {entry.priority}"
+    )
     tip = "\n".join((f"{entry.name}, priority {entry.priority}: {entry.reason}", *entry.facts))
     details = f"for {facts_words(entry.facts)}" if entry.facts else entry.reason
     return Row((name, Cell(details, "muted")), subject=entry, fill="page" * is_next, tip=tip)

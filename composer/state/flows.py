@@ -22,7 +22,7 @@ from composer.state.workspace import Workspace
 from engine.background import in_thread
 from engine.flows.definitions import CONNECTOR, FAILURES, FlowAction
 from engine.flows.running.records import ActionRecord, FlowRun
-from engine.model.errors import RuleError
+from engine.model.errors import Diagnostic, RuleError
 
 _POLL_MS = 80
 
@@ -97,6 +97,12 @@ class FlowSession:
     def is_running(self) -> bool:
         return self.run is not None and self.run.result is None
 
+    @property
+    def faults(self) -> tuple[Diagnostic, ...]:
+        """What is wrong with the text as it was last read."""
+        error = self.read_error
+        return (Diagnostic("flow", error.message, error.place),) if error else self.outline.flow.faults
+
 
 class Flows(QObject):
     """Reads and runs the open flows. `document` and `session` are of the flow in view, or the one that last was."""
@@ -109,6 +115,7 @@ class Flows(QObject):
         self._sessions: dict[FlowDocument, FlowSession] = {}
         self._last = FlowDocument(EMPTY_FLOW, "", None)
         self._wanted: object = None
+        self.stepped_into: object = None  # the document of rules that an action last led to
         self.job = LatestJob(self)
         self._poll = QTimer(self)
         self._poll.timeout.connect(self._catch_up)

@@ -89,8 +89,8 @@ def ancestor(widget: QWidget, kind: type[W]) -> W | None:
 
 
 def take_share(widget: QWidget, share: float) -> None:
-    """Makes the lower part of a splitter, in which the widget lies, at least that share of it."""
+    """Makes the last part of a splitter, in which the widget lies, at least that share of it."""
     if splitter := ancestor(widget, QSplitter):
-        above, below = splitter.sizes()
-        lacking = max(int((above + below) * share) - below, 0)
-        splitter.setSizes([above - lacking, below + lacking])
+        first, *between, last = splitter.sizes()
+        lacking = max(int(splitter.height() * share) - last, 0)
+        splitter.setSizes([first - lacking, *between, last + lacking])

@@ -127,7 +127,7 @@ class KeptSplitter(QSplitter):
         if self.orientation() == Qt.Orientation.Horizontal:
             scale = (self.width() - self.handleWidth() * (len(sizes) - 1)) / sum(sizes)
         else:
-            scale = min(self.height() / sum(sizes[:2]), 1)  # a third part is a guest, which the others make room for
+            scale = 1 if sizes is saved else min(self.height() / sum(sizes), 1)
         return tuple(max(round(each * scale), 1) for each in sizes)
 
     def _restore(self) -> None:

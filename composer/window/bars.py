@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QEvent, QSize, Qt
@@ -22,7 +23,7 @@ from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, row
 from composer.wording import start_error_words
 from engine.formats.registry import EXPORT_ORDER
-from engine.model.errors import CheckError
+from engine.model.errors import CheckError, Diagnostic
 from engine.model.words import counted
 
 _Style = Qt.ToolButtonStyle
@@ -124,7 +125,7 @@ class StatusBar(QStatusBar):
         self._progress.setFixedWidth(120)
         self._cancel = button("Cancel", context.player.cancel)
         self._cancel.setFixedHeight(self.fontMetrics().height() + 6)
-        self._checks = named(button("", partial(context.workspace.reveal, Spot.PROBLEMS)), "State of the rules")
+        self._checks = named(button("", context.actions["show_problems"].trigger), "State of the rules")
         self._checks.setToolTip(context.actions["show_problems"].toolTip())
         self._checks.setFixedHeight(self._cancel.height())
         self._scenarios = named(
@@ -159,8 +160,12 @@ class StatusBar(QStatusBar):
         self._progress.setVisible(player.job.is_busy)
         self._cancel.setVisible(player.job.is_busy)
         checks, findings = self._context.checks, self._context.findings
-        styled(self._checks, _check_look(checks, findings)).setText(_check_words(checks, findings))
-        self._checks.setVisible(not self._context.workspace.flow)
+        if self._context.workspace.flow:
+            faults = self._context.flows.session.faults
+            look, words = _look_of(faults), _count_words(Counter(each.severity for each in faults)) or "No problems"
+        else:
+            look, words = _check_look(checks, findings), _check_words(checks, findings)
+        styled(self._checks, look).setText(words)
         self._saved.setText(_file_words(self._context.workspace))
 
     def _show_scenarios(self) -> None:
@@ -214,10 +219,16 @@ def _place_words(player: Player) -> str:
 
 def _check_look(checks: Checks, findings: Findings) -> str:
     """Problems stand out, since their panel may be closed. The last check counts, so that typing makes no flicker."""
-    if checks.has_failed or (checks.checked and checks.checked.errors):
-        return "errors"
-    has_warnings = checks.checked and checks.checked.diagnostics
-    return "warnings" if has_warnings or (findings.report and findings.report.findings) else "calm"
+    look = "errors" if checks.has_failed else _look_of(checks.checked.diagnostics if checks.checked else ())
+    return "warnings" if look == "calm" and findings.report and findings.report.findings else look
+
+
+def _look_of(problems: Sequence[Diagnostic]) -> str:
+    return "errors" if any(each.severity == "error" for each in problems) else "warnings" if problems else "calm"
+
+
+def _count_words(counts: Counter[str]) -> str:
+    return ", ".join(counted(count, severity) for severity, count in sorted(counts.items()))
 
 
 def _check_words(checks: Checks, findings: Findings) -> str:
@@ -226,7 +237,7 @@ def _check_words(checks: Checks, findings: Findings) -> str:
     counts: Counter[str] = Counter(each.severity for each in checks.diagnostics)
     counts.update("finding" for _ in (findings.report.findings if findings.report else ()))
     if counts:
-        return ", ".join(counted(count, severity) for severity, count in sorted(counts.items()))
+        return _count_words(counts)
     if findings.report and findings.is_fresh and not findings.is_cancelled:
         return (findings.report.reservation or "no problems").capitalize()
     return "No errors so far" if findings.job.is_pending else "Not fully checked"

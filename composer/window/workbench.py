@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from composer.panels.facts.panel import FactsPanel
@@ -25,7 +25,7 @@ from composer.panels.why import WhyPanel
 from composer.state.arrangement import Pane
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.controls import action_button, button, named
+from composer.widgets.controls import action_button, button, named, styled
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row, scrolling
 from composer.widgets.panel import Hint, Panel, with_own_keys
@@ -34,7 +34,7 @@ from composer.widgets.read_only import ReadOnlyLock
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _IN_EDITOR = (Spot.EDITOR, Spot.NAME, Spot.PRIORITY, Spot.SLOTS, Spot.CLAUSE, Spot.CELL)
-_ON_THE_RIGHT = (Spot.AGENDA, Spot.FACTS, Spot.TEST_DOCUMENT, Spot.WHY)
+_ON_THE_RIGHT = (Spot.AGENDA, Spot.FACTS, Spot.TEST_DOCUMENT)
 _LEAST_SIDE, _LEAST_CENTRE = 190, 430  # in pixels, to fit the smallest window
 
 
@@ -47,7 +47,8 @@ def workbench(context: Context) -> QWidget:
     # Out of sight, the tree must not keep the focus: its keys would change rules unseen.
     context.on_reveal(Spot.RULES, lambda *_: left.isHidden() and pages.take_focus())
     centre = _centre(context, pages)
-    middle = KeptSplitter(context, "centre", _DOWN, (centre, 470, 1), (pane(_Bottom(context), Pane.BOTTOM), 144, 0))
+    why, bottom = with_own_keys(styled(WhyPanel(context), "panel")), pane(_Bottom(context), Pane.BOTTOM)
+    middle = KeptSplitter(context, "centre", _DOWN, (centre, 280, 1), (why, 190, 0), (bottom, 144, 0))
     right = pane(_right(context), Pane.RIGHT)
     for each, width in ((left, _LEAST_SIDE), (middle, _LEAST_CENTRE), (right, _LEAST_SIDE)):
         each.setMinimumWidth(width)
@@ -96,7 +97,7 @@ def _centre(context: Context, pages: Pages) -> QWidget:
 
     def follow() -> None:
         is_vocabulary = context.workspace.vocabulary is not None
-        to_flow.setVisible(bool(context.workspace.flows))
+        to_flow.setVisible(bool(context.workspace.flows) and context.flows.stepped_into is context.workspace.document)
         if pages.tabs.tabText(0) != (title := "Definitions" if is_vocabulary else "Edit"):
             pages.tabs.setTabText(0, title)
             pages.tabs.setTabVisible(pages.number_of(Spot.OVERVIEW), not is_vocabulary)
@@ -110,7 +111,9 @@ def _centre(context: Context, pages: Pages) -> QWidget:
 def _right(context: Context) -> QWidget:
     for each in _ON_THE_RIGHT:
         context.on_reveal(each, lambda *_: context.arrangement.show(Pane.RIGHT))
-    parts = (AgendaPanel(context), 250, 0), (scrolling(FactsPanel(context)), 364, 1), (WhyPanel(context), 400, 1)
+    agenda, facts = AgendaPanel(context), FactsPanel(context)
+    facts.setMinimumWidth(1)  # its values, at the right, must not scroll out of sight
+    parts = (agenda, 250, 0), (scrolling(facts), 364, 1)
     return with_own_keys(boxed(column(KeptSplitter(context, "right", _DOWN, *parts)), "panel"))
 
 
@@ -149,6 +152,9 @@ class _Bottom(Panel):
         arrangement.run_ended.connect(self._close_after_run)
         self._checks.changed.connect(self._greet_ruleset)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_tools()
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self._close()
@@ -160,7 +166,10 @@ class _Bottom(Panel):
 
     def _show_tools(self) -> None:
         self._of_trace.setVisible(self._pages.is_at(Spot.TRACE))
-        self._keep.setVisible(self._pages.is_at(Spot.TIMELINE) and self._player.recording is not None)
+        has_room = (
+            self.width() > self._pages.tabs.sizeHint().width() + self._keep.sizeHint().width() + 2 * line_height()
+        )
+        self._keep.setVisible(has_room and self._pages.is_at(Spot.TIMELINE) and self._player.recording is not None)
 
     def _open_for_run(self) -> None:
         if self._arrangement.shows(Pane.TIMELINE):

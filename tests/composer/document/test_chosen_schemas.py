@@ -23,4 +23,5 @@ def test_opening_a_csv_file_offers_to_start_a_ruleset_from_it(analyst, tmp_path)
     (tmp_path / "claims.csv").write_text("Amount\n5\n", encoding="utf-8")
     with analyst.answering(tmp_path / "claims.csv", Qt.Key.Key_Return):
         analyst.press("Ctrl+O")
-    assert analyst.column("Fact members", 0)[2:4] == ["Claim ⋯", "Amount decimal"]
+    analyst.settle()
+    assert analyst.column("Fact members", 0)[:2] == ["Claim ⋯", "Amount decimal"]

@@ -67,7 +67,7 @@ def test_the_window_keeps_its_size_when_work_comes_back(other_window, analyst):
     other_window.kill()
     other_window.wait()
     window = analyst.window
-    window.resize(1280, height := window.minimumSizeHint().height())
+    window.resize(1280, height := window.minimumHeight())
     assert start(analyst)
     assert window.height() == height
 

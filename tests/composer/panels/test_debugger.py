@@ -72,7 +72,7 @@ def test_breakpoints_stop_both_ways_and_follow_a_renamed_rule(orders):
         orders.press(key)
         positions.append(orders.player.position)
     assert positions == [3, 4, 3, 1, 0]
-    orders.click_tab("Results", 3)
+    orders.turn_to("Breakpoints")
     orders.click_row(STOPS, "at “Sum”")
     orders.press("Delete", "F8")
     assert (orders.rows(STOPS), state(orders)) == ([], "Finished after 4 steps")

@@ -21,7 +21,7 @@ def no_pause(monkeypatch, private_folders):
 def problems(analyst):
     analyst.settle()
     analyst.until(lambda: analyst.window.context.findings.is_fresh)
-    analyst.click_tab("Results", 1)
+    analyst.turn_to("Problems")
     return analyst.rows("Problems")
 
 
@@ -74,7 +74,7 @@ def test_a_long_check_is_cancelled_and_then_not_called_fine(analyst, monkeypatch
     monkeypatch.setattr("composer.state.checks._report", endless)
     analyst.open_text("orders.ruleset", FAULTY)
     analyst.until(lambda: analyst.window.context.findings.job.is_busy)
-    analyst.click_tab("Results", 1)
+    analyst.turn_to("Problems")
     analyst.click_row("Problems", "Cancel", column=4)
     assert [(row[0], row[4]) for row in analyst.rows("Problems")] == [("? Not checked", "Check now")]
     assert analyst.reads("State of the rules") == "Not fully checked"

@@ -31,7 +31,7 @@ def test_order_pricing(take, pricing):
     pricing.select("Gold bonus")
     take("window")
     pricing.click("Close the answer")
-    pricing.command("Go to graph")
+    pricing.turn_to("Graph")
     take("graph")
     pricing.press("Shift+F5", "Ctrl+1")
     pricing.select("▦ Shipping")

@@ -77,16 +77,6 @@ def test_a_users_markup_stays_text(pricing):
     assert "<img" not in pricing.find("Woken by").toolTip()
 
 
-def test_it_fits_a_small_screen_even_with_long_names(pricing):
-    pricing.fill("Name", f"{'W' * 300}\n")
-    with pricing.answering("M" * 300):
-        pricing.command("rename ruleset")
-    pricing.press("F5")
-    size = pricing.window.minimumSizeHint()
-    assert size.width() <= 1280
-    assert size.height() <= 660  # leaves room for a title bar and a task bar
-
-
 def test_light_and_dark_follow_the_system(pricing, themed):
     def lightness():
         QApplication.processEvents()

@@ -35,7 +35,7 @@ def test_from_a_csv_sample_to_an_exported_ruleset_with_a_term_a_rule_and_a_table
         form.fill("Means", "Quantity * UnitPrice > 10000")
         form.finish()
 
-    analyst.click_row("Fact members", "Add a term…")
+    analyst.click_row("Terms", "Add a term…")
     with filling(analyst, "", define):
         analyst.pick("Add term")
 

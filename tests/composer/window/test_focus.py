@@ -20,7 +20,7 @@ def click_on(analyst, name, text):
 @pytest.mark.parametrize(("keys", "row"), [("Ctrl+End", -1), ("End", -1), ("Ctrl+Down", 1), ("Ctrl+PgDown", None)])
 def test_del_deletes_the_rule_at_the_cursor(pricing, keys, row):
     listed = pricing.column(RULES, 2)
-    pricing.select(listed[0])
+    pricing.click_row(RULES, listed[0], column=2)
     pricing.press(keys)
     row = row or pricing.find(RULES).currentIndex().row()
     pricing.press("Del")
@@ -57,7 +57,7 @@ def test_keys_in_the_list_of_scenarios_act_on_the_scenario(pricing):
 def test_keys_elsewhere_leave_the_selected_rule_alone(pricing, place):
     pricing.select("Gold bonus")
     if place == "Text":
-        pricing.click_tab("View of the rules", 1)
+        pricing.turn_to("Text")
         pricing.command("Go to the text")
     else:
         click_on(pricing, place, "Quantity")

@@ -45,6 +45,6 @@ def test_going_to_a_panel_gives_it_the_focus(pricing, spot):
     pricing.press("F5", "F9")  # the agenda shows only during a run
     pricing.command("Go to rule editor" if spot is Spot.RULES else "Go to rules")
     before = QApplication.focusWidget()
-    pricing.command(f"Go to {_PANELS[spot]}")
+    pricing.command(f"Go to {_PANELS[spot][0]}")
     after = QApplication.focusWidget()
     assert after not in (None, before) and type(after) is not QWidget

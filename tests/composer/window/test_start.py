@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontDatabase, QFontInfo
 from PySide6.QtWidgets import QWidget
 
 from composer.widgets import theme
-from tests.composer.analyst import RULES
+from tests.composer.analyst import RULES, TREE
 from tests.support import PROJECT
 
 SLOW = {
@@ -40,10 +40,11 @@ def test_the_start_imports_nothing_slow(monkeypatch):
 def test_the_panels_of_rules_are_made_for_the_first_rules(analyst):
     analyst.command("New flow")
     assert analyst.workspace.flow
-    assert RULES not in [each.accessibleName() for each in analyst.window.findChildren(QWidget)]
+    assert TREE not in [each.accessibleName() for each in analyst.window.findChildren(QWidget)]
     analyst.command("Open sample: Order pricing")
+    assert analyst.find(TREE).hasFocus()
+    assert RULES not in [each.accessibleName() for each in analyst.window.findChildren(QWidget)]
     assert analyst.column(RULES, 2)
-    assert analyst.find(RULES).hasFocus()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Qt chooses among them without fontconfig")
