@@ -74,7 +74,7 @@ class FixBar(QWidget):
 class _GrowingEditor(CodeEditor):
     def __init__(self, name: str) -> None:
         super().__init__(name, RulesetLexer())
-        self.setMinimumWidth(line_height() * 19)
+        self.setMinimumWidth(line_height() * 12)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
 

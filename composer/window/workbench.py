@@ -41,11 +41,11 @@ _LEAST_SIDE, _LEAST_CENTRE = 190, 430  # in pixels, to fit the smallest window
 def workbench(context: Context) -> QWidget:
     edit = TabPage("Edit", _editor, _IN_EDITOR)
     pages = Pages(context, "View of the rules", (edit, *_CENTRE_PAGES))
-    context.on_reveal(Spot.RULES, lambda *_: pages.is_at(Spot.OVERVIEW) or pages.turn_to(Spot.EDITOR))
+    context.on_reveal(Spot.RULES, lambda *_: None if pages.is_at(Spot.OVERVIEW) else pages.turn_to(Spot.EDITOR))
     pane = partial(hideable, context, take_focus=pages.take_focus)
     left = pane(_left(context), Pane.LEFT)
     # Out of sight, the tree must not keep the focus: its keys would change rules unseen.
-    context.on_reveal(Spot.RULES, lambda *_: left.isHidden() and pages.take_focus())
+    context.on_reveal(Spot.RULES, lambda *_: pages.take_focus() if left.isHidden() else None)
     centre = _centre(context, pages)
     why, bottom = with_own_keys(styled(WhyPanel(context), "panel")), pane(_Bottom(context), Pane.BOTTOM)
     middle = KeptSplitter(context, "centre", _DOWN, (centre, 280, 1), (why, 190, 0), (bottom, 144, 0))

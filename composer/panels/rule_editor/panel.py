@@ -362,8 +362,8 @@ class RuleEditorPanel(QScrollArea):
         self._slots = _SlotsEditor(context)
         self._clauses = {part: _ClauseEditor(context, part) for part in _PARTS}
         self._grid, self._table = context.grid, _LazyTableEditor(context)
-        self._wakes = named(ElidedLabel(look="muted"), "Wakes")
-        self._woken_by = named(ElidedLabel(look="muted"), "Woken by")
+        self._wakes = named(Message(), "Wakes")
+        self._woken_by = named(Message(), "Woken by")
         self._links = boxed(column(self._wakes, self._woken_by, STRETCH, margins=(4, 0, 0, 0), spacing=2))
         above = self._properties, self._outcome, self._reading
         parts = *above, self._slots, *self._clauses.values(), self._table, self._links
@@ -420,8 +420,8 @@ class RuleEditorPanel(QScrollArea):
         if self._linked == (key, checked):
             return
         if checked and key and key[0] == "rule":
-            self._wakes.say(f"Wakes: {_names(checked.ruleset, checked.wakes(key[1]))}")
-            self._woken_by.say(f"Woken by: {_names(checked.ruleset, checked.woken_by(key[1]))}")
+            self._wakes.say(f"Wakes: {_names(checked.ruleset, checked.wakes(key[1]))}", "muted")
+            self._woken_by.say(f"Woken by: {_names(checked.ruleset, checked.woken_by(key[1]))}", "muted")
         elif not (self._checks.checked and self._linked[0] == key):
             self._wakes.say("")
             self._woken_by.say("")

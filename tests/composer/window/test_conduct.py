@@ -74,7 +74,9 @@ def test_a_users_markup_stays_text(pricing):
     assert "&lt;img src=x&gt; &amp; &lt;b&gt;B" in view.model().index(0, 2).data(Qt.ItemDataRole.ToolTipRole)
     pricing.select("Volume discount")
     assert markup in pricing.reads("Woken by")
-    assert "<img" not in pricing.find("Woken by").toolTip()
+    with pricing.answering(markup):
+        pricing.command("rename ruleset")
+    assert "&lt;img src=x&gt;" in pricing.find("Title").toolTip()
 
 
 def test_light_and_dark_follow_the_system(pricing, themed):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QAccessible
+from PySide6.QtGui import QAccessible, QDrag, QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QHeaderView, QSplitterHandle
 
@@ -16,6 +16,7 @@ from composer.widgets.panes import Pages
 from composer.window.main_window import MainWindow
 from composer.window.placement import SMALLEST, fitted
 from tests.composer.analyst import LEFT, TREE, Analyst
+from tests.composer.flow_analyst import DIAGRAM, FlowAnalyst
 from tests.composer.grid import GRID
 
 TABLE = "▦ Base rates from April 2026"
@@ -249,3 +250,46 @@ def test_the_smallest_window_keeps_its_toolbar_even_with_long_names(motor):
         widget = motor.find(name)
         assert widget.visibleRegion().boundingRect().width() >= min(widget.width(), widget.sizeHint().width()) > 20
     assert motor.find("If").visibleRegion().boundingRect().width() == motor.find("If").width()
+
+
+@pytest.mark.parametrize(
+    ("tab", "name", "text"),
+    [("Fact members", "Quantity", "Quantity"), ("Terms", "the order is large", "[the order is large]")],
+)
+def test_a_name_is_dragged_from_its_tab_into_the_editor(pricing, monkeypatch, tab, name, text):
+    def carry(drag, actions):
+        """Stands in for the system, which has no drags without a screen."""
+        (box,) = pricing.all("Else")
+        for kind in (QDragEnterEvent, QDropEvent):
+            event = kind(QPoint(9, 9), actions, drag.mimeData(), LEFT, Qt.KeyboardModifier.NoModifier)
+            QApplication.sendEvent(box.viewport(), event)
+
+    monkeypatch.setattr("composer.panels.members.QDrag", type("Drag", (QDrag,), {"exec": carry}))
+    pricing.select("Subtotal")
+    viewport, point = pricing.point_at(tab, name)
+    QTest.mousePress(viewport, LEFT, pos=point)
+    QTest.mouseMove(viewport, point + QPoint(40, 0))
+    QTest.mouseRelease(viewport, LEFT, pos=point)
+    assert pricing.rule("Subtotal").clauses["else"].text == f"{text} Halt"
+
+
+def test_a_flows_results_wait_for_a_run_and_only_its_rules_lead_back(pricing):
+    user = FlowAnalyst(pricing.window, pricing.qtbot)
+    user.command("Open sample: Loan flow")
+    assert not user.all("Results of the flow") and user.reads("State of the rules") == "No problems"
+    user.run()
+    assert user.all("Results of the flow")
+    user.click_card("Decide")
+    user.press("Ctrl+F11")
+    user.click("← Back to the flow")
+    user.press("F11")
+    assert user.find(DIAGRAM).width() > 1200
+    user.press("Ctrl+3", "Ctrl+Home")
+    user.type("x")
+    user.settle()
+    assert not user.all("Results of the flow") and user.reads("State of the rules") == "1 error"
+    user.click("State of the rules")
+    assert len(user.rows("Problems of the flow")) == 1
+    user.press("Ctrl+0")
+    user.click_row("Open files", "Order pricing")
+    assert not user.all("← Back to the flow") and not user.all("Details")
