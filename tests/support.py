@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -65,6 +66,14 @@ def checked(body, header="", schema=None):
 def rule(condition, *actions, name="R"):
     then = "\n    then " + "\n         ".join(actions) if actions else ""
     return f'rule "{name}"\n    if {condition}{then}\n'
+
+
+def filed(content, folder_of):
+    """The document with each rule in the folder that its name gives."""
+    rulesets = (
+        replace(e, rules=tuple(replace(r, folder=folder_of(r.name)) for r in e.rules)) for e in content.rulesets
+    )
+    return replace(content, rulesets=tuple(rulesets))
 
 
 def infer(body, header="", **options):

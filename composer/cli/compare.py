@@ -8,7 +8,7 @@ from dataclasses import replace
 from composer.cli.console import ExitStatus, printing_to_stderr, progress_bar, tell, warn
 from composer.cli.options import RulesOptions
 from composer.cli.sources import checked_rulesets, options_for_rules, recipe_for
-from engine.analysis.comparison import Change, compare, summary
+from engine.analysis.comparison import Change, change_lines, compare, summary
 from engine.analysis.equivalence import NO_RULES, Behaviour, callees_of
 from engine.analysis.impact import Impact, Replay, field_words, rule_words
 from engine.batch.inputs import facts_file
@@ -88,7 +88,7 @@ def _measured(replay: Replay, workers: Workers) -> Impact:
 
 def _lines(changes: list[Change], behaviour: Behaviour) -> list[str]:
     has_several = len({each.ruleset for each in changes} - {""}) > 1
-    lines = [f"{each.ruleset}: {each}" if has_several and each.ruleset else str(each) for each in changes]
+    lines = change_lines(changes, lambda each: f"{each.ruleset}: {each}" if has_several and each.ruleset else str(each))
     example = [] if behaviour.example is None else [f"Example: {json_text(behaviour.example)}"]
     return [*lines, f"{summary(changes)}. {behaviour.words}", *example]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from composer.cli.console import can_ask, is_confirmed, one_line, printing_to_stderr, warn
 from composer.cli.documents import chosen, export_version
 from composer.cli.sources import read_rules, types_of
-from engine.analysis.comparison import compare, summary
+from engine.analysis.comparison import change_lines, compare, summary
 from engine.analysis.merging import removals
 from engine.execution.loading import RuleSource
 from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
@@ -203,7 +203,7 @@ def _say_what_changed(before: VersionContent, saved: VersionContent) -> None:
         print(f"{version} has been saved since, and your file changes no rule of it. {_to_replace(saved)}")
     else:
         merged = ", merged with what was saved meanwhile" if saved.unmerged else ""
-        print(f"Saved {version}{merged}: {summary(changes).lower()}.", *_listed(changes), sep="\n")
+        print(f"Saved {version}{merged}: {summary(changes).lower()}.", *_listed([*change_lines(changes)]), sep="\n")
         if any(each.kind == "removed" for each in changes):
             print(f'To undo this: rule-composer repo restore "{version}" --save {before.revision}')
 

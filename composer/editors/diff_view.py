@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, islice
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
@@ -15,7 +16,7 @@ from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import ElidedLabel
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import boxed, column, row, splitter
-from engine.analysis.comparison import Change
+from engine.analysis.comparison import Change, by_folder, summary
 from engine.analysis.items import stretches
 from engine.language.syntax.highlighting import RulesetLexer
 from engine.model.syntax import Span
@@ -85,39 +86,64 @@ class SideBySide(QWidget):
             box.underline(((each, tone) for each in spans), is_wavy=False)
 
 
+class _FolderHeading(NamedTuple):
+    path: str
+    changes: Sequence[Change]
+
+
 class ChangesView(QWidget):
-    """A list of changes, above the chosen one side by side."""
+    """A list of changes by folder, above the chosen one side by side."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._changes: Sequence[Change] = ()
+        self._entries: list[Change | _FolderHeading] = []
         self._job = LatestJob(self)
-        self._list = Table("Changes", {"Kind": 13, "What": 28, "Change": 0})
+        self._list = Table("Changes", {"Kind": 13, "What": 0.3, "Change": 0})
         self._list.visited.connect(self._show)
         self._sides = SideBySide(("Before", "After"), ("error", "good"), missing="It is not there.")
         self._below = boxed(column(self._sides, margins=(14, 6, 14, 8)))
         self.setLayout(column(splitter(Qt.Orientation.Vertical, (self._list, 100, 1), (self._below, 220, 2))))
 
     def show_changes(self, changes: Sequence[Change], titles: tuple[str, str], if_none: str) -> None:
-        self._changes = changes
+        groups = ([_FolderHeading(path, group), *group] if path else group for path, group in by_folder(changes))
+        self._entries = [each for group in groups for each in group]
         self._sides.set_titles(f"Before: {titles[0]}", f"After: {titles[1]}")
         self._list.empty_text = if_none
-        self._list.rows.show_items(changes, _row)
+        self._list.rows.show_items(self._entries, _row)
+        self._list.clearSpans()
+        for at, each in enumerate(self._entries):
+            if isinstance(each, _FolderHeading):
+                self._list.setSpan(at, 0, 1, self._list.rows.columnCount())
         self._list.viewport().update()
         self._below.setVisible(bool(changes))
         if changes:
-            self._list.mark(0)
-            self._show(0)
+            self._list.mark(first := int(isinstance(self._entries[0], _FolderHeading)))
+            self._show(first)
 
     def _show(self, at: int) -> None:
-        change = self._changes[at]
+        entry = self._entries[at]
+        change = entry.changes[0] if isinstance(entry, _FolderHeading) else entry
         self._job.start(lambda _: Differences.of(*change.texts()), self._sides.show_differences)
 
 
-def _row(change: Change) -> Row:
+def _row(change: Change | _FolderHeading) -> Row:
+    if isinstance(change, _FolderHeading):
+        title = Cell(f"In {change.path}", is_bold=True, note=summary(change.changes), keeps_end=True)
+        return Row((title, Cell(), Cell()), fill="panel")
+    if change.is_refiling:
+        return _refiling_row(change)
     mark, tone = _MARKS.get(change.kind, (f"± {change.kind.capitalize()}", "warning"))
     what = Cell(change.name, note="" if change.item == "rule" else change.item)
     return Row((Cell(mark, tone), what, Cell(_gist(change))), tip=str(change))
+
+
+def _refiling_row(change: Change) -> Row:
+    old, new = (each or "the top level" for each in (change.old, change.new))
+    what = Cell(
+        change.subject if change.item == "rules" else change.name, note="folder" if change.item == "folder" else ""
+    )
+    where = Cell(f"from {old}" if change.item == "folder" else f"{old} → {new}", note="changes no result")
+    return Row((Cell(f"→ {change.kind.capitalize()}", "muted"), what, where), tip=str(change))
 
 
 def _gist(change: Change) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QSize, QStringListModel, Qt
+from PySide6.QtCore import QPointF, QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QCompleter, QLayout, QWidget
 
@@ -18,15 +18,29 @@ from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.player import Player
 from composer.state.workspace import Spot
-from composer.widgets.controls import ElidedLabel, action_button, button, check_box, named, search_box
+from composer.widgets.controls import (
+    ElidedLabel,
+    Label,
+    action_button,
+    button,
+    check_box,
+    combo_box,
+    named,
+    search_box,
+    set_entries,
+)
 from composer.widgets.diagram import Arrow, Diagram, DiagramBox
+from composer.widgets.diagram_layout import FrameHeading
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.painting import paint_text, pen
 from composer.widgets.panel import Hint, Panel
 from composer.wording import ruleset_title
-from engine.analysis.graph import GraphLink, Node, RuleGraph, Side, Subgraph
+from engine.analysis.graph import ClosedFolder, GraphLink, Node, RuleGraph, Side, Subgraph, folder_hiding
 from engine.debugging.changes import is_same, value_in, value_words
 from engine.facts.values import ABSENT
+from engine.language.checking.rulesets import Checked
+from engine.model.folders import is_within, lineage, name_of, parent_of
+from engine.model.outline import Outline
 from engine.model.words import counted, listing
 
 _ORDER = {"writes": 0, "wakes": 1, "reads": 2}  # in a cycle, the last kind points backwards
@@ -67,25 +81,52 @@ class _Drawing:
         self._facts = self._run.timeline.facts_at(player.position) if self._run and is_on_root else None
 
     def has_fired(self, node: Node) -> bool:
-        if self._run is None or isinstance(node, str):
+        if self._run is None or not isinstance(node, int):
             return False
         results = (True, False) if self._graph.rules[node].otherwise.actions else (True,)
         return any(self._run.count(node, each, self._player.position) for each in results)
 
     def name(self, node: Node) -> str:
+        if isinstance(node, ClosedFolder):
+            return node.path
         return node if isinstance(node, str) else self._graph.rules[node].rule.name
 
     def boxes(self, part: Subgraph) -> list[DiagramBox]:
-        boxes = [self._field(each) if isinstance(each, str) else self._rule(each) for each in part.nodes]
+        boxes = [self._box(each, part) for each in part.nodes]
         return boxes + [self._more(_HiddenNeighbours(*key), count) for key, count in part.left_out.items()]
 
     def arrows(self, part: Subgraph) -> list[Arrow]:
-        links = (each for each in part.links if not self._graph.adds_to(each.source, each.target))
-        arrows = [self._arrow(each) for each in sorted(links, key=lambda each: _ORDER[each.kind])]
+        read, written = ({each[:2] for each in part.links if each.kind == kind} for kind in ("reads", "writes"))
+        links = (each for each in part.links if not (each[:2] in read and (each.target, each.source) in written))
+        ordered = sorted(links, key=lambda each: _ORDER[each.kind])
+        arrows = [self._arrow(each, is_two_way=(each.target, each.source) in read) for each in ordered]
         for more in map(_HiddenNeighbours._make, part.left_out):
             ends = (more, more.node) if more.side == "before" else (more.node, more)
             arrows.append(Arrow(ends[0], ends[1], *_ARROW_STYLES["reads"]))
         return arrows
+
+    def _box(self, node: Node, part: Subgraph) -> DiagramBox:
+        if isinstance(node, str):
+            return self._field(node)
+        if isinstance(node, ClosedFolder):
+            return replace(self._folder(node, part.held[node]), heading=_heading(parent_of(node.path)))
+        return replace(self._rule(node), heading=_heading(self._graph.rules[node].rule.folder))
+
+    def _folder(self, node: ClosedFolder, rules: Sequence[int]) -> DiagramBox:
+        has_cycle = any(each in self._graph.cycle_of for each in rules)
+        title, size = f"▸ {name_of(node.path)}{' ↻' if has_cycle else ''}", counted(len(rules), "rule")
+        tip = f"The folder {node.path}. Double-click to open it.\n{self.folder_description(rules)}"
+        box = DiagramBox(
+            node, title, size, tone="accent", fill="panel", outline="warning" if has_cycle else "accent", tip=tip
+        )
+        if self._run is None:
+            return box
+        outcomes = [rule_outcome(self._player, each, self._graph.rules[each].rule) for each in rules]
+        fired = sum(each.tone == "good" for each in outcomes)
+        box = replace(box, note=f"{fired:,} of {size} fired")
+        if shown := next((each for each in outcomes if each.tone in ("error", "accent")), None):
+            return replace(box, note=f"{shown.text}, {box.note}", note_tone=shown.tone, fill=_FILLS[shown.tone])
+        return replace(box, note=f"✓ {box.note}", note_tone="good", fill="good_fill") if fired else box
 
     def _rule(self, index: int) -> DiagramBox:
         rule, cycle = self._graph.rules[index].rule, self._graph.cycle_of.get(index)
@@ -118,9 +159,8 @@ class _Drawing:
         tip = f"Double-click to see more of what comes {hidden.side} {self.name(hidden.node)}."
         return DiagramBox(hidden, f"{count:,} more", tone="accent", is_round=True, is_dashed=True, tip=tip)
 
-    def _arrow(self, link: GraphLink) -> Arrow:
+    def _arrow(self, link: GraphLink, *, is_two_way: bool) -> Arrow:
         source, target = self.name(link.source), self.name(link.target)
-        is_two_way = self._graph.adds_to(link.target, link.source)
         if is_two_way:
             tip = f"“{source}” reads and writes {target}."
         elif link.through:
@@ -140,6 +180,54 @@ class _Drawing:
             ("Wakes", [] if isinstance(node, str) else self._graph.neighbours(node, "after", with_fields=False)),
         ]
         return " ".join(f"{verb} {listing([*map(self.name, nodes)])}." for verb, nodes in parts if nodes)
+
+    def folder_description(self, rules: Sequence[int]) -> str:
+        """What a folder's rules read and write between them."""
+        sides: dict[str, Side] = {"Reads": "before", "Writes": "after"}
+        parts = {
+            verb: dict.fromkeys(n for at in rules for n in self._graph.neighbours(at, side))
+            for verb, side in sides.items()
+        }
+        return " ".join(f"{verb} {listing([*map(self.name, nodes)])}." for verb, nodes in parts.items() if nodes)
+
+
+def _heading(folder: str) -> DiagramBox | None:
+    tip = f"The folder {folder}. Double-click to close it."
+    return DiagramBox(folder, f"▾ {folder}", tone="accent", fill="panel", outline="panel", tip=tip) if folder else None
+
+
+class _FolderBar(QWidget):
+    """Chooses the folder that the graph keeps to, and knows which are closed. It is hidden where there are none."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.only = ""
+        self.closed: frozenset[str] = frozenset()
+        self._paths = [""]
+        self._box = combo_box("Folder to show", least_characters=22)
+        self._box.activated.connect(lambda at: self._choose(self._paths[at], self.closed))
+        close = button("Close all folders", lambda: self._choose(self.only, frozenset(self._paths)))
+        open_ = button("Open all folders", lambda: self._choose(self.only, frozenset()))
+        self.setLayout(
+            row(Label("Show", "muted"), self._box, close, open_, STRETCH, margins=(16, 2, 14, 2), spacing=10)
+        )
+        self.hide()
+
+    def offer(self, folders: Sequence[str]) -> None:
+        self._paths = ["", *folders]
+        set_entries(self._box, ["All rules", *(f"Only {each}" for each in folders)])
+        self.keep_to(self.only)
+        self.setVisible(bool(folders))
+
+    def keep_to(self, folder: str) -> None:
+        self.only = folder if folder in self._paths else ""
+        self._box.setCurrentIndex(self._paths.index(self.only))
+
+    def _choose(self, only: str, closed: frozenset[str]) -> None:
+        self.only, self.closed = only, closed
+        self.changed.emit()
 
 
 class _Legend(QWidget):
@@ -187,6 +275,9 @@ class GraphPanel(Panel):
         self._widened: Counter[tuple[Node, Side]] = Counter()
         self._drawn: object = None
         self._names: dict[str, Node] = {}
+        self._whole: tuple[object, Subgraph | None] = None, None  # what it was made from, and None if it is too large
+        self._folders = _FolderBar()
+        self._folders.changed.connect(self._show_folders)
         self.diagram = Diagram("Graph of the rules")
         self.diagram.visited.connect(self._visit)
         self.diagram.chosen.connect(self._choose)
@@ -202,7 +293,7 @@ class GraphPanel(Panel):
         self._legend = _Legend()
         self._matches = QStringListModel(self)
         foot = row(self._summary, self._legend, margins=(16, 2, 14, 4), spacing=12, grow=[self._summary])
-        self._body = boxed(column(boxed(self._tools()), self.diagram, boxed(foot), spacing=0))
+        self._body = boxed(column(boxed(self._tools()), self._folders, self.diagram, boxed(foot), spacing=0))
         words = "Once there are active rules, this shows which members they read and write, and which rule wakes which."
         self._hint = Hint(words, action_button(context.actions["add_rule"], text="+ Rule"))
         self.setLayout(column(self._body, self._hint))
@@ -233,12 +324,13 @@ class GraphPanel(Panel):
         if checks.subject.place != self._place:
             self._place = checks.subject.place
             self._graph = self._centre = self._asked = self._drawn = None
+            self._folders.only, self._folders.closed = "", frozenset()
             self.job.cancel()
             self.diagram.show_diagram((), ())
             self._summary.say("Working out the graph…")
         if (checked := checks.fresh) and checked is not self._asked:
             self._asked = checked
-            self.job.start(lambda _: RuleGraph(checked), self._accept)
+            self.job.start(lambda _: (RuleGraph(checked), _folders_in_use(checked)), lambda made: self._accept(*made))
         selected = item[1] if item and item[0] == "rule" else None
         if selected != self._selected:
             self._selected = selected
@@ -249,11 +341,16 @@ class GraphPanel(Panel):
         self._body.setVisible(not is_empty)
         self._draw()
 
-    def _accept(self, graph: RuleGraph) -> None:
+    def _accept(self, graph: RuleGraph, folders: dict[str, int]) -> None:
         size = len(graph.rules) + len(graph.fields)
-        if self._graph is None or size > _MOST_NODES:
+        self._folders.offer([*folders])
+        can_fit = size <= _MOST_NODES or bool(folders)
+        if self._graph is None and size > _SMALL and folders:
+            self._folders.closed = frozenset(each for each, count in folders.items() if count < len(graph.rules))
+            self._nearby.setChecked(len({*graph.folded(self._folders.closed).values()}) > _SMALL)
+        elif self._graph is None or not can_fit:
             self._nearby.setChecked(size > _SMALL)
-        self._nearby.setEnabled(size <= _MOST_NODES)
+        self._nearby.setEnabled(can_fit)
         self._graph = graph
         self._names = {each: each for each in graph.fields} | {e.rule.name: e.index for e in graph.rules.values()}
         self._matches.setStringList(sorted(self._names, key=str.casefold))
@@ -269,14 +366,39 @@ class GraphPanel(Panel):
         if isinstance(wanted, str):
             self._fields.setChecked(True)
         self._widened.clear()
-        self.diagram.mark(wanted)
+        self.diagram.mark(self._shown_as(graph, wanted))
+        self._draw()
+
+    def _shown_as(self, graph: RuleGraph, node: Node | None) -> Node | None:
+        """The node, or the closed folder that hides it."""
+        if self._nearby.isChecked() or not isinstance(node, int):
+            return node
+        return folder_hiding(graph.rules[node].rule.folder, self._folders.closed, self._folders.only) or node
+
+    def _show_folders(self) -> None:
+        self._nearby.setChecked(False)
+        self._centre_on(self._selected)
+
+    def _open_folder(self, graph: RuleGraph, folder: str) -> None:
+        """Opens it where it is or, if that would be too much to read, by itself."""
+        self._folders.closed -= {folder}
+        if self._whole_part(graph) is None:
+            self._folders.keep_to(folder)
+        self._centre_on(next(iter(graph.folded(only=folder)), None))
+
+    def _close_folder(self, folder: str) -> None:
+        if is_within(self._folders.only, folder):
+            self._folders.keep_to("")
+        self._folders.closed |= {folder}
+        self._nearby.setChecked(False)
+        self.diagram.mark(ClosedFolder(folder))
         self._draw()
 
     def _draw(self) -> None:
         graph, player = self._graph, self._player
         if graph is None or self._centre is None or graph.checked is not self._checks.fresh:
             return
-        switches = self._nearby.isChecked(), self._fields.isChecked()
+        switches = self._nearby.isChecked(), self._fields.isChecked(), self._folders.closed, self._folders.only
         inputs = graph, switches, self._centre, self._widened.total(), player.recording, player.position, player.action
         if inputs != self._drawn:
             self._drawn = inputs
@@ -286,14 +408,25 @@ class GraphPanel(Panel):
             self._legend.show_kinds(part.links)
             self._summary.say(_summary(graph, part))
 
+    def _whole_part(self, graph: RuleGraph) -> Subgraph | None:
+        """The graph with its folders as they were chosen, unless that is too much to read."""
+        closed, only, with_fields = self._folders.closed, self._folders.only, self._fields.isChecked()
+        if (inputs := (graph, closed, only, with_fields)) != self._whole[0]:
+            folded = graph.folded(closed, only)
+            whole = graph.whole(folded, with_fields=with_fields) if len({*folded.values()}) <= _MOST_NODES else None
+            fits = whole and len(whole.nodes) <= _MOST_NODES and len(whole.links) <= _MOST_LINKS
+            self._whole = inputs, whole if fits else None
+        return self._whole[1]
+
     def _part(self, graph: RuleGraph, drawing: _Drawing, centre: Node) -> Subgraph:
         with_fields = self._fields.isChecked()
         if not self._nearby.isChecked():
-            whole = graph.whole(with_fields=with_fields)
-            if len(whole.links) <= _MOST_LINKS:
+            if whole := self._whole_part(graph):
                 return whole
             self._nearby.setChecked(True)
-            self._workspace.announced.emit("The whole graph has too many arrows to read, so it shows what is nearby.")
+            self.diagram.mark(centre)
+            self._workspace.announced.emit("The whole graph has too much to read, so it shows what is nearby.")
+        self._folders.keep_to("")  # what is nearby may be in any folder
         if isinstance(centre, str) and not with_fields:
             rules = graph.neighbours(centre, "before") + graph.neighbours(centre, "after")
             centre = rules[0]
@@ -309,9 +442,15 @@ class GraphPanel(Panel):
             if isinstance(key, int):
                 self._workspace.select(("rule", key))
             self._summary.say(_Drawing(self._graph, self._player).description(key))
+        elif self._graph and isinstance(key, ClosedFolder) and (whole := self._whole[1]) and key in whole.held:
+            self._summary.say(_Drawing(self._graph, self._player).folder_description(whole.held[key]))
 
     def _choose(self, key: object) -> None:
-        if isinstance(key, _HiddenNeighbours):
+        if self._graph and isinstance(key, ClosedFolder):
+            self._open_folder(self._graph, key.path)
+        elif isinstance(key, FrameHeading):
+            self._close_folder(str(key.group))
+        elif isinstance(key, _HiddenNeighbours):
             self._widened[key] += 1
             self.diagram.mark(key.node)
             self._draw()
@@ -336,6 +475,13 @@ class GraphPanel(Panel):
             self._go_to(graph.cycles[(number + 1) % len(graph.cycles)][0])
 
     def _go_to(self, node: Node) -> None:
+        if self._graph and isinstance(node, int):
+            folder = self._graph.rules[node].rule.folder
+            self._folders.closed -= {*lineage(folder)}
+            if not is_within(folder, self._folders.only):
+                self._folders.keep_to("")
+        elif self._folders.isVisible() and node not in self.diagram.boxes:
+            self._nearby.setChecked(True)
         self._centre_on(node)
         self._visit(node)
         self.diagram.setFocus()
@@ -346,9 +492,16 @@ class GraphPanel(Panel):
         self.diagram.save((file.path.parent if file else Path.cwd()) / name)
 
 
+def _folders_in_use(checked: Checked) -> dict[str, int]:
+    """The folders that hold active rules, in the tree's order, each with how many."""
+    outline = Outline(checked.ruleset, only={("rule", each.index) for each in checked.agenda})
+    return {each: outline.sizes[each] for each in outline.entries() if isinstance(each, str)}
+
+
 def _summary(graph: RuleGraph, part: Subgraph) -> str:
-    shown = sum(isinstance(each, int) for each in part.nodes)
+    shown = sum(isinstance(each, int) for each in part.nodes) + sum(map(len, part.held.values()))
     rules = counted(len(graph.rules), "active rule")
     if graph.checked.errors:
         return "Some rules have errors, so arrows may be missing."
-    return f"{rules if shown == len(graph.rules) else f'{shown:,} of {rules}'}. Double-click a rule to open it."
+    advice = f"Double-click a {'folder' if part.held else 'rule'} to open it."
+    return f"{rules if shown == len(graph.rules) else f'{shown:,} of {rules}'}. {advice}"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from PySide6.QtWidgets import QFrame, QGraphicsItem, QGraphicsScene, QGraphicsVi
 from composer.state.background import LatestJob
 from composer.widgets import theme
 from composer.widgets.controls import button, is_enter, named, tooltip
-from composer.widgets.diagram_layout import DiagramLayout, Point, Size, layered
+from composer.widgets.diagram_layout import FRAME_PADDING, BoxGroup, DiagramLayout, Point, Size, layered
 from composer.widgets.painting import ALIGN_CENTRE, paint_rounded, paint_text, pen
 from composer.widgets.prompts import ask_target, cancellable, reporting, wait_for
 from engine.formats.atomic import write_atomically
@@ -64,6 +65,7 @@ class DiagramBox:
     is_round: bool = False
     is_dashed: bool = False
     tip: str = ""
+    heading: DiagramBox | None = None  # of the frame that it stands in, with the others that have that heading
 
     @property
     def size(self) -> Size:
@@ -120,6 +122,21 @@ class BoxShape(QGraphicsItem):
         if self.is_current:
             paint_rounded(painter, self.area.adjusted(-gap, -gap, gap, gap), radius + 3, "", pen("accent", 2))
         paint_rounded(painter, self.area, radius, self.box.fill, pen(self.box.outline, 1.2, self.box.is_dashed))
+
+
+class _GroupFrame(QGraphicsItem):
+    """Paints the ground of boxes that belong together."""
+
+    def __init__(self, boxes: Sequence[BoxShape]) -> None:
+        super().__init__()
+        pad = FRAME_PADDING
+        self._area = reduce(QRectF.united, (each.area for each in boxes)).adjusted(-pad, -pad, pad, pad)
+
+    def boundingRect(self) -> QRectF:
+        return self._area.adjusted(-1, -1, 1, 1)
+
+    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        paint_rounded(painter, self._area, 10, "panel", pen("faint", 0.8))
 
 
 def stacked(area: QRectF, lines: Sequence[_Line]) -> Iterator[tuple[QRectF, _Line]]:
@@ -218,17 +235,24 @@ class Diagram(QGraphicsView):
         """Lays them out, a cycle's later arrows backwards. The same ones as before keep the zoom and place."""
         sizes, edges = {each.key: each.size for each in boxes}, [(each.source, each.target) for each in arrows]
         room, directions = self.maximumViewportSize(), self._directions
-        is_same = self._placed is not None and self._placed[0] == ([*sizes], edges)
+        framed: dict[DiagramBox, list[Hashable]] = {}
+        for each in boxes:
+            if each.heading:
+                framed.setdefault(each.heading, []).append(each.key)
+        groups = {heading.key: BoxGroup(keys, heading.size) for heading, keys in framed.items()}
+        shape = [*sizes], edges, groups
+        is_same = self._placed is not None and self._placed[0] == shape
         if self._placed and is_same:
             directions = (self._placed[1].runs_across,)
 
         def place(_: object) -> DiagramLayout:
-            layouts = (layered(sizes, edges, runs_across=each) for each in directions)
+            layouts = (layered(sizes, edges, groups, runs_across=each) for each in directions)
             return max(layouts, key=lambda each: min(_scale_to_fit(each.size[0], each.size[1], room), 1))
 
         def draw(layout: DiagramLayout) -> None:
-            self._placed = ([*sizes], edges), layout
-            self._draw(boxes, arrows, layout)
+            self._placed = shape, layout
+            headings = {each.key: each for each in framed}
+            self._draw([*boxes, *(replace(headings[e.group], key=e) for e in layout.frames)], arrows, layout)
             if not is_same:
                 self._follows_size, self._is_tracing = True, False
             self._mark()
@@ -244,7 +268,8 @@ class Diagram(QGraphicsView):
             ArrowShape(arrow, route, self.boxes[arrow.source].area, layout.runs_across)
             for arrow, route in zip(arrows, layout.routes, strict=True)
         ]
-        self._show_shapes(*self.arrows, *self.boxes.values())
+        frames = (_GroupFrame([self.boxes[key] for key in (each, *keys)]) for each, keys in layout.frames.items())
+        self._show_shapes(*frames, *self.arrows, *self.boxes.values())
 
     def _show_shapes(self, *shapes: QGraphicsItem) -> None:
         scene = self.scene()

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_right, insort
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import fmean, median
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     import networkx
@@ -23,6 +23,21 @@ _SWEEPS = 12
 _BOX_GAP, _LINE_GAP = 18, 9
 _LAYER_GAPS = 38, 130  # the least and the most: slanting arrows need more room
 _PORT_GAP = 12
+FRAME_PADDING = 7  # around a frame's boxes, and between them
+
+
+class BoxGroup(NamedTuple):
+    """Boxes that are kept together, behind a heading of that size."""
+
+    keys: Sequence[Hashable]
+    heading: Size
+
+
+class FrameHeading(NamedTuple):
+    """The key of a frame's heading. A group has a frame in each layer that it reaches."""
+
+    group: Hashable
+    layer: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,32 +48,53 @@ class DiagramLayout:
     routes: list[list[Point]]
     size: Size
     runs_across: bool  # from left to right, and not downwards
+    frames: dict[FrameHeading, list[Hashable]]  # the boxes in each
 
 
-def layered(sizes: Mapping[Hashable, Size], edges: Sequence[Edge], *, runs_across: bool = False) -> DiagramLayout:
+def layered(
+    sizes: Mapping[Hashable, Size],
+    edges: Sequence[Edge],
+    groups: Mapping[Hashable, BoxGroup] | None = None,
+    *,
+    runs_across: bool = False,
+) -> DiagramLayout:
     """Lays the boxes out. Where edges form a cycle, the later ones point backwards. Ties keep the order of `sizes`."""
-    numbers = {key: number for number, key in enumerate(sizes)}
-    extents = [(height, width) if runs_across else (width, height) for width, height in sizes.values()]
-    grid = _Grid(extents, [(numbers[source], numbers[target]) for source, target in edges])
-    grid.untangle()
-    grid.straighten()
-    grid.stack()
 
     def turned(point: Point) -> Point:
         return (point[1], point[0]) if runs_across else point
 
+    groups = groups or {}
+    numbers = {key: number for number, key in enumerate(sizes)}
+    pairs = [(numbers[source], numbers[target]) for source, target in edges]
+    ranks = _ranks_together(
+        _without_cycles(len(sizes), pairs), ([*map(numbers.__getitem__, e.keys)] for e in groups.values())
+    )
+    frames: dict[FrameHeading, list[Hashable]] = defaultdict(list)
+    for name, group in groups.items():
+        for key in group.keys:
+            frames[FrameHeading(name, ranks[numbers[key]])].append(key)
+    numbers |= {heading: number for number, heading in enumerate(frames, len(sizes))}
+    extents = [*map(turned, (*sizes.values(), *(groups[each.group].heading for each in frames)))]
+    framed = {numbers[key]: numbers[heading] for heading, keys in frames.items() for key in (heading, *keys)}
+    grid = _Grid(extents, pairs, [*ranks, *(each.layer for each in frames)], framed)
+    grid.untangle()
+    grid.straighten()
+    grid.stack()
     centres = {key: turned(grid.centre(number)) for key, number in numbers.items()}
-    return DiagramLayout(centres, [[*map(turned, each)] for each in grid.routes()], turned(grid.size), runs_across)
+    routes = [[*map(turned, each)] for each in grid.routes()]
+    return DiagramLayout(centres, routes, turned(grid.size), runs_across, frames)
 
 
 class _Grid:
     """The layers, from the top down. An edge that skips one has a node of no size in it, which keeps a lane free."""
 
-    def __init__(self, sizes: list[Size], edges: list[tuple[int, int]]) -> None:
+    def __init__(
+        self, sizes: list[Size], edges: list[tuple[int, int]], ranks: list[int], framed: dict[int, int]
+    ) -> None:
+        """`framed` gives the heading of each node that is in a frame, the heading itself included."""
         self._sizes, self._boxes, self._edges = sizes, len(sizes), edges
-        forwards = _without_cycles(len(sizes), edges)
-        self._ranks = _ranks(forwards)
-        self._chains = [self._chain(*(edge if forwards.has_edge(*edge) else edge[::-1])) for edge in edges]
+        self._ranks, self._framed = ranks, framed
+        self._chains = [self._chain(*sorted(edge, key=ranks.__getitem__)) for edge in edges]
         self._above: list[list[int]] = [[] for _ in self._sizes]
         self._below: list[list[int]] = [[] for _ in self._sizes]
         for upper, lower in (pair for chain in self._chains for pair in pairwise(chain)):
@@ -67,6 +103,8 @@ class _Grid:
         self._layers: list[list[int]] = [[] for _ in range(max(self._ranks, default=-1) + 1)]
         for node, rank in enumerate(self._ranks):
             self._layers[rank].append(node)
+        for layer in self._layers:
+            self._gather(layer)
         self._x = [0.0] * len(self._sizes)
         self._bands: list[tuple[float, float]] = []  # the top and the bottom of each layer
         self.size: Size = 0, 0
@@ -78,6 +116,20 @@ class _Grid:
         self._ranks += skipped
         self._sizes += [(0, 0)] * len(skipped)
         return [upper, *range(first, len(self._sizes)), lower]
+
+    def _frame_of(self, node: int) -> int:
+        """Its frame's heading. A node that is in no frame stands for itself."""
+        return self._framed.get(node, node)
+
+    def _gather(self, layer: list[int]) -> None:
+        """Brings each frame's nodes together behind their heading, at the mean of their places."""
+        if self._framed:
+            places: dict[int, list[int]] = defaultdict(list)
+            for place, node in enumerate(layer):
+                if self._framed.get(node) != node:
+                    places[self._frame_of(node)].append(place)
+            means = {frame: fmean(each) for frame, each in places.items()}
+            layer.sort(key=lambda node: (means[frame := self._frame_of(node)], frame, node != frame))
 
     def _sweep(self, number: int) -> tuple[list[list[int]], list[list[int]]]:
         return (self._layers[::-1], self._below) if number % 2 else (self._layers, self._above)
@@ -92,6 +144,7 @@ class _Grid:
                 pulls = {node: fmean([places[each] for each in neighbours[node]]) for node in layer if neighbours[node]}
                 moved = iter(sorted(pulls, key=pulls.__getitem__))
                 layer[:] = [next(moved) if node in pulls else node for node in layer]
+                self._gather(layer)
                 places |= {node: place for place, node in enumerate(layer)}
             if (crossings := self._crossings(places)) < fewest:
                 fewest, best = crossings, [[*each] for each in self._layers]
@@ -124,10 +177,13 @@ class _Grid:
         offsets = [0.0]
         for left, right in pairwise(layer):
             gap = _BOX_GAP if min(left, right) < self._boxes else _LINE_GAP
+            gap += FRAME_PADDING * ((left in self._framed) + (right in self._framed))
+            gap = FRAME_PADDING if self._frame_of(left) == self._frame_of(right) else gap
             offsets.append(offsets[-1] + (self._sizes[left][0] + self._sizes[right][0]) / 2 + gap)
         blocks: list[tuple[float, int]] = []
-        for wish, offset in zip(wishes, offsets, strict=True):
-            total, count = wish - offset, 1
+        for _, frame in groupby(zip(layer, wishes, offsets, strict=True), lambda each: self._frame_of(each[0])):
+            slacks = [wish - offset for _, wish, offset in frame]
+            total, count = sum(slacks), len(slacks)
             while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
                 earlier = blocks.pop()
                 total, count = total + earlier[0], count + earlier[1]
@@ -194,7 +250,25 @@ def _without_cycles(count: int, edges: list[tuple[int, int]]) -> networkx.DiGrap
     return graph
 
 
-def _ranks(graph: networkx.DiGraph[int]) -> list[int]:
+def _ranks_together(graph: networkx.DiGraph[int], groups: Iterable[list[int]]) -> list[int]:
+    """Each node's layer. Those of a group share one, unless one of them leads to another. The graph is used up."""
+    import networkx
+
+    leaders = [*range(len(graph))]
+    for group in paced([{*each} for each in groups if len(each) > 1]):
+        depths: dict[int, int] = {}  # the most nodes of the group on a path to this one, itself included
+        for node in networkx.topological_sort(graph):
+            depths[node] = max((depths[each] for each in graph.pred[node]), default=0) + (node in group)
+        firsts: dict[int, int] = {}
+        for node in sorted(group):
+            if (leader := firsts.setdefault(depths[node], node)) != node:
+                leaders[node] = leader
+                networkx.contracted_nodes(graph, leader, node, copy=False)
+    ranks = _ranks(graph)
+    return [ranks[each] for each in leaders]
+
+
+def _ranks(graph: networkx.DiGraph[int]) -> dict[int, int]:
     """Each node comes as early as it can, and then moves down if that shortens more edges than it lengthens."""
     import networkx
 
@@ -206,4 +280,4 @@ def _ranks(graph: networkx.DiGraph[int]) -> list[int]:
             ranks[node] = min(others) - 1
             ranks |= dict.fromkeys(leaves, min(others))
     used = {rank: number for number, rank in enumerate(sorted({*ranks.values()}))}
-    return [used[ranks[node]] for node in range(len(graph))]
+    return {node: used[rank] for node, rank in ranks.items()}

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from typing import Any, Literal, TypeAlias, get_args
 
 from engine.analysis.equivalence import TreeShapes
+from engine.analysis.folder_moves import FolderMove, folder_moves, place_words
 from engine.analysis.items import ItemPrinter, fields_of, heading, moved, name_of, noun_of, paired, stretches
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULESET, Format, format_of
@@ -17,6 +18,7 @@ from engine.formats.saving import document_bytes
 from engine.language.canonical import fields_besides
 from engine.language.checking.rulesets import check
 from engine.language.syntax.lexer import scan
+from engine.language.syntax.literals import quoted_text
 from engine.language.syntax.printer import type_text
 from engine.model.documents import (
     WAIVER,
@@ -31,15 +33,17 @@ from engine.model.documents import (
     Vocabulary,
 )
 from engine.model.errors import Part, RuleError
-from engine.model.settings import is_passive
+from engine.model.folders import moved_path, parent_of
+from engine.model.settings import FOLDER, is_passive
 from engine.model.syntax import TypeName
 from engine.model.tables import DecisionTable, Row
-from engine.model.words import shortened
+from engine.model.words import counted, listing, shortened
 
 Kind: TypeAlias = Literal["added", "removed", "renamed", "reprioritised", "switched", "changed", "moved"]
 
 _PARTS = {"condition": "if", "otherwise": "else", "slots": "for", "expectations": "expect", "body": "meaning"}
 _SPELLED_OUT = (*get_args(Part), "target", "arithmetic")  # parts that an export may state in another way
+NO_RESULT_CHANGES = "This changes no result."
 _SHOWN = 200  # characters of a value in a message
 
 
@@ -57,9 +61,18 @@ class Change:
     bears_on_runs: bool = True
     # The whole item before and after, spelled alike. Made on demand, as most changes are only ever listed.
     texts: Callable[[], tuple[str, str]] = field(default=lambda: ("", ""), compare=False, repr=False)
+    folder: str = ""  # that a rule is in now, or was in when it was removed
+    rules: tuple[str, ...] = ()  # those that went from the folder `old` to the folder `new`
+
+    @property
+    def is_refiling(self) -> bool:
+        """Whether rules only went to another folder, alone or with all of theirs."""
+        return bool(self.rules)
 
     @property
     def subject(self) -> str:
+        if self.item == "rules":
+            return counted(len(self.rules), "rule")
         return f'{self.item.capitalize()} "{_brief(self.name)}"'
 
     @property
@@ -69,6 +82,11 @@ class Change:
         match self.kind:
             case "renamed":
                 return f'renamed from "{old}"'
+            case "moved" if self.item == "folder":
+                return f'moved from "{old}"'
+            case "moved" if self.is_refiling:
+                names = f": {_brief(self.name)}" if self.item == "rules" else ""
+                return f"moved from {place_words(old)} to {place_words(new)}{names}"
             case "switched":
                 return f"switched {new}"
             case "moved" if not self.part:
@@ -78,11 +96,12 @@ class Change:
         return f"{self.part}: {old or 'nothing'} → {new or 'nothing'}"
 
     def __str__(self) -> str:
-        return f"{self.subject} {self.detail}"
+        return f"{self.subject} {self.detail}{f'. {NO_RESULT_CHANGES}' if self.is_refiling else ''}"
 
-    def as_json(self) -> dict[str, str]:
+    def as_json(self) -> dict[str, Any]:
         names = ("kind", "item", "name", "ruleset", "part", "old", "new")
-        return {name: getattr(self, name) for name in names} | {"message": str(self)}
+        found = {name: getattr(self, name) for name in names} | {"message": str(self)}
+        return found | {name: each for name, each in (("folder", self.folder), ("rules", [*self.rules])) if each}
 
 
 def compare(old: Document, new: Document) -> list[Change]:
@@ -114,12 +133,33 @@ def _as(document: Document, format_: Format) -> Document:
 
 
 def summary(changes: Sequence[Change]) -> str:
-    """Counts the items that changed: `2 added, 1 changed`."""
+    """Counts the items that changed: `2 added, 1 changed, 1 folder renamed`."""
+    refiled: Counter[tuple[str, str]] = Counter()
+    for each in (each for each in changes if each.is_refiling):
+        refiled.update({("folder", each.kind): 1} if each.item == "folder" else {("rule", "moved"): len(each.rules)})
+    changes = [each for each in changes if not each.is_refiling]
     kinds = (each.kind if each.kind in ("added", "removed") and not each.part else "changed" for each in changes)
     items = {(kind, each.ruleset, each.subject) for kind, each in zip(kinds, changes, strict=True)}
     counts = Counter(kind for kind, *_ in items)
     parts = [f"{counts[kind]:,} {kind}" for kind in ("added", "changed", "removed") if counts[kind]]
+    parts += (f"{counted(count, noun)} {kind}" for (noun, kind), count in refiled.items())
     return ", ".join(parts) or "No changes"
+
+
+def by_folder(changes: Sequence[Change]) -> list[tuple[str, list[Change]]]:
+    """The changes in each folder, under its path. First, under "", come moves and all that is in no folder."""
+    groups: dict[tuple[str, str], list[Change]] = {("", ""): []}
+    for each in changes:
+        is_filed = each.folder and not each.is_refiling
+        groups.setdefault((each.ruleset, each.folder) if is_filed else ("", ""), []).append(each)
+    return [(folder, group) for (_, folder), group in groups.items() if group]
+
+
+def change_lines(changes: Sequence[Change], line_of: Callable[[Change], str] = str) -> Iterator[str]:
+    """A line for each change. Those in a folder are indented below its path."""
+    for folder, group in by_folder(changes):
+        yield from [f"In {place_words(_brief(folder))}:"] if folder else []
+        yield from (f"{'  ' if folder else ''}{line_of(each)}" for each in group)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,15 +173,36 @@ class _Comparison:
             before, after = getattr(old, name), getattr(new, name)
             pairs = paired(before, after, self.printers)
             former = {place: at for at, place in pairs.items()}
+            kept = ((before[at], after[place]) for at, place in sorted(pairs.items()))
+            moves = folder_moves(before, after, kept) if name == "rules" else []
+            yield from map(self._of_move, moves)
             for place, item in enumerate(after):
                 if place in former:
                     yield from self._of_items(before[former[place]], item)
                     yield from self._of_bookkeeping(before[former[place]], item, (before, after))
                 else:
                     yield self._change("added", None, item)
-            yield from (self._change("removed", item, None) for at, item in enumerate(before) if at not in pairs)
+            carried = {each.old: each.new for each in moves if each.is_whole}
+            for change in (self._change("removed", item, None) for at, item in enumerate(before) if at not in pairs):
+                yield replace(change, folder=moved_path(change.folder, carried)) if carried else change
             if name == "rules" and isinstance(new, RuleSet) and new.mode == "inference":
                 yield from (self._change("moved", before[at], after[pairs[at]]) for at in moved(after, pairs))
+
+    def _of_move(self, move: FolderMove) -> Change:
+        names = tuple(new.name for _, new in move.rules)
+        kind: Kind = "renamed" if move.is_whole and parent_of(move.old) == parent_of(move.new) else "moved"
+        if move.is_whole:
+            item, name = "folder", move.new
+        elif len(names) == 1:
+            item, name = noun_of(move.rules[0][1]), names[0]
+        else:
+            item, name = "rules", listing([f'"{each}"' for each in names])
+
+        def texts() -> tuple[str, str]:
+            before, after = ("\n".join(map(_filing_text, side)) for side in zip(*move.rules, strict=True))
+            return before, after
+
+        return Change(kind, item, name, self.section, FOLDER.field, move.old, move.new, False, texts, move.new, names)
 
     def _of_items(self, old: Item, new: Item) -> Iterator[Change]:
         if old == new:
@@ -150,7 +211,7 @@ class _Comparison:
         if name_of(old) != name_of(new):
             yield self._change("renamed", old, new, "", name_of(old), name_of(new))
         for name in others:
-            if getattr(old, name) != getattr(new, name):
+            if name != FOLDER.field and getattr(old, name) != getattr(new, name):
                 yield from self._of_field(old, new, name)
         if (reasons := [*map(_waivers, (old, new))])[0] != reasons[1]:
             yield replace(self._change("changed", old, new, "waivers", *reasons), bears_on_runs=False)
@@ -219,7 +280,15 @@ class _Comparison:
 
         before, after = values or ("", "")
         bears = not isinstance(item, Scenario) and not (bool(old) != bool(new) and _gives_only_formats(item))
-        return Change(kind, noun_of(item), self.owner + name_of(item), self.section, part, before, after, bears, texts)
+        name = self.owner + name_of(item)
+        folder = item.folder if isinstance(item, Rule) else ""
+        return Change(kind, noun_of(item), name, self.section, part, before, after, bears, texts, folder)
+
+
+def _filing_text(rule: Rule) -> str:
+    """The lines of a rule that say which it is, and where."""
+    line = f"\n    {FOLDER.keyword} {quoted_text(rule.folder)}" if rule.folder else ""
+    return f"{noun_of(rule)} {quoted_text(rule.name)}{line}"
 
 
 def _gives_only_formats(item: Item) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -14,9 +14,17 @@ from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.dependencies import UsageFinder, path_of, positions_in, shown
 from engine.language.queries import find_all
 from engine.language.typed import Invoke
+from engine.model.folders import is_within, lineage
 from engine.model.types import VOID, ListType, MapType
 
-Node: TypeAlias = int | str  # a rule's index in its ruleset, or the name of a field or a fact
+
+class ClosedFolder(NamedTuple):
+    """One node that stands for all the rules in a folder."""
+
+    path: str
+
+
+Node: TypeAlias = int | str | ClosedFolder  # an int is a rule's index in its ruleset, and a str names a field or a fact
 Side: TypeAlias = Literal["before", "after"]
 
 _SIDES: tuple[Side, ...] = ("before", "after")
@@ -39,6 +47,7 @@ class Subgraph:
     nodes: list[Node]
     links: list[GraphLink] = field(default_factory=list)
     left_out: dict[tuple[Node, Side], int] = field(default_factory=dict)
+    held: dict[Node, list[int]] = field(default_factory=dict)  # the rules of each closed folder
 
 
 class RuleGraph:
@@ -90,7 +99,7 @@ class RuleGraph:
 
     def neighbours(self, node: Node, side: Side, *, with_fields: bool = True) -> list[Node]:
         """The nodes on one side of this one. Without fields, the rules that wake a rule or that it wakes."""
-        if with_fields or isinstance(node, str):
+        if with_fields or not isinstance(node, int):
             return [*self._links[side].get(node, ())]
         agenda, own = self.checked.agenda, self._positions[node]
         if side == "after":
@@ -102,8 +111,55 @@ class RuleGraph:
         link = self._links["before"].get(rule, {}).get(name)
         return link is not None and link.kind == "reads" and name in self._links["after"].get(rule, ())
 
-    def whole(self, *, with_fields: bool = True) -> Subgraph:
-        return self._linked(Subgraph([*self.rules, *(self.fields if with_fields else ())]), with_fields)
+    def folded(self, closed: Container[str] = (), only: str = "") -> dict[int, Node]:
+        """The node for each rule in the folder `only`: its own, or that of the closed folder that hides it."""
+        paths = {each.rule.folder for each in self.rules.values()}
+        hiding = {path: folder_hiding(path, closed, only) for path in paths if is_within(path, only)}
+        return {at: hiding[each.rule.folder] or at for at, each in self.rules.items() if each.rule.folder in hiding}
+
+    def whole(self, folded: Mapping[int, Node] | None = None, *, with_fields: bool = True) -> Subgraph:
+        """All the rules, or those of `folded`. A closed folder also hides the fields that nothing else there uses."""
+        rules: dict[Node, list[int]] = defaultdict(list)
+        for index, node in (self.folded() if folded is None else folded).items():
+            rules[node].append(index)
+        held: dict[Node, list[int]] = {node: each for node, each in rules.items() if isinstance(node, ClosedFolder)}
+        if not with_fields:
+            return Subgraph([*rules], [*self._wakings(rules)], held=held)
+        links = [link for node, each in rules.items() for link in self._merged_links(node, each)]
+        users: dict[Node, set[Node]] = defaultdict(set)
+        for link in links:
+            name, user = link[:2] if isinstance(link.source, str) else (link.target, link.source)
+            users[name].add(user)
+        fields = [each for each in self.fields if len(users[each]) > 1 or users[each] - held.keys()]
+        inside = {*rules, *fields}
+        return Subgraph([*rules, *fields], [each for each in links if inside.issuperset(each[:2])], held=held)
+
+    def _merged_links(self, node: Node, rules: Sequence[int]) -> Iterator[GraphLink]:
+        """The rules' links to and from fields, as those of one node. Each says the most that any of them does."""
+        for side in _SIDES:
+            found: dict[Node, list[GraphLink]] = defaultdict(list)
+            for name, link in (each for index in rules for each in self._links[side].get(index, {}).items()):
+                found[name].append(link)
+            for name, links in found.items():
+                source, target = (name, node) if side == "before" else (node, name)
+                kind = max((each.kind for each in links), key=lambda each: each == "wakes")
+                yield GraphLink(source, target, kind, any(each.is_in_cycle for each in links))
+
+    def _wakings(self, rules: Mapping[Node, Sequence[int]]) -> Iterator[GraphLink]:
+        """A link wherever a rule of one node wakes a rule of another. Within a closed folder, only a cycle shows."""
+        places = {node: sum(1 << self._positions[at] for at in each) for node, each in rules.items()}
+        cycles = [sum(1 << self._positions[at] for at in each) for each in self.cycles]
+        for source, indexes in rules.items():
+            woken = in_cycle = 0
+            for at in indexes:
+                woken |= (own := self.rules[at].may_wake(self._positions[at]))
+                in_cycle |= own & cycles[self.cycle_of[at]] if at in self.cycle_of else 0
+            branches = (each for at in indexes for each in (self.rules[at].then, self.rules[at].otherwise))
+            paths = dict.fromkeys(path for each in branches for path in each.writes)
+            for target, place in places.items():
+                if place & (in_cycle if source == target and isinstance(source, ClosedFolder) else woken):
+                    through = (shown(each) for each in paths if self.checked.readers.woken_by(each) & place)
+                    yield GraphLink(source, target, "wakes", bool(place & in_cycle), tuple(dict.fromkeys(through)))
 
     def around(
         self,
@@ -143,11 +199,16 @@ class RuleGraph:
         return part
 
     def _link(self, source: Node, target: Node) -> GraphLink:
-        if isinstance(source, str) or isinstance(target, str):
+        if not (isinstance(source, int) and isinstance(target, int)):
             return self._links["after"][source][target]
         rule = self.rules[source]
         through = self.checked.through(rule.then.writes + rule.otherwise.writes, self._positions[target])
         return GraphLink(source, target, "wakes", self._share_cycle(source, target), through)
+
+
+def folder_hiding(path: str, closed: Container[str], only: str = "") -> ClosedFolder | None:
+    """The outermost closed folder on a path. The folder `only`, and those that hold it, count as open."""
+    return next((ClosedFolder(each) for each in lineage(path)[len(lineage(only)) :] if each in closed), None)
 
 
 def _uses(rule: CheckedRule) -> Iterator[GraphLink]:

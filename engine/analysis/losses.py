@@ -59,7 +59,7 @@ def reversals(first: Document, saved: Document, theirs: Document) -> list[str]:
 
 
 def _is_gain(change: Change) -> bool:
-    return change.kind == "added" or (change.kind == "changed" and not change.old)
+    return change.kind == "added" or ((change.kind == "changed" or change.is_refiling) and not change.old)
 
 
 def lost_comments(old: Document, new: Callable[[], Document]) -> list[str]:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
+from engine.analysis.folder_moves import place_words
 from engine.analysis.items import ItemPrinter, aligned, fields_of, heading, label_of, moved, name_of, noun_of, paired
 from engine.analysis.losses import comments_in, gains, losses
 from engine.formats.ruleset.blocks import Block
 from engine.language.canonical import canonical_cell, canonical_rows
 from engine.model.documents import Clause, Document, Item, Rule, RuleSet, UnreadItem
 from engine.model.tables import DecisionTable, Row
+from engine.model.words import counted
 
 Side: TypeAlias = Literal["mine", "theirs"]
 T = TypeVar("T")
@@ -255,17 +257,32 @@ class _Merger:
             side = decided.get(first) or decided.get(second) or self._choose_item(items, printers, cause)
             decided[first] = decided[second] = side
         merged = []
-        for at, row in enumerate(rows):
+        for at, row in enumerate(self._in_agreed_folders(rows)):
             asked = len(self.clashes)
             item: Any = getattr(row, decided[at]) if at in decided else self._item(row, printers)
             is_chosen = at in decided or (len(self.clashes) > asked and item is row.theirs)
             if self._keeps and not is_chosen:
-                item = _undiminished(item, row.mine, printers)
-            if item is not None and item is not row.theirs and item is row.mine:
+                whole = _undiminished(item, row.mine, printers)
+                item = item if whole is item else whole and rows[at].mine  # in my folder, as theirs may be cut off
+            if item is not None and item is not row.theirs and (item is row.mine or item is rows[at].mine):
                 origin = _in_place(item.origin, row.theirs) if row.theirs else places.beside_neighbour(item.origin)
                 item = replace(item, origin=origin)
             merged.append(item)
         return merged
+
+    def _in_agreed_folders(self, rows: list[_Three[Any]]) -> list[_Three[Any]]:
+        """The rows with each rule in one folder on all sides, so that a move clashes with nothing but another move."""
+        moves = {at: folders for at, row in enumerate(rows) if (folders := _folders_if_moved(row))}
+        counts, agreed, filed = Counter(moves.values()), dict[_Three[str], str](), [*rows]
+        for at, folders in moves.items():
+            if folders not in agreed:
+                others = f", with {counted(counts[folders] - 1, 'other rule')}" if counts[folders] > 1 else ""
+                cause = f"You moved it to {place_words(folders.mine)}, and they to {place_words(folders.theirs)}"
+                texts = (f"In {place_words(each)}" for each in folders[1:])
+                side = folders.newer() or self._choose(rows[at].mine, f"{cause}{others}.", *texts)
+                agreed[folders] = getattr(folders, side)
+            filed[at] = _Three(*(each and replace(each, folder=agreed[folders]) for each in rows[at]))
+        return filed
 
     def _leader(self, lists: _AlignedLists, ranked_in: RuleSet | None) -> Side:
         """Whose order the merged list has."""
@@ -318,6 +335,14 @@ class _Merger:
                 side = self._choose(rules.mine, "Both changed the same rows.", *texts)
             rows += getattr(stretch, side)
         return replace(tables.theirs, rows=tuple(rows), lines=())
+
+
+def _folders_if_moved(rules: _Three[Any]) -> _Three[str] | None:
+    """A rule's folder on each side, if they differ. One that was deleted counts as left where it was."""
+    if not isinstance(rules.base, Rule):
+        return None
+    folders = _Three(*((each or rules.base).folder for each in rules))
+    return folders if len({*folders}) > 1 else None
 
 
 def _own_values(items: _Three[Any], printers: _Printers) -> tuple[dict[str, Any], list[str]]:

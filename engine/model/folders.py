@@ -4,6 +4,7 @@ A folder exists by being named in a rule's `folder`. It decides where the rule i
 """
 
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import accumulate
 
@@ -37,3 +38,9 @@ def lineage(path: str) -> list[str]:
 def is_within(path: str, folder: str) -> bool:
     """Whether the path is the folder, or lies anywhere inside it."""
     return not folder or path == folder or path.startswith(folder + SEPARATOR)
+
+
+def moved_path(path: str, moves: Mapping[str, str]) -> str:
+    """Where the folder is once each key of `moves` has become its value. The key "" moves everything."""
+    moved = next((each for each in ("", *lineage(path)) if each in moves), None)
+    return path if moved is None else joined(moves[moved], path[len(moved) :].removeprefix(SEPARATOR))

@@ -101,7 +101,7 @@ ONCE = _of_rule(
 )
 HIT = Setting(DecisionTable, "hit", "hit", "Hit policy", "choice", choices=_words(HIT_POLICIES), is_always_stated=True)
 MODE = _of_ruleset("mode", "mode", "Mode", "choice", choices=_words(get_args(Mode)), is_always_stated=True)
-FOLDER = _of_rule("folder", "folder", "Folder", "text", bears_on_runs=False, format=2, phrase="in {}")
+FOLDER = _of_rule("folder", "folder", "Folder", "text", bears_on_runs=False, format=2)
 
 # Each of these is in the order of a `.ruleset` file's lines.
 RULE_SETTINGS = (

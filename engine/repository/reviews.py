@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from engine.analysis.comparison import Change, compare, summary
+from engine.analysis.comparison import Change, change_lines, compare, summary
 from engine.analysis.items import heading
 from engine.background import paced
 from engine.language.checking.terms import check_vocabulary
@@ -48,7 +48,7 @@ class Review:
     def changes_text(self) -> str:
         previous = self.previous
         since = f"Since {previous.version}" if previous else f"{self.content.version} is the first to be published"
-        lines = [f"{since}: {summary(self.changes).lower()}.", *(f"  {each}" for each in self.changes)]
+        lines = [f"{since}: {summary(self.changes).lower()}.", *(f"  {each}" for each in change_lines(self.changes))]
         if previous and previous.packed.types != self.content.packed.types:
             lines.append("The types that come from a schema have changed.")
         return "\n".join(lines)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from importlib import resources
 from typing import Any, NamedTuple
@@ -16,14 +17,17 @@ from engine.language.ordering import firing_order
 from engine.language.syntax.cells import BLANKS
 from engine.language.terms import missing_vocabularies, used_terms
 from engine.model.documents import FactDeclaration, Rule, RuleSet, Scenario, Vocabulary
+from engine.model.folders import SEPARATOR, lineage, name_of, parent_of
+from engine.model.outline import Outline
 from engine.model.settings import PRIORITY, SETTINGS
 from engine.model.tables import DecisionTable, Row
-from engine.model.words import table_summary
+from engine.model.words import counted, table_summary
 
 _CELLS_IN_A_PIECE = 1200
 _MOST_COLUMNS = 7
 _WITH_FACTS = "Test facts, and what is expected of them."
 _WITHOUT_FACTS = "What each test expects. Its facts are left out, as they may be personal data."
+_BY_FOLDER = "They are set out by folder. Each has its number in the firing order, which follows them."
 _MODES = {
     "chaining": "Rules are tried in this order. A rule is tried again whenever something that it tests is changed.",
     "explicit": "Rules are tried in this order. A rule is tried again only when an action asks for a recheck.",
@@ -56,12 +60,14 @@ def book_pieces(ruleset: RuleSet, state: str = "", *, with_facts: bool = False) 
     """One ruleset's part of the book, in pieces for a printer to lay out."""
     macros, reader = _macros(), Paraphraser(ruleset)
     rules = [ruleset.rules[each] for each in firing_order(ruleset.rules, ruleset.mode)]
+    outline = Outline(replace(ruleset, rules=tuple(rules), conditions=()))
+    listed = _by_folder(rules, outline)
+    is_in_order = listed == sorted(listed)
     notes = [state, *_setting_notes(ruleset)]
     yield BookPiece(macros.title(ruleset, notes, missing_vocabularies(ruleset)), starts_page=True)
     sections: dict[tuple[str, str], Iterator[str]] = {
-        ("Rules", _MODES[ruleset.mode]): (
-            piece for number, each in enumerate(rules, 1) for piece in _rule(reader, number, each)
-        ),
+        ("Rules", _MODES[ruleset.mode] if is_in_order else _BY_FOLDER): _rules(reader, rules, listed, outline),
+        ("Firing order", _MODES[ruleset.mode]): iter(()) if is_in_order else _firing_order(rules),
         ("Named conditions", ""): (
             macros.item(each.name, [], "", reader.sentences(each)) for each in ruleset.conditions
         ),
@@ -88,11 +94,44 @@ def _macros() -> Any:
     return environment.from_string(resources.files(__package__).joinpath("book.jinja").read_text("utf-8")).module
 
 
+def _by_folder(rules: Sequence[Rule], outline: Outline) -> list[int]:
+    """The rules' indexes. A folder's own come before its folders, or they would seem to be under the last of those."""
+    folders = ["", *(each for each in outline.entries() if isinstance(each, str))]
+    places = {folder: place for place, folder in enumerate(folders)}
+    return sorted(range(len(rules)), key=lambda at: places[rules[at].folder])
+
+
+def _rules(reader: Paraphraser, rules: Sequence[Rule], listed: Sequence[int], outline: Outline) -> Iterator[str]:
+    """The rules' pieces. A folder's heading is part of its first rule's, so that it never ends a page."""
+    headed: set[str] = set()
+    for at in listed:
+        headings = ""
+        for depth, folder in enumerate(lineage(rules[at].folder)):
+            if folder not in headed:
+                headed.add(folder)
+                above = f"{parent_of(folder)}{SEPARATOR}".replace(SEPARATOR, f" {SEPARATOR} ") if depth else ""
+                headings += _macros().folder(above, name_of(folder), counted(outline.sizes[folder], "rule"), depth)
+        pieces = _rule(reader, at + 1, rules[at])
+        yield headings + next(pieces)
+        yield from pieces
+
+
+def _firing_order(rules: Sequence[Rule]) -> Iterator[str]:
+    headings = "Number", "Rule", "Folder", "Priority"
+    rows = [
+        (number, each.name if each.active else f"{each.name} (switched off)", each.folder, each.priority)
+        for number, each in enumerate(rules, 1)
+    ]
+    size = _CELLS_IN_A_PIECE // len(headings)
+    return (_macros().grid("", headings, rows[start : start + size]) for start in range(0, len(rows), size))
+
+
 def _rule(reader: Paraphraser, number: int, rule: Rule) -> Iterator[str]:
     notes = [PRIORITY.phrase.format(rule.priority), *_setting_notes(rule)]
     if rule.table:
         notes += [table_summary(rule.table), *_setting_notes(rule.table)]
-    head = _macros().item(f"{number}. {rule.name}", notes, rule.description, reader.sentences(rule), not rule.active)
+    title, depth = f"{number}. {rule.name}", len(lineage(rule.folder))
+    head = _macros().item(title, notes, rule.description, reader.sentences(rule), not rule.active, depth)
     grids = _grids(reader, rule.name, rule.table) if rule.table else iter(())
     yield head + next(grids, "")
     yield from grids

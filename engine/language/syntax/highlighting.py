@@ -12,7 +12,7 @@ from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punc
 from engine.language.syntax import lexer
 from engine.language.syntax.lexer import Token, scan
 from engine.language.syntax.literals import RuleSyntaxError, read_literal, read_name
-from engine.model.settings import ENTRY_KEYWORDS
+from engine.model.settings import ENTRY_KEYWORDS, FOLDER
 
 _STYLES = {
     "NAME": Name,
@@ -88,7 +88,7 @@ def _file_style(item: str, token: Token, before: str, after: str) -> Any:
     if token.text == "?":
         return Punctuation
     if before == "\n" and token.text in ENTRY_KEYWORDS.get(item, ()) and after not in (":", "=", "."):
-        return Keyword
+        return Keyword if token.text != FOLDER.keyword or after.startswith('"') else None  # it may be a member
     if (item, before, token.text) in (("table", "|", "if"), ("table", "|", "then"), ("term", "]", "does")):
         return Keyword
     if item in ("term", "values") and before == ":" and token.text in _DECLARED_TYPES:

@@ -6,7 +6,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 
 from composer.panels.graph import GraphPanel
-from tests.composer.analyst import LEFT, RULES
+from tests.composer.analyst import LEFT
 from tests.support import rule
 
 GRAPH = "Graph of the rules"
@@ -26,6 +26,7 @@ def open_graph(analyst):
 
 
 def double_click(analyst, title):
+    shown(analyst)
     view = analyst.find(GRAPH)
     shape = next(each for each in view.boxes.values() if each.box.title == title)
     view.centerOn(shape.area.center())
@@ -35,7 +36,7 @@ def double_click(analyst, title):
 def test_a_rule_opens_from_the_graph(pricing):
     assert {"▦ Shipping", "Gold bonus", "Discount"} <= open_graph(pricing).keys()
     double_click(pricing, "Gold bonus")
-    assert (pricing.workspace.item.name, bool(pricing.all(RULES))) == ("Gold bonus", True)
+    assert (pricing.workspace.item.name, bool(pricing.all("If"))) == ("Gold bonus", True)
 
 
 def test_the_run_is_laid_over_it_step_by_step(pricing):
@@ -86,6 +87,41 @@ def test_many_rules_are_seen_a_neighbourhood_at_a_time(analyst):
     analyst.type("R377")
     analyst.press("Return")
     assert (shown(analyst)[0][0], analyst.workspace.item.name) == ("R377", "R377")
+
+
+def test_folders_close_to_one_box_open_again_and_filter(analyst):
+    analyst.click("Sample: Parcel packing")
+    assert {"▾ Articles", "▾ Articles/Each article", "▾ Service", "Freight"} <= open_graph(analyst).keys()
+    double_click(analyst, "▾ Service")
+    assert (dict(shown(analyst))["▸ Service"], "Freight" in dict(shown(analyst))) == ("3 rules", False)
+    analyst.click("Close all folders")
+    assert [*dict(shown(analyst))] == ["▸ Articles ↻", "▸ Service", "Kilos", "Fragile"]
+    analyst.press("F5")
+    assert dict(shown(analyst))["▸ Service"] == "✓ 2 of 3 rules fired"
+    analyst.press("Shift+F5")
+    double_click(analyst, "▸ Articles ↻")
+    assert {"Start", "▸ Each article", "▸ Service"} <= dict(shown(analyst)).keys()
+    analyst.find("Folder to show").setFocus()
+    analyst.press("End")
+    assert {*dict(shown(analyst))} == {
+        *("▾ Service", "Standard service", "Careful service", "Freight"),
+        *("Kilos", "Fragile", "Service"),
+    }
+    assert analyst.reads("About the graph").startswith("3 of 8 active rules")
+    analyst.fill("Find in the graph", "Weigh")
+    analyst.press("Return")
+    assert {"Weigh", "▸ Service"} <= dict(shown(analyst)).keys()
+
+
+def test_many_rules_start_as_their_folders(analyst):
+    rules = (rule(f"M{n // 100} > {n}", f"M{n // 100 + 1} = 1", name=f"R{n:03}") for n in range(500))
+    folders = (f'    folder "{"Small" if n < 100 else "Large"}"\n' for n in range(500))
+    analyst.open_text("r.ruleset", 'ruleset "R"\n' + "".join(map(str.__add__, rules, folders)))
+    assert open_graph(analyst) == {"▸ Small": "100 rules", "▸ Large": "400 rules", "M1": ""}
+    double_click(analyst, "▸ Large")
+    assert "R100" in dict(shown(analyst)) and analyst.find("Nearby only").isChecked()
+    analyst.click("Close all folders")
+    assert len(shown(analyst)) == 3
 
 
 def test_it_is_saved_as_svg_or_png_with_names_as_text(analyst):

@@ -4,9 +4,10 @@ from itertools import combinations
 import networkx
 import pytest
 
-from composer.widgets.diagram_layout import layered
-from engine.analysis.graph import RuleGraph
-from tests.support import checked, rule
+from composer.widgets.diagram_layout import BoxGroup, layered
+from engine.analysis.graph import ClosedFolder, RuleGraph
+from engine.language.checking.rulesets import check
+from tests.support import checked, document, filed, rule
 
 PING_PONG = rule("A > 0", "B = C", name="Ping") + rule("B > 0", "A = 1", "Update(A)", name="Pong")
 
@@ -75,12 +76,50 @@ def test_a_neighbourhood_counts_what_it_leaves_out():
     assert (part.nodes, part.left_out) == ([0, 1, 2, 3, 150, "Fee", "Zone"], {("Fee", "before"): 195})
 
 
+def test_a_closed_folder_has_the_links_of_its_rules_and_hides_what_is_its_own():
+    bodies = {
+        "A": ("Age > 0", "Own = 1"),
+        "B": ("Own > 0", "Fee = 1"),
+        "C": ("Fee > 0", "Age = 1"),
+        "D": ("Age > 5", "X = 1"),
+    }
+    paths = {"A": "F", "B": "F/G", "C": "", "D": "H"}
+    content = filed(document("".join(rule(*each, name=name) for name, each in bodies.items())), paths.get)
+    graph, closed = RuleGraph(check(content.rulesets[0])), ClosedFolder("F")
+    part = graph.whole(graph.folded({"F", "F/G"}))
+    assert ({*part.nodes}, part.held) == ({closed, 2, 3, "Age", "Fee", "X"}, {closed: [0, 1]})
+    assert {each[:4] for each in part.links if closed in each} == {
+        ("Age", closed, "wakes", True),
+        (closed, "Fee", "writes", True),
+    }
+    assert {*graph.whole(graph.folded({"F"}), with_fields=False).links} == {
+        (closed, closed, "wakes", True, ("Own",)),
+        (closed, 2, "wakes", True, ("Fee",)),
+        (2, closed, "wakes", True, ("Age",)),
+        (2, 3, "wakes", False, ("Age",)),
+    }
+    assert {*graph.whole(graph.folded({"F", "F/G"}, only="F")).nodes} == {0, ClosedFolder("F/G"), "Age", "Own"}
+
+
+def test_a_group_shares_a_layer_unless_one_of_it_leads_to_another():
+    edges = ["ab", "bc", "cd", "xy"]
+    layout = layered(dict.fromkeys("abcdxy", (40, 20)), [*map(tuple, edges)], {"G": BoxGroup("bdx", (40, 20))})
+    assert [*layout.frames.values()] == [["b", "x"], ["d"]]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_no_boxes_overlap_and_each_route_joins_its_two(seed):
     pick = random.Random(seed)
     sizes = {each: (pick.randint(30, 200), pick.randint(20, 50)) for each in range(15)}
     edges = [(pick.randrange(15), pick.randrange(15)) for _ in range(25)]
-    layout = layered(sizes, edges, runs_across=bool(seed % 2))
+    groups = {name: BoxGroup(range(name, 12, 3), (70, 25)) for name in range(3 if seed > 7 else 0)}
+    layout = layered(sizes, edges, groups, runs_across=bool(seed % 2))
+    sizes |= dict.fromkeys(layout.frames, (70, 25))
+    for heading, keys in layout.frames.items():
+        along, layer = seed % 2, layout.centres[heading][1 - seed % 2]
+        places = sorted((at[along], str(key)) for key, at in layout.centres.items() if at[1 - along] == layer)
+        order = [key for _, key in places]
+        assert {*order[order.index(str(heading)) + 1 :][: len(keys)]} == {*map(str, keys)}
 
     def gap(point, box, size=(0, 0)):
         return max(

@@ -7,7 +7,7 @@ from lxml import html
 from engine.formats.files import read_bytes
 from engine.formats.plain_language.book import book_html
 from engine.formats.vocabularies import linked
-from tests.support import document, rule
+from tests.support import document, filed, rule
 
 MARKUP = "<img src=x onerror=alert(1)></td><b>&amp;"
 PRICING = """
@@ -51,6 +51,31 @@ def test_a_book_has_every_part_and_its_rules_in_firing_order():
     cells = set(texts(book, "//td"))
     assert {"the order is large\nor A > 1", "set A to 1;\nset B to 2", "at least 0 but at most 100"} < cells
     assert {'Subtotal: 10000.50\nLines: [(Sku: "A")]', "A is 1", "text or no value"} < cells
+
+
+def test_folders_are_nested_headings_and_the_firing_order_follows_them():
+    paths = {"A": "Rates/2026", "B": MARKUP.replace("/", ""), "C": "Rates", "D": "", "E": "Rates/2026"}
+    book = page(filed(document("".join(rule("true", name=each) for each in "EDCBA")), paths.get))
+    assert [(each.tag, each.text_content()) for each in book.xpath("//h2 | //h3 | //h4 | //h5")] == [
+        ("h2", "Rules"),
+        ("h3", "4. D"),
+        ("h3", "Rates · 3 rules"),
+        ("h4", "3. C"),
+        ("h4", "Rates / 2026 · 2 rules"),
+        ("h5", "1. A"),
+        ("h5", "5. E"),
+        ("h3", f"{paths['B']} · 1 rule"),
+        ("h4", "2. B"),
+        ("h2", "Firing order"),
+        ("h2", "Sign-off"),
+    ]
+    rows = [texts(row, "td") for row in book.xpath("(//table[@class='grid'])[1]//tr[td]")]
+    assert rows == [[str(number), *each, "0"] for number, each in enumerate(paths.items(), 1)]
+
+
+def test_folders_that_keep_to_the_firing_order_need_no_list_of_it():
+    book = page(filed(document(rule("true", name="A") + rule("true", name="B")), str.lower))
+    assert texts(book, "//h2") == ["Rules", "Sign-off"]
 
 
 def test_the_facts_of_scenarios_are_left_out_unless_asked_for():
