@@ -289,7 +289,7 @@ class _ColumnFitter(QObject):
         if not table.isVisible():
             return
         first, count = max(table.rowAt(0), 0), table.height() // table.verticalHeader().defaultSectionSize() + 1
-        rows = [*map(table.rows.row_at, range(first, min(first + count, table.rows.rowCount())))]
+        rows = [table.rows.row_at(at) for at in range(first, min(first + count, table.rows.rowCount()))]
         for column, share in self._shares.items():
             title = "" if table.horizontalHeader().isHidden() else table.rows.headerData(column, _ACROSS)
             cells = Cell(title), *(each.cells[column] for each in rows)

@@ -262,6 +262,27 @@ def test_the_compare_tab_shows_unsaved_edits_then_versions_then_any_file(fees, t
     assert changes(fees) == ["if: Amount > 10 → Amount > 12", 'renamed from "Look"']
 
 
+def test_the_compare_tab_groups_by_folder_and_tells_a_renamed_folder_in_one_line(analyst, tmp_path):
+    text = copy_of_sample("parcel-packing.ruleset", tmp_path).read_text("utf-8")
+    analyst.open_text(
+        "new.ruleset",
+        text.replace('"Articles"\n', '"Goods"\n').replace('"Articles/', '"Goods/').replace("> 30", "> 25"),
+    )
+    analyst.command("Compare")
+    analyst.find("Compare").setFocus()
+    with analyst.answering(tmp_path / "parcel-packing.ruleset"):
+        analyst.type("A")
+    changes(analyst)
+    assert analyst.rows("Changes") == [
+        ("→ Renamed", "Goods folder", "from Articles changes no result"),
+        ("In Service 1 changed", "", ""),
+        ("± Changed", "Freight", "if: Kilos > 30 → Kilos > 25"),
+    ]
+    assert analyst.reads("Summary of changes") == "1 changed, 1 folder renamed"
+    analyst.click_row("Changes", "Freight")
+    analyst.until(lambda: marked(analyst, "After") == ["25"])
+
+
 def test_history_says_who_and_why_and_any_save_is_compared_and_restored(fees, repository):
     fees.fill("Then", "Fee = 3")
     with fees.answering("Agreed with sales"):
