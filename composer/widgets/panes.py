@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QApplication, QSplitter, QStackedWidget, QWidget
 
@@ -105,7 +105,6 @@ class KeptSplitter(QSplitter):
         super().__init__(orientation)
         self._arrangement, self._name = context.arrangement, name
         self._first = tuple(size for _, size, _ in parts)
-        self._limits: list[int] = []
         self.setHandleWidth(1)
         self.setChildrenCollapsible(False)
         for index, (widget, _, share) in enumerate(parts):
@@ -114,12 +113,6 @@ class KeptSplitter(QSplitter):
         self.splitterMoved.connect(self._note_sizes)
         self._arrangement.was_reset.connect(self._restore)
         self._restore()
-
-    def event(self, event: QEvent) -> bool:
-        """Qt leaves a gap below a part that has come to need less than its size."""
-        if event.type() == QEvent.Type.LayoutRequest and self._limits != self._greatest_heights():
-            self._restore()
-        return super().event(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._restore()
@@ -137,13 +130,8 @@ class KeptSplitter(QSplitter):
             scale = 1 if sizes is saved else min(self.height() / sum(sizes), 1)
         return tuple(max(round(each * scale), 1) for each in sizes)
 
-    def _greatest_heights(self) -> list[int]:
-        return [self.widget(number).maximumHeight() for number in range(self.count())]
-
     def _restore(self) -> None:
-        self._limits = self._greatest_heights()
-        is_down = self.orientation() == Qt.Orientation.Vertical
-        self.setSizes([*map(min, self._wanted(), self._limits)] if is_down else self._wanted())
+        self.setSizes(self._wanted())
 
     def _note_sizes(self) -> None:
         """A hidden part keeps its size, which it will take back from the largest."""

@@ -35,6 +35,7 @@ from composer.widgets.read_only import ReadOnlyLock
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _IN_EDITOR = (Spot.EDITOR, Spot.NAME, Spot.PRIORITY, Spot.SLOTS, Spot.CLAUSE, Spot.CELL)
 _ON_THE_RIGHT = (Spot.AGENDA, Spot.FACTS, Spot.TEST_DOCUMENT)
+_ROOMY_LINES = 32  # a narrower bottom panel keeps its top line for the tabs
 _LEAST_SIDE, _LEAST_CENTRE = 190, 430  # in pixels, to fit the smallest window
 
 
@@ -113,7 +114,7 @@ def _right(context: Context) -> QWidget:
         context.on_reveal(each, lambda *_: context.arrangement.show(Pane.RIGHT))
     agenda, facts = AgendaPanel(context), FactsPanel(context)
     facts.setMinimumWidth(1)  # its values, at the right, must not scroll out of sight
-    parts = (agenda, 250, 0), (scrolling(facts), 364, 1)
+    parts = (agenda, 250, 1), (scrolling(facts), 364, 1)
     return with_own_keys(boxed(column(KeptSplitter(context, "right", _DOWN, *parts)), "panel"))
 
 
@@ -166,9 +167,7 @@ class _Bottom(Panel):
 
     def _show_tools(self) -> None:
         self._of_trace.setVisible(self._pages.is_at(Spot.TRACE))
-        has_room = (
-            self.width() > self._pages.tabs.sizeHint().width() + self._keep.sizeHint().width() + 2 * line_height()
-        )
+        has_room = self.width() > _ROOMY_LINES * line_height()
         self._keep.setVisible(has_room and self._pages.is_at(Spot.TIMELINE) and self._player.recording is not None)
 
     def _open_for_run(self) -> None:
