@@ -6,7 +6,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialogButtonBox, QMessageBox, QWidget
 
 from composer.state.context import Context
-from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, dialog_size
 from composer.widgets.prompts import FormDialog, require
 
 
@@ -19,7 +19,7 @@ def list_keys(context: Context, window: QWidget) -> None:
     ]
     table = Table("Keyboard shortcuts", {"Command": 0, "Keys": 24})
     table.rows.show(len(rows), rows.__getitem__)
-    table.setMinimumSize(line_height() * 34, line_height() * 26)
+    table.setMinimumSize(dialog_size(34, 26, beside=5))
     require(FormDialog(window, "Keyboard shortcuts", table, buttons=QDialogButtonBox.StandardButton.Close))
 
 

@@ -19,7 +19,7 @@ from composer.document.declarations import default_words, written_words
 from composer.document.edits import name_fault
 from composer.document.type_changes import with_proposal_noted
 from composer.widgets.controls import ElidedLabel, Label, Message, combo_box, named, text_field
-from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.item_views import Cell, Row, Table, dialog_size
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import cancellable, choose
 from composer.wording import MODES
@@ -150,7 +150,7 @@ class NewRulesetDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("New ruleset")
-        self.resize(780, 560)
+        self.resize(dialog_size(46, 33))
         self.ruleset = RuleSet("New ruleset")
         self._proposal: TypeProposal | None = None
         self._corrections = Corrections(self.ruleset.name, self.ruleset.mode, timezone=own_zone())

@@ -61,7 +61,7 @@ class _VersionSearch(QObject):
         self._open = self._dialog.accept_button
         self._list.entered_by_key.connect(self._open.click)
         self._list.doubleClicked.connect(self._open.click)
-        self._dialog.resize(line_height() * 56, line_height() * 28)
+        self._dialog.resize(dialog_size(56, 28))
         self._job = LatestJob(self._dialog)
         self._search()
 

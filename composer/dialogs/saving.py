@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QFormLayout, QLineEdi
 from composer.document.edits import with_ruleset
 from composer.state.workspace import Workspace
 from composer.widgets.controls import Label, named
-from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, dialog_size
 from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import Cancelled, FormDialog, ask_form, choose_over, require, wait_for
 from composer.wording import choice_words
@@ -74,7 +74,7 @@ class _ClashChooser:
         keep = boxed(row(self._button("Keep &mine", "mine"), self._button("Keep &theirs", "theirs"), spacing=10))
         parts = Label(words, wraps=True), self._list, self._sides, keep
         self._dialog = FormDialog(window, "Changes that clash", *parts, buttons=_Button.Save | _Button.Cancel)
-        self._dialog.resize(line_height() * 56, line_height() * 30)
+        self._dialog.resize(dialog_size(56, 30))
         self._refresh(0)
 
     def ask(self) -> list[Side]:
@@ -168,7 +168,7 @@ def _ask_answers(window: QWidget, ruleset: RuleSet, questions: list[Diagnostic])
     page = QScrollArea()
     page.setWidgetResizable(True)
     page.setFrameShape(QScrollArea.Shape.NoFrame)
-    page.setMinimumSize(460, min(68 * len(fields) + 20, 400))
+    page.setMinimumSize(dialog_size(26, min(4 * len(fields) + 1, 23), beside=9))
     page.setWidget(boxed(form))
 
     def answers() -> dict[Diagnostic, str]:

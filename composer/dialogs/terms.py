@@ -15,7 +15,7 @@ from composer.editors.rule_text import Assistant, LocatedSnippet, PartEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, button, combo_box, named
-from composer.widgets.item_views import line_height
+from composer.widgets.item_views import dialog_size
 from composer.widgets.layouts import column, row
 from composer.widgets.prompts import LabelledForm, cancellable, require
 from composer.wording import choice_words
@@ -129,7 +129,7 @@ class TermForm(LabelledForm):
         self._wording.textChanged.connect(self._show_blanks)
         self._meaning.code.edited.connect(self._notice_typing)
         self._show_blanks()
-        self.resize(self.minimumWidth(), line_height() * 25)  # with room for the list of completions
+        self.resize(dialog_size(38, 25))  # with room for the list of completions
 
     @property
     def entry(self) -> Term:

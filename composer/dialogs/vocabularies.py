@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtWidgets import QDialogButtonBox, QFormLayout, QScrollArea, QWidget
 
 from composer.widgets.controls import Label, Message, check_box, combo_box, menu_text, named
-from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import boxed
 from composer.widgets.prompts import FormDialog, require, tell
 from engine.model.documents import Vocabulary, VocabularyUse
@@ -79,7 +79,7 @@ def show_effects(parent: QWidget, title: str, effects: VocabularyImpact) -> None
     columns = {"Change": 12, "Term": 0, "Now": 0, "Afterwards": 0, "Used by": 0}
     table = Table("Changes to the terms", columns, has_header=True)
     table.empty_text = "Every term keeps its meaning."
-    table.setMinimumSize(line_height() * 56, line_height() * 14)
+    table.setMinimumSize(dialog_size(56, 14, beside=12))
     table.rows.show_items(changes, _row)
     parts = Label(title, "subtitle", wraps=True), Label(counts), verdict, table
     dialog = FormDialog(parent, title, *parts, answer="Apply anyway" if broken else "Apply")

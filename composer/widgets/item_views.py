@@ -86,9 +86,12 @@ def line_height() -> int:
     return QFontMetrics(theme.font()).height()
 
 
-def dialog_size(width: int, height: int) -> QSize:
-    """A size that is given in lines of text. On a small screen it is less, so that the buttons stay in view."""
-    room = QGuiApplication.primaryScreen().availableSize() - QSize(0, 2 * line_height())  # for the title bar
+def dialog_size(width: int, height: int, beside: int = 0) -> QSize:
+    """A size that is given in lines of text. On a small screen it is less, so that the buttons stay in view.
+
+    For a part of a dialog, `beside` is the number of lines that the rest of it needs.
+    """
+    room = QGuiApplication.primaryScreen().availableSize() - QSize(2, 2 + beside) * line_height()  # for the frame
     return (QSize(width, height) * line_height()).boundedTo(room)
 
 

@@ -49,6 +49,7 @@ def test_chaining_a_slipped_decimal_point(analyst):
     click_gutter(analyst, "Volume")
     analyst.press("F5")
     assert state(analyst) == "Paused after step 2 of 3 · ● Breakpoint at “Volume”"
+    analyst.turn_to("Edit")
     assert pills(analyst, "Then") == ["0 → 0.02"]
     analyst.fill("Then", "Discount = 0.2")
     run_again(analyst)
