@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QWidget
 
 from composer.commands.base import Commands
 from composer.document.edits import Selection, unused_name
-from composer.document.folder_edits import empty_among, folder_name_fault, moved_path, namesake, refiled
+from composer.document.folder_edits import empty_among, folder_name_fault, namesake, refiled
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import ask_text, choose
 from engine.model.documents import ItemKey
-from engine.model.folders import is_within, joined, lineage, name_of, parent_of, tidy
+from engine.model.folders import is_within, joined, lineage, moved_path, name_of, parent_of, tidy
 from engine.model.words import counted
 
 

@@ -13,14 +13,14 @@ from composer.dialogs.time_zone import ask_zone
 from composer.document import edits
 from composer.document.copied_rules import copied_text, pasted
 from composer.document.edits import GAP, HIGHEST, LOWEST, Editable, Selection, as_new, item_at, unused_name
-from composer.document.folder_edits import common_folder, empty_among, moved_path
+from composer.document.folder_edits import common_folder, empty_among
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import ask_name, ask_number, choose
 from engine.language.syntax.parser import parse_condition
 from engine.model.documents import Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError
-from engine.model.folders import is_within, name_of, parent_of
+from engine.model.folders import is_within, moved_path, name_of, parent_of
 from engine.model.tables import DecisionTable
 from engine.model.words import counted, listing
 
@@ -191,9 +191,10 @@ class RuleCommands(Commands):
         return {index: self._ruleset.rules[index] for kind, index in self._folders.chosen_items if kind == "rule"}
 
     def _change(self, label: str, change: Callable[[Rule], Rule]) -> None:
-        ruleset, chosen = self._ruleset, self._rules()
-        rules = tuple(change(each) if index in chosen else each for index, each in enumerate(ruleset.rules))
-        self._workspace.edit_ruleset(label, replace(ruleset, rules=rules))
+        rules = list(self._ruleset.rules)
+        for index, rule in self._rules().items():
+            rules[index] = change(rule)
+        self._workspace.edit_ruleset(label, replace(self._ruleset, rules=tuple(rules)))
 
 
 def _in_folder(item: Editable, moves: Mapping[str, str]) -> Editable:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import replace
 
 from engine.model.documents import ItemKey, RuleSet
-from engine.model.folders import SEPARATOR, joined, lineage, parent_of, tidy
+from engine.model.folders import SEPARATOR, lineage, moved_path, parent_of, tidy
 
 
 def outermost(folders: Collection[str]) -> list[str]:
@@ -28,12 +28,6 @@ def folder_name_fault(name: str, others: Iterable[str]) -> str:
     if taken := namesake(tidy(name), others):
         return f"There is already a folder “{taken}” here. Choose another name."
     return ""
-
-
-def moved_path(path: str, moves: Mapping[str, str]) -> str:
-    """Where the folder is once each key of `moves` has become its value. The key "" moves everything."""
-    moved = next((each for each in ("", *lineage(path)) if each in moves), None)
-    return path if moved is None else joined(moves[moved], path[len(moved) :].removeprefix(SEPARATOR))
 
 
 def refiled(ruleset: RuleSet, moves: Mapping[str, str], loose: Container[ItemKey] = (), target: str = "") -> RuleSet:

@@ -28,7 +28,7 @@ class FolderPage(Panel):
         self._switch = action_button(context.actions["switch"], text="Switch the folder off or on")
         add = action_button(context.actions["add_rule"], "primary", "Add a rule here")
         tools = (action_button(context.actions[name], text=text) for name, text in _TOOLS.items())
-        buttons = row(add, self._switch, *tools, STRETCH, spacing=10)
+        buttons = column(row(add, STRETCH), row(self._switch, *tools, STRETCH, spacing=8), spacing=10)
         self.setLayout(
             column(self._title, self._contents, self._about, buttons, STRETCH, margins=(18, 14, 16, 6), spacing=10)
         )
@@ -41,7 +41,8 @@ class FolderPage(Panel):
         if not folders:
             return
         outline, parent = self._context.folders.outline, "" if folders[1:] else parent_of(folders[0])
-        size, off = (sum(counts[each] for each in folders) for counts in (outline.sizes, outline.switched_off))
+        counters = outline.sizes, self._context.folders.switched_off
+        size, off = (sum(counts[each] for each in folders) for counts in counters)
         self._title.say(counted(len(folders), "folder") if folders[1:] else name_of(folders[0]))
         parts = counted(size, "rule") if size else "Empty", f"{off:,} switched off" if off else ""
         self._contents.say(" · ".join(filter(None, (*parts, parent and f"in {parent}"))))

@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import Qt, QTimer
@@ -245,7 +245,7 @@ class RuleListing(Panel):
         was_at, is_rearranged = self._rows.get(current), entries is not self._entries and entries != self._entries
         self._entries = entries
         if is_rearranged:
-            self._rows = {entry: number for number, entry in enumerate(entries)}
+            self._rows = dict(zip(entries, count(), strict=False))
         self._table.rows.show_items(entries, self._row)
         if is_rearranged or self._marked != selected:
             rows = [self._rows.get(each, -1) for each in self._selected_entries()]
@@ -255,9 +255,10 @@ class RuleListing(Panel):
         self._table.setVisible(bool(entries or self._listed))
         self._hint.setVisible(not (entries or self._listed))
         shown = "" if is_plain else f"{len(self._passing):,} of {len(self._listed):,} shown{self._options.summary}"
-        is_several = bool(selection.item) + len(selection.also) + len(selection.folders) > 1
-        count = len(self._context.folders.chosen_items) if is_several and selection.folders else len(selection.also) + 1
-        self._summary.say(" · ".join(filter(None, (shown, f"{count:,} selected" * is_several))))
+        picked = bool(selection.item) + len(selection.also) + len(selection.folders)
+        if (is_several := picked > 1) and selection.folders:
+            picked = len(self._context.folders.chosen_items)
+        self._summary.say(" · ".join(filter(None, (shown, f"{picked:,} selected" * is_several))))
         self._bulk.setVisible(is_several)
         self._reset.setVisible(not is_plain)
         self._strip.setVisible(is_several or not is_plain)

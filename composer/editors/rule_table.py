@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from PySide6.QtCore import QEvent, QItemSelection, QItemSelectionModel, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication
 
 from composer.widgets.item_views import Index, Table, is_plain_move
@@ -23,6 +23,7 @@ class RuleTable(Table):
     picked = Signal()  # the user changed which rows are selected
     _target: Any = None  # of the drag. Qt asks `selectionCommand` before `__init__` is through
     _is_dragging = False
+    _scrolled_from: int | None = None  # until the next painting
 
     def __init__(self, name: str, columns: Mapping[str, float], *, has_header: bool = False, padding: int = 13) -> None:
         super().__init__(name, columns, has_header=has_header, padding=padding)
@@ -53,6 +54,7 @@ class RuleTable(Table):
         if current != self.currentIndex().row():
             self.setCurrentIndex(self.index_at(current))
         if scrolls:
+            self._scrolled_from = position
             self.scrollTo(self.currentIndex())
         else:
             self.verticalScrollBar().setValue(position)
@@ -97,6 +99,16 @@ class RuleTable(Table):
         self._aim(None)
         if target is not None:
             self.dropped.emit(target)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self._scrolled_from is not None:  # it was scrolled for a size that nobody saw
+            self.verticalScrollBar().setValue(self._scrolled_from)
+            self.scrollTo(self.currentIndex())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._scrolled_from = None
+        super().paintEvent(event)
 
     def leaveEvent(self, event: QEvent) -> None:
         self._hover(-1)

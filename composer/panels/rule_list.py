@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPoint, QRect, Qt
-from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QStyleOptionViewItem
 
 from composer.commands.rules import RuleCommands
@@ -36,6 +36,8 @@ from engine.language.ordering import name_order
 from engine.model.documents import Rule
 from engine.model.outline import OutlineEntry
 from engine.model.words import shortened
+
+_NARROW = 75  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +76,10 @@ _NAME = _ListColumn(ListOrder("Rule", lambda entry: name_order(entry.item.name))
 _READING = _ListColumn(
     ListOrder("Reads as", lambda entry: entry.reading.casefold()), 0, lambda entry: Cell(entry.reading, "muted")
 )
-_OUTCOME = _ListColumn(ListOrder("This run", lambda entry: entry.outcome.text), 14, lambda entry: entry.outcome)
+_OUTCOME = _ListColumn(ListOrder("This run", lambda entry: entry.outcome.text), 10, lambda entry: entry.outcome)
 _TESTED = _ListColumn(ListOrder("Tested", lambda entry: _tested(entry).text), 10, _tested, Spot.SCENARIOS)
 _COLUMNS = (  # after the gutter
-    _ListColumn(FIRING_ORDER, 10, _priority, Spot.PRIORITY),
+    _ListColumn(FIRING_ORDER, 0.18, _priority, Spot.PRIORITY),
     _NAME,
     _READING,
     _OUTCOME,
@@ -204,6 +206,9 @@ class RuleListPanel(RuleListing):
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_room()
+
     def _refresh(self, *, keeps_selection: bool = True) -> None:
         if not self.isVisible():  # it catches up when it is shown, and meanwhile has no rows to go stale
             self._table.rows.show_items((), self._row)
@@ -213,7 +218,14 @@ class RuleListPanel(RuleListing):
         self._table.movable_rows = len(self._workspace.ruleset.rules) if is_movable else 0
         self._advice.setVisible(is_movable and bool(self._workspace.ruleset.rules))
         super()._refresh(keeps_selection=keeps_selection)
-        self._table.setColumnHidden(_number_of(_TESTED), self._context.scenario_runs.report is None)
+        self._share_room()
+
+    def _share_room(self) -> None:
+        """Leaves the sentences all that the other columns can spare."""
+        digit, has_run = self.fontMetrics().horizontalAdvance("0"), self._player.is_active
+        is_narrow = self.width() < _NARROW * digit
+        self._table.setColumnHidden(_number_of(_TESTED), is_narrow or self._context.scenario_runs.report is None)
+        self._table.setColumnWidth(_number_of(_OUTCOME), int(_OUTCOME.width + 4 * has_run) * digit)
 
     def _row(self, entry: OutlineEntry) -> Row:
         assert not isinstance(entry, str)

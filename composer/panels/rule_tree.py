@@ -52,6 +52,11 @@ class _TreeLine(NamedTuple):
     has_breakpoint: bool | None = None  # None for all but rules
     is_carried: bool = False  # it is a selected folder, or lies in one
 
+    @property
+    def outcome_words(self) -> str:
+        """Nothing for a rule that only waits: the agenda lists those, and the room is better spent on the name."""
+        return "" if self.outcome.text == "waiting" else self.outcome.text
+
 
 class _TreeTable(RuleTable):
     """Paints the tree, and knows its handles and keys. Dragged rows land in a folder, and "" is the top level."""
@@ -120,7 +125,7 @@ class _TreeTable(RuleTable):
         point, is_click = event.position().toPoint(), self._drag_start is not None and not self._is_dragging
         super().mouseReleaseEvent(event)
         is_on_outcome = self.has_run and point.x() > self.viewport().width() - 2 * PADDING - self._outcome_width()
-        if is_click and is_on_outcome and (row := self.rowAt(point.y())) >= 0:
+        if is_click and is_on_outcome and (row := self.rowAt(point.y())) >= 0 and self.line(row).outcome_words:
             self.outcome_clicked.emit(row)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -167,8 +172,8 @@ class _TreeTable(RuleTable):
         wanted, right = metrics.horizontalAdvance(name + mark) + PADDING, area.right()
         figure = line.figure
         if self.has_run:
-            paint_text(painter, area, line.outcome.text, line.outcome.tone, ALIGN_RIGHT, small)
-            right -= width_of(line.outcome.text)
+            paint_text(painter, area, line.outcome_words, line.outcome.tone, ALIGN_RIGHT, small)
+            right -= width_of(line.outcome_words)
             column = min(right, area.right() - self._outcome_width()) - PADDING
             right, figure = (column, figure) if column - width_of(figure) - area.left() >= wanted else (right, "")
         else:
@@ -196,6 +201,7 @@ class RuleTreePanel(RuleListing):
         self._lines: list[OutlineEntry] = []
         self._revealed: object = None
         self._is_folding = False
+        self._folding = [context.actions[name] for name in ("open_folders", "close_folders")]
         self._faulty: tuple[object, set[str]] = None, set()  # a check, and the folders in which it found errors
         tree.clicked.connect(lambda: self._workspace.reveal(Spot.EDITOR))
         tree.entered_by_key.connect(self._enter)
@@ -272,7 +278,7 @@ class RuleTreePanel(RuleListing):
         """A folder's row, and what a screen reader says of it beside that."""
         whole, is_open = self._folders.outline, folder not in self._closed
         size, shown = whole.sizes[folder], self._outline.sizes[folder]
-        is_off = 0 < size == whole.switched_off[folder]
+        is_off = 0 < size == self._folders.switched_off[folder]
         count = "empty" if not size else counted(size, "rule") if shown == size else f"{shown:,} of {size:,}"
         name = Cell(name_of(folder), "muted" if is_off or not size else "text", is_bold=True)
         outcome = Cell("off", "muted") if is_off else Cell() if is_open else self._outcome_within(folder)
@@ -368,5 +374,5 @@ class RuleTreePanel(RuleListing):
             self._pick(inside)
 
     def _add_options(self, menu: QMenu) -> None:
-        menu.addActions([self._context.actions[name] for name in ("open_folders", "close_folders")])
+        menu.addActions(self._folding)
         add_menu_item(menu, "Show the firing order", lambda: self._workspace.reveal(Spot.OVERVIEW))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import compress, count
 from operator import is_not
@@ -24,6 +25,7 @@ class Folders(QObject):
         self._workspace = workspace
         self._basis = RuleSet(""), frozenset[str]()
         self._outline = Outline(*self._basis)
+        self._switched_off: tuple[object, Counter[str]] = None, Counter()  # with the rules that were counted
         self._closed: dict[object, frozenset[str]] = {}  # by the file, and the name of the ruleset
         self._place: object = None
         self._name: object = None
@@ -38,6 +40,13 @@ class Folders(QObject):
         if empty != now_empty or not _has_same_outline(earlier, ruleset):
             self._outline = Outline(ruleset, now_empty)
         return self._outline
+
+    @property
+    def switched_off(self) -> Counter[str]:
+        """How many of the rules in each folder are."""
+        if (rules := self._workspace.ruleset.rules) is not self._switched_off[0]:
+            self._switched_off = rules, self.outline.counts([each.folder for each in rules if not each.active])
+        return self._switched_off[1]
 
     @property
     def closed(self) -> frozenset[str]:
@@ -83,4 +92,4 @@ def _has_same_outline(old: RuleSet, new: RuleSet) -> bool:
         return False
     changed = () if old.rules is new.rules else compress(count(), map(is_not, old.rules, new.rules))
     pairs = ((old.rules[at], new.rules[at]) for at in changed)
-    return all((a.priority, a.folder, a.active) == (b.priority, b.folder, b.active) for a, b in pairs)
+    return all((a.priority, a.folder) == (b.priority, b.folder) for a, b in pairs)

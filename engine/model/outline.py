@@ -16,25 +16,29 @@ class Outline:
     """The folders of a ruleset and what each holds: highest priority first, and otherwise as in the file.
 
     A folder stands where its first rule would. Those that are `empty` come last, and then the named conditions.
-    `sizes` and `switched_off` count the rules in each folder and in those inside it.
+    `sizes` counts the rules in each folder and in those inside it.
     """
 
     def __init__(self, ruleset: RuleSet, empty: Iterable[str] = (), only: Collection[ItemKey] | None = None) -> None:
         rules = ruleset.rules
         self._children: dict[str, list[OutlineEntry]] = {"": []}
-        self.sizes = Counter(each.folder for at, each in enumerate(rules) if only is None or ("rule", at) in only)
-        self.switched_off = Counter(each.folder for each in rules if not each.active)
+        priorities, homes = [each.priority for each in rules], [each.folder for each in rules]
         indexes = range(len(rules)) if only is None else sorted(at for kind, at in only if kind == "rule")
-        for index in sorted(indexes, key=lambda at: -rules[at].priority):
-            self._entries_of(rules[index].folder).append(("rule", index))
+        for index in sorted(indexes, key=priorities.__getitem__, reverse=True):
+            (self._children.get(homes[index]) or self._entries_of(homes[index])).append(("rule", index))
         for folder in sorted(empty):
             self._entries_of(folder)
         conditions: list[ItemKey] = [("condition", at) for at in range(len(ruleset.conditions))]
         self._children[""] += [each for each in conditions if only is None or each in only]
         self.folders = [*self._children][1:]
+        self.sizes = self.counts(map(homes.__getitem__, indexes))
+
+    def counts(self, homes: Iterable[str]) -> Counter[str]:
+        """How many of some rules lie in each folder or in those inside it, given the folder of each."""
+        counts = Counter(homes)
         for folder in reversed(self.folders):  # each is listed after the one that holds it
-            for counts in (self.sizes, self.switched_off):
-                counts[parent_of(folder)] += counts[folder]
+            counts[parent_of(folder)] += counts[folder]
+        return counts
 
     def entries(self, folder: str = "", closed: Container[str] = ()) -> Iterator[OutlineEntry]:
         """All that is in the folder, from the top down, without the contents of those that are closed."""

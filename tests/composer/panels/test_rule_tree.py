@@ -77,6 +77,9 @@ def test_rows_tell_of_priority_errors_breakpoints_and_the_run(motor):
     motor.press("F5")
     assert said(motor, "Young") == "Young priority 80, ✓ fired, in Checks"
     assert "breakpoint" in said(motor, "Area")  # the run stopped there, which opened its folder
+    viewport, point = motor.point_at(TREE, "Young")
+    QTest.mouseClick(viewport, LEFT, pos=QPoint(viewport.width() - 20, point.y()))
+    motor.until(lambda: "“Young”" in motor.reads("Question"))
     motor.press("Shift+F5")
     motor.select("Old")
     motor.fill("If", "Y")
@@ -252,6 +255,8 @@ def test_a_published_version_has_its_folders_but_none_can_be_changed(analyst, re
 
 
 def test_the_overview_leads_to_the_editor(motor):
+    motor.select("Area")
+    assert motor.find(RULES).rowAt(0) == motor.find(TREE).rowAt(0) == 0
     motor.click_row(RULES, "Old", column=3)
     assert "in Rates/2025" in motor.find(RULES).currentIndex().data(Qt.ItemDataRole.AccessibleDescriptionRole)
     motor.press("Ctrl+F")
