@@ -98,15 +98,17 @@ class ChangesView(QWidget):
         super().__init__()
         self._entries: list[Change | _FolderHeading] = []
         self._job = LatestJob(self)
-        self._list = Table("Changes", {"Kind": 13, "What": 0.3, "Change": 0})
+        self._list = Table("Changes", {"Kind": 15, "What": 0.3, "Change": 0})
         self._list.visited.connect(self._show)
         self._sides = SideBySide(("Before", "After"), ("error", "good"), missing="It is not there.")
         self._below = boxed(column(self._sides, margins=(14, 6, 14, 8)))
-        self.setLayout(column(splitter(Qt.Orientation.Vertical, (self._list, 100, 1), (self._below, 220, 2))))
+        self.setLayout(column(splitter(Qt.Orientation.Vertical, (self._list, 170, 1), (self._below, 170, 1))))
 
     def show_changes(self, changes: Sequence[Change], titles: tuple[str, str], if_none: str) -> None:
-        groups = ([_FolderHeading(path, group), *group] if path else group for path, group in by_folder(changes))
-        self._entries = [each for group in groups for each in group]
+        self._entries = []
+        for path, group in by_folder(changes):
+            self._entries += [_FolderHeading(path, group)] if path else []
+            self._entries += group
         self._sides.set_titles(f"Before: {titles[0]}", f"After: {titles[1]}")
         self._list.empty_text = if_none
         self._list.rows.show_items(self._entries, _row)

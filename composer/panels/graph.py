@@ -361,6 +361,8 @@ class GraphPanel(Panel):
     def _centre_on(self, node: object) -> None:
         if not (graph := self._graph):
             return
+        if isinstance(node, ClosedFolder):
+            node = next(iter(graph.folded(only=node.path)), None)
         wanted = node if isinstance(node, int | str) and (node in graph.rules or node in graph.fields) else None
         self._centre = next(iter(graph.rules), None) if wanted is None else wanted
         if isinstance(wanted, str):
@@ -384,7 +386,7 @@ class GraphPanel(Panel):
         self._folders.closed -= {folder}
         if self._whole_part(graph) is None:
             self._folders.keep_to(folder)
-        self._centre_on(next(iter(graph.folded(only=folder)), None))
+        self._centre_on(ClosedFolder(folder))
 
     def _close_folder(self, folder: str) -> None:
         if is_within(self._folders.only, folder):

@@ -63,7 +63,7 @@ class RuleGraph:
         self._find_cycles(waking)
         links = {(each.source, each.target): each for rule in paced(checked.agenda) for each in _uses(rule)}
         for source, target in waking.edges:
-            ends = (source, shown(str(target))) if isinstance(source, int) else (shown(source), target)
+            ends = (source, shown(str(target))) if isinstance(source, int) else (shown(str(source)), target)
             is_in_cycle = self._share_cycle(source, target) or (ends in links and links[ends].is_in_cycle)
             links[ends] = GraphLink(ends[0], ends[1], "writes" if isinstance(source, int) else "wakes", is_in_cycle)
         self._links: dict[Side, dict[Node, dict[Node, GraphLink]]] = {side: defaultdict(dict) for side in _SIDES}

@@ -10,7 +10,7 @@ from engine.analysis.merging import merge
 from engine.model.process import allow_collector_pauses
 from engine.repository.repository import Repository
 from tests.benchmarks.repository import fill
-from tests.support import document, rule
+from tests.support import document, filed, rule
 
 
 def rules(count, edit=lambda number: 1, name="R"):
@@ -40,6 +40,9 @@ def time_analysis():
         print(
             f"rules of {count:,}, all renamed: compare {seconds(compare, rules(count), rules(count, name='S')):.2f} s"
         )
+        old, new = (filed(rules(count), lambda name, top=top: f"{top}/{name[-1]}") for top in ("Rates", "Tariff"))
+        times = f"compare {seconds(compare, old, new):.2f} s, merge {seconds(merge, old, new, old):.2f} s"
+        print(f"rules of {count:,}, their folder renamed: {times}")
 
 
 def filled(path, names):
