@@ -93,7 +93,7 @@ class ScenarioGrid(QObject):
         self._pinned: int | None = None  # the scenario that is being worked on, which no filter must take away
         self._is_table_stale = self._is_editing = False
         self._is_typing, self._is_overdue = False, False
-        self._wants_failure = False
+        self._wants_failure = self._wants_top = False
         self._place: object = None
         self._ruleset, self._facts = workspace.ruleset, 0
         self._checked: object = None
@@ -149,6 +149,7 @@ class ScenarioGrid(QObject):
             self.changed.emit()
         else:
             self.job.cancel()
+            self._wants_failure = self._wants_top = False
         self.selection_changed.emit()
 
     def set_typing(self, is_typing: bool) -> None:
@@ -182,6 +183,7 @@ class ScenarioGrid(QObject):
         """Sorts upwards, the next time downwards, and then as in the file again."""
         old = self.listing
         is_again = column == old.sorted_by
+        self._wants_top = True
         sorted_by = None if is_again and old.is_descending else column
         self.arrange(replace(old, sorted_by=sorted_by, is_descending=is_again and not old.is_descending))
 
@@ -304,5 +306,8 @@ class ScenarioGrid(QObject):
         if order and self.row_of(self._facts) < 0:
             self.visit(max(0, min(row, len(order) - 1)))
         self.changed.emit()
+        if self._wants_top:
+            self._wants_top = False
+            self.cell_wanted.emit(0, self.column)
         if self._wants_failure:
             self.go_to_failure()

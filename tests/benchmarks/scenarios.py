@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QApplication
 from composer.cli import _COLLECTOR_THRESHOLDS
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from tests.benchmarks.editing import opened
+from tests.benchmarks.editing import TEXT, opened
 
 SIZES = (20, 20_000)
 RUN_STARTS_MS = 600
@@ -77,6 +77,14 @@ def stall_and_total(analyst, act):
     return max(map(float.__sub__, ticks[1:], ticks)) * 1e3, (ticks[-1] - ticks[0]) * 1e3
 
 
+def in_text_tab(analyst):
+    analyst.turn_to("Text")
+    box = analyst.find(TEXT)
+    analyst.until(lambda: not box.isReadOnly())
+    box.setFocus()
+    box.select((box.text.index("\n", box.text.index("    if Weight")),) * 2)
+
+
 def measures(path):
     analyst = opened(path)
     clock, workspace = analyst.qtbot, analyst.workspace
@@ -112,13 +120,22 @@ def measures(path):
     note("after an edit of one scenario", typing("8\n"))
     note("on sorting", pressing("Alt+Down"))
     note("on showing failures only", pressing("Shift+F4"))
-    keys["selecting all"] = clock.median(pressing("Ctrl+A"), pressing("Up"))
+    keys["selecting all"] = clock.median(pressing("Ctrl+A"), pressing("Down"))
     analyst.press("Ctrl+F")
     note("on filtering", typing("apr"))
     keys["a key in the filter"] = clock.median(typing("r"), pressing("Backspace"))
     analyst.press("Ctrl+A", "Backspace", "Return")
     until_idle(analyst)
     note("on accepting all", pressing("Ctrl+A", "Ctrl+Return"))
+    analyst.click("Expect")
+    analyst.press("End")
+    keys["a key in an expectation"] = clock.median(typing("0"))
+    until_idle(analyst)
+    note("on turning to the Text tab", lambda: in_text_tab(analyst))
+    keys["a key in the Text tab"] = clock.median(typing("0"))
+    note("on leaving the Text tab after typing", lambda: (analyst.type("0"), analyst.turn_to("Edit")))
+    note("on saving", pressing("Ctrl+S"))
+    analyst.window.context.recovery.end() if hasattr(analyst.window.context, "recovery") else None
     analyst.window.hide()
     return keys, stalls
 

@@ -276,7 +276,7 @@ class ScenarioView(QTableView):
         self._widths: dict[ScenarioColumn, int] = {}  # those that the user has set
         self._wanted_widths: list[int] = []
         self._measured: object = None
-        self._is_marking = self._is_fitting = self._is_refused = False
+        self._is_marking = self._is_fitting = self._is_refused = self._is_painted = False
         named(styled(self, "rows"), "Scenarios")
         self.setHorizontalHeader(headings := _Headings(context, self._model))
         self.setModel(self._model)
@@ -290,7 +290,7 @@ class ScenarioView(QTableView):
         self.verticalHeader().setDefaultSectionSize(line_height() + 7)
         headings.sectionPressed.disconnect()  # a click sorts, and does not select the column
         headings.sectionEntered.disconnect()
-        headings.sectionClicked.connect(lambda at: self._grid.sort_by(self._model.columns[at]))
+        headings.sectionClicked.connect(self._sort_by)
         headings.sectionResized.connect(self._keep_width)
         self.doubleClicked.connect(self._enter)
         offer_in_context_menu(self, (self._actions[name] for name in _MENU))
@@ -379,14 +379,21 @@ class ScenarioView(QTableView):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
+        self._is_painted = True
         if not self._model.order:
             with QPainter(self.viewport()) as painter:
                 area = self.viewport().rect().adjusted(14, 8, -8, 0)
                 paint_text(painter, area, self.empty_text, "muted", Qt.TextFlag.TextWordWrap)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        """A message below the grid must not push the current cell out of view."""
+        was_in_view = 0 <= self.visualRect(self.currentIndex()).top() < event.oldSize().height()
         super().resizeEvent(event)
         self._fit_columns()
+        if not self._is_painted:  # it was scrolled before it had its size
+            self.scrollToTop()
+        if not self._is_painted or (was_in_view and event.size().height() < event.oldSize().height()):
+            self.scrollTo(self.currentIndex())
 
     def _refresh(self) -> None:
         model, grid = self._model, self._grid
@@ -428,6 +435,11 @@ class ScenarioView(QTableView):
         column = max(self.currentIndex().column(), 0)
         if (areas, column) != (self._grid.areas, self._grid.column):
             self._grid.select(areas, column)
+
+    def _sort_by(self, column: int) -> None:
+        self.commit()
+        self._go_to(max(self.currentIndex().row(), 0), column)
+        self._grid.sort_by(self._model.columns[column])
 
     def _enter(self, *_: object) -> None:
         """Opens the current cell. From a result it goes to the debugger, and from free text to the box for that."""

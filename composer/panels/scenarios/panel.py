@@ -65,13 +65,21 @@ class ScenariosPanel(Panel):
         self._progress.setFixedSize(120, 8)
         self._cancel = named(button("Cancel", self._runs.cancel), "Cancel the scenarios")
         self._run = action_button(actions["run_scenarios"], text="Run all")
+        self._accept = named(button("", self._accept_listed), "Accept all that are shown")
         foot = row(
-            self._summary, self._progress, self._cancel, self._run, margins=_MARGINS, spacing=10, grow=[self._summary]
+            self._summary,
+            self._progress,
+            self._cancel,
+            self._accept,
+            self._run,
+            margins=_MARGINS,
+            spacing=10,
+            grow=[self._summary],
         )
         upper = boxed(
             column(bar, self._view, column(self._objection, margins=_MARGINS), foot, spacing=0, grow=[self._view])
         )
-        self._body = splitter(Qt.Orientation.Vertical, (upper, 400, 1), (self._detail, 170, 0))
+        self._body = splitter(Qt.Orientation.Vertical, (upper, 400, 1), (self._detail, 150, 0))
         self._hint = Hint(
             "A scenario is a set of test facts with the outcome that you expect of them. "
             "Scenarios run again after each edit, and show what it broke.",
@@ -105,6 +113,10 @@ class ScenariosPanel(Panel):
         elif detail == "failure":
             self._grid.go_to_failure()
 
+    def _accept_listed(self) -> None:
+        self._view.selectAll()
+        self._context.actions["accept_outcome"].trigger()
+
     def _filter_by(self, text: str) -> None:
         self._grid.arrange(replace(self._grid.listing, words=tuple(text.casefold().split())))
 
@@ -117,6 +129,9 @@ class ScenariosPanel(Panel):
             self._filter.clear()
         self._failures.setChecked(listing.failures_only)
         self._failures.setText(f"Failures only ({failures:,})" if failures else "Failures only")
+        is_reviewing = listing.failures_only and bool(failures and grid.order) and not grid.job.is_pending
+        self._accept.setVisible(is_reviewing and not self._workspace.document.is_read_only)
+        self._accept.setText(f"Accept all {len(grid.order):,}" if len(grid.order) > 1 else "Accept it")
         if listing.words:
             self._view.empty_text = f"No {'failure' if listing.failures_only else 'scenario'} matches the filter."
         else:
