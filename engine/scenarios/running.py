@@ -159,7 +159,7 @@ class ScenarioRunner:
         self.evaluator = ExpectationEvaluator(checked)
         self._folder = folder
         self._compiled: Callable[[Answers], CoverageRunner] = cache(partial(CoverageRunner, checked, source=source))
-        self._shared: dict[Any, Any] = {}
+        self._reached: dict[Reached, Reached] = {}  # thousands of runs go the same few ways, which are kept once
 
     def given(self, scenario: Scenario) -> dict[str, Any]:
         return given_facts(self.checked, scenario, self._folder)
@@ -199,14 +199,11 @@ class ScenarioRunner:
             with suppress(RuleError):  # facts that refer to each other have no JSON, and can still be judged
                 after = json_text(self._compiled(scenario.answers).rules.plain(outcome.result.facts))
         results = tuple(self.evaluator.evaluate(each, outcome) for each in scenario.expectations)
-        reached = Reached(self._kept_once(outcome.branches), self._kept_once(outcome.rows))
+        reached = Reached(tuple(outcome.branches), tuple(outcome.rows))
+        reached = self._reached.setdefault(reached, reached)
         return ScenarioResult(
             scenario, results, "", time.perf_counter() - began, outcome.result.warnings, reached, after
         )
-
-    def _kept_once(self, parts: Iterable[Any]) -> Any:
-        """The parts as a tuple, made of the same objects as in other results. Thousands of runs reach the same few."""
-        return tuple([self._shared.setdefault((each, type(each[1])), each) for each in parts])
 
 
 def failure_messages(runner: ScenarioRunner) -> tuple[str, ...]:

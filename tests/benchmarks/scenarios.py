@@ -127,6 +127,9 @@ def measures(path):
     analyst.press("Ctrl+A", "Backspace", "Return")
     until_idle(analyst)
     note("on accepting all", pressing("Ctrl+A", "Ctrl+Return"))
+    analyst.settle()
+    analyst.press("Shift+F4")
+    until_idle(analyst)
     analyst.click("Expect")
     analyst.press("End")
     keys["a key in an expectation"] = clock.median(typing("0"))
@@ -135,7 +138,7 @@ def measures(path):
     keys["a key in the Text tab"] = clock.median(typing("0"))
     note("on leaving the Text tab after typing", lambda: (analyst.type("0"), analyst.turn_to("Edit")))
     note("on saving", pressing("Ctrl+S"))
-    analyst.window.context.recovery.end() if hasattr(analyst.window.context, "recovery") else None
+    analyst.window.files.recovery.end()
     analyst.window.hide()
     return keys, stalls
 
