@@ -234,10 +234,10 @@ def with_text(content: Document, shown: str, text: str, *, is_text_file: bool) -
 
     An XML file holds more than its text shows, so only what was changed is taken over.
     """
-    from engine.formats.ruleset.reading import pieces, read_around, reread, rules_by_piece  # slow to import
+    from engine.formats.ruleset.reading import items_by_piece, pieces, read_around, reread  # slow to import
 
     before, after = pieces(shown), pieces(text)
-    known = rules_by_piece(content, before)
+    known = items_by_piece(content, before)
     if is_text_file:
         source = _text_source(content) or Source()
         return reread(after, known, replace(source, text=text.replace("\n", source.newline)))

@@ -15,7 +15,7 @@ from composer.window.actions import Command, Menu
 
 def scenario_groups(context: Context, window: QWidget) -> Menu:
     grid, commands = context.scenario_grid, ScenarioGridCommands(context, window)
-    command = partial(Command, submenu="The grid of scenarios")
+    command = partial(Command, submenu="The gri&d of scenarios")
 
     def edit(name: str, text: str, run: Callable[[], object], is_enabled: Callable[[], object]) -> Command:
         return command(name, text, run, is_enabled=is_enabled, edits=True)

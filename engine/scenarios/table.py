@@ -44,7 +44,7 @@ _PAIR: tuple[ColumnKind, ...] = "expected", "actual"
 _FURTHER: tuple[ColumnKind, ...] = "fired", "not fired", "other", "file"
 _RESULTS = ("Error", "Failed", "Not run", "Passed", "Sample")  # in the order in which they sort
 _DIGITS = re.compile("[0-9]+")
-_CACHED_ROWS = 512
+_CACHED_ROWS, _CACHED_TEXTS = 512, 100_000
 _DEEPEST, _MOST_MEMBERS = 6, 2000  # types may refer to each other
 
 
@@ -86,6 +86,7 @@ class ScenarioTable:
         self._row = row_type(checked)
         self._facts = lru_cache(_CACHED_ROWS)(_facts_in)
         self.stated = lru_cache(_CACHED_ROWS)(self.statements.read)
+        self._texts: dict[tuple[MemberPath, bool, str], str] = {}
         used: dict[tuple[ColumnKind, MemberPath], None] = {(each.kind, each.path): None for each in also}
         for scenario in paced(scenarios):
             used.update(dict.fromkeys(self._needs(scenario)))
@@ -142,9 +143,13 @@ class ScenarioTable:
             return "" if value is ABSENT else "; ".join(value) if isinstance(value, tuple) else value
         values = value if isinstance(value, tuple) else (value,)
         may_round = column.kind == "actual" and column.path not in self.stated(scenario.expectations).values
-        return "; ".join(
-            (display_text if may_round else exact_text)(each, column.type, column.shown) for each in values
-        )
+        # Formats are slow, and a column has few values. `repr` tells 1.0 from 1.00, which are equal.
+        if (text := self._texts.get(key := (column.path, may_round, repr(value)))) is None:
+            write = display_text if may_round else exact_text
+            text = "; ".join(write(each, column.type, column.shown) for each in values)
+            if len(self._texts) < _CACHED_TEXTS:
+                self._texts[key] = text
+        return text
 
     def status(
         self, scenario: Scenario, column: ScenarioColumn, result: ScenarioResult | None

@@ -34,7 +34,9 @@ from engine.scenarios.table import NAME, ScenarioColumn
 
 MARKS = {"passed": ("✓ Passed", "good"), "failed": ("✕ Failed", "error"), "error": ("⚠ Error", "warning")}
 
-_Role, _Hint, _Trigger = Qt.ItemDataRole, QAbstractItemDelegate.EndEditHint, QTableView.EditTrigger
+_Role = Qt.ItemDataRole
+_Hint = QAbstractItemDelegate.EndEditHint
+_Trigger = QTableView.EditTrigger
 _FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
 _GROUPS = {"expected": ("Expected", "accent"), "actual": ("Actual", "muted"), "given": ("Given", "muted")}
 
@@ -269,7 +271,8 @@ class ScenarioView(QTableView):
 
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self._workspace, self._grid, self._actions = context.workspace, context.scenario_grid, context.actions
+        self._workspace, self._grid = context.workspace, context.scenario_grid
+        self._commands = {name: context.actions[name] for name in (*_MENU, *_KEYS.values())}
         self.empty_text = ""
         self._model = _ScenarioModel(context)
         self._model.setParent(self)
@@ -293,9 +296,9 @@ class ScenarioView(QTableView):
         headings.sectionClicked.connect(self._sort_by)
         headings.sectionResized.connect(self._keep_width)
         self.doubleClicked.connect(self._enter)
-        offer_in_context_menu(self, (self._actions[name] for name in _MENU))
+        offer_in_context_menu(self, (self._commands[name] for name in _MENU))
         with_own_keys(
-            self, rename=self._rename, duplicate=self._actions["duplicate_scenarios"].trigger, delete=self._delete
+            self, rename=self._rename, duplicate=self._commands["duplicate_scenarios"].trigger, delete=self._delete
         )
         self._workspace.committing.connect(self.commit)
         self._grid.changed.connect(self._refresh)
@@ -368,7 +371,7 @@ class ScenarioView(QTableView):
         if not self.hasFocus():  # an open cell passes on the keys that it has no use for
             super().keyPressEvent(event)
         elif name := _KEYS.get(_keys(event)):
-            self._actions[name].trigger()
+            self._commands[name].trigger()
         elif is_enter(event):
             self._enter()
         else:
@@ -446,7 +449,7 @@ class ScenarioView(QTableView):
         if self.currentIndex().isValid():
             kind = self._model.columns[self.currentIndex().column()].kind
             if kind in ("result", "actual"):
-                self._actions["debug_scenario"].trigger()
+                self._commands["debug_scenario"].trigger()
             elif kind == "other":
                 self.detail_wanted.emit()
             else:
@@ -460,7 +463,7 @@ class ScenarioView(QTableView):
     def _delete(self) -> None:
         """Deletes the scenarios whose result or name is selected, and otherwise clears the cells."""
         is_whole = any(each.columns.start < 2 for each in self._grid.areas)
-        self._actions["delete_scenarios" if is_whole else "clear_scenario_cells"].trigger()
+        self._commands["delete_scenarios" if is_whole else "clear_scenario_cells"].trigger()
 
     def _measure_columns(self) -> None:
         model, width = self._model, self.fontMetrics().horizontalAdvance

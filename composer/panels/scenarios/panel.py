@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QProgressBar
 
 from composer.panels.scenarios.expectations import ExpectationsPane
@@ -22,6 +22,7 @@ from composer.widgets.controls import (
     named,
     search_box,
 )
+from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
 from composer.widgets.panel import Hint, Panel
 from engine.model.words import counted
@@ -36,6 +37,7 @@ _MORE = (
     "delete_scenarios",
     "propose_scenarios",
 )
+_DETAIL_LINES = 8
 _MARGINS = 14, 0, 12, 0
 
 
@@ -51,7 +53,7 @@ class ScenariosPanel(Panel):
         self._filter.textChanged.connect(self._filter_by)
         self._filter.returnPressed.connect(self._view.setFocus)
         self._failures = check_box("Failures only")
-        self._failures.clicked.connect(lambda: actions["failures_only"].trigger())
+        self._failures.clicked.connect(self._grid.switch_failures_only)
         tools = [
             action_button(actions["add_scenario"], text="+ Scenario"),
             action_button(actions["import_scenarios"], text="Import…"),
@@ -65,7 +67,8 @@ class ScenariosPanel(Panel):
         self._progress.setFixedSize(120, 8)
         self._cancel = named(button("Cancel", self._runs.cancel), "Cancel the scenarios")
         self._run = action_button(actions["run_scenarios"], text="Run all")
-        self._accept = named(button("", self._accept_listed), "Accept all that are shown")
+        self._accept = named(button("", self._view.selectAll), "Accept all that are shown")
+        self._accept.clicked.connect(actions["accept_outcome"].trigger)
         foot = row(
             self._summary,
             self._progress,
@@ -79,7 +82,9 @@ class ScenariosPanel(Panel):
         upper = boxed(
             column(bar, self._view, column(self._objection, margins=_MARGINS), foot, spacing=0, grow=[self._view])
         )
-        self._body = splitter(Qt.Orientation.Vertical, (upper, 400, 1), (self._detail, 150, 0))
+        self._body = splitter(
+            Qt.Orientation.Vertical, (upper, 400, 1), (self._detail, _DETAIL_LINES * line_height(), 0)
+        )
         self._hint = Hint(
             "A scenario is a set of test facts with the outcome that you expect of them. "
             "Scenarios run again after each edit, and show what it broke.",
@@ -93,7 +98,10 @@ class ScenariosPanel(Panel):
         self._view.detail_wanted.connect(self._detail.focus)
         self._view.pressed.connect(lambda _: self._objection.say(""))
         context.on_reveal(Spot.SCENARIOS, self._reveal)
+        self._is_shared_by_hand = False
+        self._body.splitterMoved.connect(lambda *_: setattr(self, "_is_shared_by_hand", True))
         self._grid.changed.connect(self._refresh)
+        self._grid.job.busy_changed.connect(self._show_progress)
         self._runs.progressed.connect(self._show_progress)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -106,16 +114,25 @@ class ScenariosPanel(Panel):
             self._objection.say("")
             self._grid.set_shown(False)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """The expectations get the room that a few scenarios leave, up to half."""
+        if not self._is_shared_by_hand:
+            rows = (len(self._grid.scenarios) + 1) * self._view.verticalHeader().defaultSectionSize()
+            spare = self.height() - rows - _DETAIL_LINES * line_height()  # the bars and the headings take as much
+            below = max(_DETAIL_LINES * line_height(), min(spare, self.height() // 2))
+            if self._detail.isVisible() and abs(self._body.sizes()[1] - below) > 1:
+                self._body.setSizes([self.height() - below, below])
+
     def _reveal(self, detail: str = "") -> None:
         (self._filter if detail == "filter" else self._view).setFocus()
         if detail == "filter":
             self._filter.selectAll()
         elif detail == "failure":
             self._grid.go_to_failure()
-
-    def _accept_listed(self) -> None:
-        self._view.selectAll()
-        self._context.actions["accept_outcome"].trigger()
 
     def _filter_by(self, text: str) -> None:
         self._grid.arrange(replace(self._grid.listing, words=tuple(text.casefold().split())))
@@ -125,6 +142,7 @@ class ScenariosPanel(Panel):
         self._hint.setVisible(not grid.scenarios)
         self._body.setVisible(bool(grid.scenarios))
         self._detail.setVisible(bool(grid.order))
+        self._share_height()
         if self._filter.text().strip() and not listing.words:
             self._filter.clear()
         self._failures.setChecked(listing.failures_only)
@@ -149,6 +167,8 @@ class ScenariosPanel(Panel):
 
     def _count_words(self) -> str:
         listed, every = len(self._grid.order), len(self._grid.scenarios)
+        if self._grid.job.is_busy and self._grid.listing.words:
+            return "Filtering…"
         if listed < every:
             return f"{listed:,} of {every:,} shown"
         samples = self._runs.report.samples if self._runs.report else every

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from engine.formats.ruleset import declarations
 from engine.formats.ruleset.blocks import (
@@ -413,7 +413,11 @@ class _SectionReader:
 _REMARKS = r"(?:(?:#.*)?\n)*+"
 # An item with the remarks above it. Joined, the pieces are the whole text.
 _PIECE = re.compile(rf"{_REMARKS}.*\n?(?:{_REMARKS}[^\S\n].*\n?)*+")
-_RULE = re.compile(rf"{_REMARKS}(?:rule|table) *{QUOTED_TEXT} *(?:#.*)?$", re.MULTILINE)
+_MANY = {
+    kind: re.compile(rf"{_REMARKS}(?:{words}) *{QUOTED_TEXT} *(?:#.*)?$", re.MULTILINE)
+    for kind, words in (("rules", "rule|table"), ("scenarios", "scenario"))
+}
+_Known: TypeAlias = Rule | Scenario  # the items that come by the thousand, and are not read again unless edited
 
 
 def pieces(text: str) -> list[str]:
@@ -421,19 +425,21 @@ def pieces(text: str) -> list[str]:
     return _PIECE.findall(text)
 
 
-def rules_by_piece(document: Document, shown: list[str]) -> dict[str, Rule]:
-    """The document's rules by their pieces of `shown`, its text. One with an unread line is left out."""
-    rules = [rule for each in document.rulesets for rule in each.rules]
-    texts = [*filter(_RULE.match, shown)]
-    found = dict(zip(texts, rules, strict=True)) if len(texts) == len(rules) else {}
+def items_by_piece(document: Document, shown: list[str]) -> dict[str, _Known]:
+    """The rules and scenarios by their pieces of `shown`, the document's text. One with an unread line is left out."""
+    found: dict[str, _Known] = {}
+    for kind, head in _MANY.items():
+        items = [item for each in document.rulesets for item in getattr(each, kind)]
+        if len(texts := [*filter(head.match, shown)]) == len(items):
+            found.update(zip(texts, items, strict=True))
     for unread in (each for ruleset in document.rulesets for each in ruleset.unread):
         first_line = unread.text.strip().splitlines()[:1]
-        found = {text: rule for text, rule in found.items() if "".join(first_line) not in text}
+        found = {text: item for text, item in found.items() if "".join(first_line) not in text}
     return found
 
 
-def reread(typed: list[str], known: Mapping[str, Rule], source: Source) -> Document:
-    """Reads the pieces of an edited `.ruleset` file, except the known rules. `source` has its own line endings."""
+def reread(typed: list[str], known: Mapping[str, _Known], source: Source) -> Document:
+    """Reads the pieces of an edited `.ruleset` file, except the known items. `source` has its own line endings."""
     blocks: list[Block] = []
     unused, line, newline = dict(known), 1, source.newline
     for piece in typed:
@@ -444,26 +450,27 @@ def reread(typed: list[str], known: Mapping[str, Rule], source: Source) -> Docum
     return _read_blocks(blocks, source)
 
 
-def _block_at(rule: Rule | None, line: int, count: int) -> Block | None:
-    """The rule's own block, moved to that line, unless the rule has been edited or its piece holds more."""
-    old = rule.origin if rule else None
-    if rule is None or not isinstance(old, Block) or old.item is not rule or len(old.lead) + len(old.lines) != count:
+def _block_at(item: _Known | None, line: int, count: int) -> Block | None:
+    """The item's own block, moved to that line, unless the item has been edited or its piece holds more."""
+    old = item.origin if item else None
+    if item is None or not isinstance(old, Block) or old.item is not item or len(old.lead) + len(old.lines) != count:
         return None
     line += len(old.lead)
     if old.position == line:
         return old
     # A save orders items by where they start, so that is the one number that must be right.
     block = Block(old.lead, [FileLine(line, *old.lines[0][1:]), *old.lines[1:]], old.entries)
-    block.item = replace(rule, line=line, origin=block)
+    block.item = replace(item, line=line, origin=block)
     return block
 
 
-def read_around(typed: list[str], known: Mapping[str, Rule]) -> Document:
-    """Reads the text of a file of another format, whose known rules are taken as they are."""
+def read_around(typed: list[str], known: Mapping[str, _Known]) -> Document:
+    """Reads the text of a file of another format, whose known items are taken as they are."""
     blocks: list[Block] = []
     unused, line = dict(known), 1
     for piece in typed:
-        rule = unused.pop(piece, None)
-        blocks += [Block([], [FileLine(line, "rule", "")], item=rule)] if rule else split_blocks(piece, line)
+        item = unused.pop(piece, None)
+        word = "scenario" if isinstance(item, Scenario) else "rule"
+        blocks += [Block([], [FileLine(line, word, "")], item=item)] if item else split_blocks(piece, line)
         line += piece.count("\n")
     return _read_blocks(blocks, Source())
