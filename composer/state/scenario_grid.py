@@ -76,6 +76,7 @@ class ScenarioGrid(QObject):
 
     changed = Signal()
     selection_changed = Signal()
+    commands_changed = Signal()  # which of them apply. Most changes of the selection leave that alone
     cell_wanted = Signal(int, int)  # a row and a column of the grid
 
     def __init__(self, workspace: Workspace, checks: Checks, runs: ScenarioRuns) -> None:
@@ -100,6 +101,8 @@ class ScenarioGrid(QObject):
         self._results: object = None
         for signal in (workspace.changed, checks.changed, runs.changed):
             signal.connect(self._follow)
+        self._offered: object = None
+        self.selection_changed.connect(self._follow_offer)
 
     @property
     def columns(self) -> Sequence[ScenarioColumn]:
@@ -257,6 +260,12 @@ class ScenarioGrid(QObject):
             if is_due:
                 self._arrange(_PAUSE_MS if new is not old and len(new) == len(old) else 0)
             self.changed.emit()
+
+    def _follow_offer(self) -> None:
+        offered = self.is_shown, self.table is None, self.has_cells, self.listing.failures_only
+        if offered != self._offered:
+            self._offered = offered
+            self.commands_changed.emit()
 
     def _carried_over(self, new: tuple[Scenario, ...]) -> Sequence[int]:
         """The order after scenarios came or went, for until they are arranged anew."""

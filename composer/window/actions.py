@@ -89,7 +89,7 @@ class Actions(QObject):
         for signal in (
             self._workspace.history_changed,
             context.grid.area_changed,
-            context.scenario_grid.selection_changed,
+            context.scenario_grid.commands_changed,
             context.arrangement.changed,
         ):
             signal.connect(self._refresh)

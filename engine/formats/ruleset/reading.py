@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from engine.background import paced
 from engine.formats.ruleset import declarations
 from engine.formats.ruleset.blocks import (
     Block,
@@ -442,7 +443,7 @@ def reread(typed: list[str], known: Mapping[str, _Known], source: Source) -> Doc
     """Reads the pieces of an edited `.ruleset` file, except the known items. `source` has its own line endings."""
     blocks: list[Block] = []
     unused, line, newline = dict(known), 1, source.newline
-    for piece in typed:
+    for piece in paced(typed):
         count = piece.count("\n")
         block = _block_at(unused.pop(piece, None), line, count)
         blocks += [block] if block else split_blocks(piece.replace("\n", newline), line)
