@@ -19,8 +19,10 @@ from engine.facts.validation import member_converter
 from engine.facts.values import ABSENT, MismatchError, converter
 from engine.language.suggestions import suggestion
 from engine.library.dates import in_zone
+from engine.model import types
 from engine.model.documents import Scenario
 from engine.model.errors import FileError, Place, RuleError
+from engine.model.types import without_null
 from engine.model.words import first_lines, free_name, shortened
 from engine.scenarios.given import named_file, row_type
 from engine.scenarios.running import ScenarioResult
@@ -61,7 +63,9 @@ def editable_text(
     if value is ABSENT or not column.path or isinstance(value, tuple):
         return shown
     plain = value.removesuffix("T00:00:00") if isinstance(value, str) else ""
-    for text in (shown, plain):
+    # A date in digits alone could be read in another order wherever it is pasted.
+    is_in_digits = without_null(column.type) is types.DATETIME and not re.search("[A-Za-z]{3}", shown)
+    for text in (plain,) if is_in_digits else (shown, plain):
         with suppress(ValueError):
             if text and _value_of(text, column, OWN_DIALECT) == value:
                 return text
@@ -218,6 +222,8 @@ def _with_cell(
             (member_converter(member) if column.kind == "given" else converter(member.type, True))(deepcopy(value))
         except MismatchError as mismatch:
             raise ValueError(f"This does not fit: {mismatch}.") from None
+    if repr(value) == repr(table.value(scenario, column)):
+        return scenario
     if column.kind == "expected":
         return replace(scenario, expectations=statements.with_value(expected, column.path, value))
     return replace(scenario, given=with_given(table, scenario.given, column.path, value))

@@ -10,6 +10,7 @@ from PySide6.QtCore import QAbstractTableModel, QEvent, QItemSelectionModel, QOb
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemDelegate,
+    QAbstractItemView,
     QCompleter,
     QHeaderView,
     QStyledItemDelegate,
@@ -36,7 +37,7 @@ MARKS = {"passed": ("✓ Passed", "good"), "failed": ("✕ Failed", "error"), "e
 
 _Role = Qt.ItemDataRole
 _Hint = QAbstractItemDelegate.EndEditHint
-_Trigger = QTableView.EditTrigger
+_Trigger = QAbstractItemView.EditTrigger
 _FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
 _GROUPS = {"expected": ("Expected", "accent"), "actual": ("Actual", "muted"), "given": ("Given", "muted")}
 

@@ -123,7 +123,8 @@ class ScenariosPanel(Panel):
         if not self._is_shared_by_hand:
             rows = (len(self._grid.scenarios) + 1) * self._view.verticalHeader().defaultSectionSize()
             spare = self.height() - rows - _DETAIL_LINES * line_height()  # the bars and the headings take as much
-            below = max(_DETAIL_LINES * line_height(), min(spare, self.height() // 2))
+            least = max(min(_DETAIL_LINES * line_height(), self.height() // 4), self._detail.minimumSizeHint().height())
+            below = max(least, min(spare, self.height() // 2))
             if self._detail.isVisible() and abs(self._body.sizes()[1] - below) > 1:
                 self._body.setSizes([self.height() - below, below])
 
