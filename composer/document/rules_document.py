@@ -67,6 +67,7 @@ class RulesDocument(OpenDocument[Document]):
         self.unread_text: UnreadText | None = None
         self.stored: VersionContent | None = None  # the save that is being edited
         self.version: Version | None = None  # as last heard of, since others publish and deploy it
+        self._compared = content, content, False  # a content, a save, and whether they differ
         self._repository: Callable[[], Repository] | None = None
 
     @classmethod
@@ -136,10 +137,12 @@ class RulesDocument(OpenDocument[Document]):
 
     @property
     def is_modified(self) -> bool:
-        # Unchanged parts are the same objects, so comparing is quick however large the document is.
+        # Unchanged parts are mostly the same objects, which compare quickly. Those that were read twice are not.
         if self.is_read_only:
             return without_scenarios(self.content) != without_scenarios(self.saved)
-        return differs(self.content, self.saved)
+        if self._compared[0] is not self.content or self._compared[1] is not self.saved:
+            self._compared = self.content, self.saved, differs(self.content, self.saved)
+        return self._compared[2]
 
     @property
     def merge_base(self) -> MergeBase:

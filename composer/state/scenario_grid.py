@@ -112,8 +112,8 @@ class ScenarioGrid(QObject):
 
     @property
     def listed(self) -> list[Scenario]:
-        """The scenarios as they are filtered and sorted."""
-        return [self.scenarios[each] for each in self.order]
+        """The scenarios as they are filtered and sorted. A filter that is out of view leaves none out."""
+        return [self.scenarios[each] for each in self.order] if self.is_shown else [*self.scenarios]
 
     @property
     def has_cells(self) -> bool:

@@ -32,6 +32,7 @@ from engine.runtime.budget import Cancel
 from engine.scenarios.expectations import aggregate_text, equalities, firing_text, member_values, root_values
 from engine.scenarios.given import row_type
 from engine.scenarios.running import ScenarioRunner
+from engine.scenarios.stated import Statements
 
 _MOST_EXPECTATIONS = 500
 MOST_SCENARIOS = 10_000
@@ -95,6 +96,8 @@ def _expectations(
     runner: ScenarioRunner, before: Any, outcome: CoveredRun, expected: tuple[str, ...] = ()
 ) -> tuple[str, ...]:
     if expected:
+        if any(".Count" in each or ".Length" in each for each in expected):
+            expected = Statements(runner.checked).with_lists_of(expected, outcome.result.facts)
         return tuple(_accepted(runner, before, outcome, each) for each in expected)
     checked = runner.checked
     stated = [*(_of_memory if checked.scope.has_working_memory else _of_root)(checked, before, outcome.result.facts)]

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -158,8 +157,20 @@ class ScenarioRunner:
         self.checked = checked
         self.evaluator = ExpectationEvaluator(checked)
         self._folder = folder
-        self._compiled: Callable[[Answers], CoverageRunner] = cache(partial(CoverageRunner, checked, source=source))
+        self._source = source
+        self._runners: dict[Answers, CoverageRunner | RuleError] = {}
         self._reached: dict[Reached, Reached] = {}  # thousands of runs go the same few ways, which are kept once
+
+    def _compiled(self, answers: Answers) -> CoverageRunner:
+        """Rules that do not compile are also tried only once, and not for each of thousands of scenarios."""
+        if answers not in self._runners:
+            try:
+                self._runners[answers] = CoverageRunner(self.checked, answers, self._source)
+            except RuleError as error:
+                self._runners[answers] = error
+        if isinstance(found := self._runners[answers], RuleError):
+            raise found.with_traceback(None)
+        return found
 
     def given(self, scenario: Scenario) -> dict[str, Any]:
         return given_facts(self.checked, scenario, self._folder)

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, reduce
 from typing import Any, NamedTuple, TypeAlias
 
 from engine.facts.json_codec import json_value
-from engine.facts.values import ABSENT, converter
+from engine.facts.values import ABSENT, converter, stored_value
 from engine.language.checking.rulesets import Checked
 from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT, WORD, scan
 from engine.language.syntax.literals import RuleSyntaxError, read_literal, read_name, word_text
@@ -125,6 +125,16 @@ class Statements:
         tests = [test for at, each in values.items() for test in self._tests(f"each.{_chain_text(at[1:])}", at, each)]
         positions = tuple({position for each in same.values() for position in each.positions})
         return _replaced(expectations, positions, [aggregate_text("any", path[0], tests)] if tests else [])
+
+    def with_lists_of(self, expectations: tuple[str, ...], facts: Any) -> tuple[str, ...]:
+        """The expectations, with each whole list as the root fact holds it."""
+        for path, stated in self.read(expectations).values.items():
+            if isinstance(stated.value, list) and not self._is_inference and (member := self.member_at(path)):
+                found = reduce(stored_value, path, facts)
+                if found is not ABSENT and (actual := json_value(found, member.type)) != stated.value:
+                    with suppress(ValueError):
+                        expectations = self.with_value(expectations, path, actual)
+        return expectations
 
     def with_firings(self, expectations: Sequence[str], rules: Sequence[str], *, fired: bool) -> tuple[str, ...]:
         """The expectations, with just these rules expected to fire, or else not to."""

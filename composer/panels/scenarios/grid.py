@@ -23,7 +23,7 @@ from composer.document.table_edits import Area
 from composer.state.context import Context
 from composer.widgets import theme
 from composer.widgets.controls import is_enter, named, offer_in_context_menu, styled, text_field, tooltip
-from composer.widgets.item_views import PADDING, TOP, Cell, Index, line_height, paint_cell
+from composer.widgets.item_views import PADDING, TOP, Cell, Index, is_plain_move, line_height, paint_cell
 from composer.widgets.painting import paint_text, pen
 from composer.widgets.panel import with_own_keys
 from engine.model import types
@@ -56,6 +56,7 @@ _MENU = (
     *("accept_outcome", "debug_scenario", "copy_scenario_cells", "copy_scenarios", "paste_scenario_cells"),
     *("clear_scenario_cells", "duplicate_scenarios", "delete_scenarios", "sort_scenarios", "add_scenario_column"),
 )
+_STEPS = {_Hint.SubmitModelCache: (1, 0), _Hint.EditNextItem: (0, 1), _Hint.EditPreviousItem: (0, -1)}
 _CACHED_CELLS = 2048
 _MEASURED_ROWS = 30
 _NARROWEST, _WIDEST = 8, 30  # in digits
@@ -281,6 +282,7 @@ class ScenarioView(QTableView):
         self._wanted_widths: list[int] = []
         self._measured: object = None
         self._is_marking = self._is_fitting = self._is_refused = self._is_painted = False
+        self._is_objection_new = False  # it must outlast the click that closed its cell
         named(styled(self, "rows"), "Scenarios")
         self.setHorizontalHeader(headings := _Headings(context, self._model))
         self.setModel(self._model)
@@ -334,27 +336,38 @@ class ScenarioView(QTableView):
         return super().edit(index, trigger, event)
 
     def closeEditor(self, editor: QWidget, hint: _Hint) -> None:
-        """As in a spreadsheet, Enter moves down and Tab across. Text that is refused stays in its box, to be mended."""
+        """As in a spreadsheet, Enter moves down and Tab across."""
+        self._close(editor, _STEPS.get(hint) if editor is self.indexWidget(self.currentIndex()) else None)
+        if hint == _Hint.RevertModelCache:
+            self.objected.emit("")
+
+    def _close(self, editor: QWidget, step: tuple[int, int] | None) -> None:
+        """Closes the cell, and moves so many rows and columns. Text that is refused stays in its box, to be mended."""
         is_refused, self._is_refused = self._is_refused, False
-        step = {_Hint.SubmitModelCache: (1, 0), _Hint.EditNextItem: (0, 1), _Hint.EditPreviousItem: (0, -1)}.get(hint)
         if is_refused and step:
             return
+        self._is_objection_new = is_refused
         row, column = self.currentIndex().row(), self.currentIndex().column()
         super().closeEditor(editor, _Hint.NoHint)
         self._grid.set_typing(False)
-        if hint == _Hint.RevertModelCache:
-            self.objected.emit("")
         if step:
             column += step[1]
             if 0 <= column < len(self._model.columns) and self._model.columns[column].kind == "actual":
                 column += step[1]
-            self._go_to(row + step[0], column)
+            self._go_to(max(row + step[0], 0), column)
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
         if current.isValid() and not self._is_marking:
             self._note_selection()
             self._grid.visit(current.row())
+            if not self._is_objection_new:
+                self.objected.emit("")
+            self._is_objection_new = False
+
+    def selectionCommand(self, index: Index, event: Any = None) -> QItemSelectionModel.SelectionFlag:
+        is_plain = is_plain_move(event)
+        return QItemSelectionModel.SelectionFlag.ClearAndSelect if is_plain else super().selectionCommand(index, event)
 
     def selectionChanged(self, selected: Any, deselected: Any) -> None:
         super().selectionChanged(selected, deselected)
@@ -369,8 +382,11 @@ class ScenarioView(QTableView):
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not self.hasFocus():  # an open cell passes on the keys that it has no use for
-            super().keyPressEvent(event)
+        if editor := self.indexWidget(self.currentIndex()):  # it passes on the keys that it has no use for
+            if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+                self.commitData(editor)
+                is_down = event.key() == Qt.Key.Key_Down
+                self._close(editor, (1 if is_down else -1, 0))
         elif name := _KEYS.get(_keys(event)):
             self._commands[name].trigger()
         elif is_enter(event):

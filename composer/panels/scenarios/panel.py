@@ -96,7 +96,6 @@ class ScenariosPanel(Panel):
         self.setLayout(column(self._hint, self._body))
         self._view.objected.connect(self._objection.say)
         self._view.detail_wanted.connect(self._detail.focus)
-        self._view.pressed.connect(lambda _: self._objection.say(""))
         context.on_reveal(Spot.SCENARIOS, self._reveal)
         self._is_shared_by_hand = False
         self._body.splitterMoved.connect(lambda *_: setattr(self, "_is_shared_by_hand", True))

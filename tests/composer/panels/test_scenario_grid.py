@@ -104,7 +104,15 @@ def test_cells_are_typed_and_a_bad_one_changes_nothing(quotes):
     assert rows(quotes)[5][:3] == ("Sample", "Q6", "")
     quotes.press("Ctrl+Return")
     assert rows(quotes)[5][:3] == ("✓ Passed", "Q6", "£600.00")
-    quotes.press(*["Ctrl+Z"] * 5)
+    quotes.type("7")
+    quotes.press("Up")
+    quotes.type("none")
+    quotes.press("Down")
+    assert quotes.reads("Expected Fee of Q5") == "none" and rows(quotes)[5][2] == "£7.00"
+    quotes.click_row("Scenarios", "Q8")
+    assert "Expected Fee of “Q5”" in quotes.reads("Problem in the cell")
+    assert quotes.find("Set of test facts").currentText() == "Q8"
+    quotes.press(*["Ctrl+Z"] * 6)
     assert not quotes.document.is_modified
 
 

@@ -223,3 +223,15 @@ def test_an_edited_scenario_runs_alone_and_a_renamed_one_not_at_all():
     assert run_again(cache, ORDERS, scenarios) == 10
     scenarios[:2] = replace(scenarios[0], name="Other"), replace(scenarios[1], expectations=("Large",))
     assert run_again(cache, ORDERS, scenarios) == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "before", "after"),
+    [
+        ("5", ("Reasons.Count == 1", 'Reasons[0] == "Old"'), ("Reasons.Count == 0",)),
+        ("5000", ("Reasons.Count == 0",), ("Reasons.Count == 1", 'Reasons[0] == "Dear; \\"very\\""')),
+    ],
+)
+def test_a_list_is_accepted_whole(value, before, after):
+    scenario = Scenario("A", GIVEN.replace("1200.5", value), before)
+    assert expectations_from_run(bench_of(QUOTES), scenario, expected=before) == after
