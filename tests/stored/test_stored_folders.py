@@ -32,8 +32,8 @@ def test_an_export_has_a_tables_rows_in_its_folder():
 
 
 def test_a_policy_keeps_the_folder_of_a_rule_with_an_else():
-    (rule,) = read_document(FOLDER / "checks.xml").rulesets[0].rules
-    assert (rule.folder, rule.otherwise.text) == ("Eligibility/Driver", "Quote.Declined = false")
+    folders = {each.name: each.folder for each in read_document(FOLDER / "checks.xml").rulesets[0].rules}
+    assert folders == dict.fromkeys(("Too young", "Too young (else)"), "Eligibility/Driver")
 
 
 def test_so_does_the_repository(tmp_path):

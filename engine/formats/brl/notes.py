@@ -17,8 +17,9 @@ from engine.language.syntax.printer import Printer
 from engine.model.documents import VERSION_NUMBER, FactDeclaration, MemberDeclaration, Rule, RuleSet
 from engine.model.settings import RULE_SETTINGS, values_of
 
-_IN_ATTRIBUTES = [each for each in RULE_SETTINGS if each.field in ("priority", "active")]
-NOTED_SETTINGS = [each for each in RULE_SETTINGS if each not in _IN_ATTRIBUTES]
+# Attributes hold two of these. The folder has a note of its own, so that a move does not make a rule count as typed.
+_HELD_APART = [each for each in RULE_SETTINGS if each.field in ("priority", "active", "folder")]
+NOTED_SETTINGS = [each for each in RULE_SETTINGS if each not in _HELD_APART]
 
 
 def noted_declarations(ruleset: RuleSet) -> RuleSet:
@@ -81,14 +82,14 @@ def rule_label(elements: Sequence[Element]) -> str:
 
 
 def rule_note(rule: Rule, elements: Sequence[Element], newline: str) -> str:
-    defaults: dict[str, Any] = {each.field: each.default for each in _IN_ATTRIBUTES}
+    defaults: dict[str, Any] = {each.field: each.default for each in _HELD_APART}
     text = note_text(RuleSet("", (replace(rule, name="", origin=None, **defaults),)))
     return note_xml(rule_label(elements), text, newline)
 
 
 def noted_rule(stored: Rule, note: Note, first_line: int) -> Rule:
     noted = next(iter(noted_ruleset(note.text, first_line).rules), stored)
-    return replace(noted, name=stored.name, line=stored.line, **values_of(stored, _IN_ATTRIBUTES))
+    return replace(noted, name=stored.name, line=stored.line, **values_of(stored, _HELD_APART))
 
 
 def rule_says_more(rule: Rule, stored: Rule, printer: Printer) -> bool:

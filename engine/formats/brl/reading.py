@@ -13,7 +13,7 @@ from engine.formats.brl.elements import BRL, TYPES, named, numbered, parts, read
 from engine.formats.brl.links import LinkSubject
 from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, RuleOrigin
 from engine.formats.brl.vocabularies import read_vocabulary
-from engine.formats.markup.notes import DECLARATIONS, find_note, noted_ruleset, notes_in
+from engine.formats.markup.notes import DECLARATIONS, RULE_FOLDER, find_note, noted_ruleset, notes_in
 from engine.formats.markup.tree import Element, ElementError, LineCounter, only
 from engine.language.bindings import OVERLOADS, overloads_detail
 from engine.language.syntax.literals import quoted
@@ -136,9 +136,10 @@ class PolicyReader:
         kept_xml = "".join((*reader.opaque, *unknown))
         comments = (each for each in elements.comments_within(element) if f"<!--{each}-->" not in kept_xml)
         details = numbered("comment", comments) + numbered("element", unknown)
-        return Rule(
+        rule = Rule(
             name, condition, then, priority=number, active=active, slots=reader.slots, details=details, line=place.line
         )
+        return replace(rule, folder=note.text) if (note := find_note(element, RULE_FOLDER)) else rule
 
     def _with_notes(self, stored: list[tuple[Element, Rule]]) -> Iterator[Rule]:
         """The rules as their notes give them. A note that covers two elements makes them one rule with an `else`."""
@@ -146,7 +147,7 @@ class PolicyReader:
         while at < len(stored):
             element, rule = stored[at]
             origin = RuleOrigin(element, stored=stored[at : at + 1])
-            for note in notes_in(element):
+            for note in (each for each in notes_in(element) if each.label != RULE_FOLDER):
                 from engine.formats.brl import notes  # it needs the printer, and most policies have no notes
 
                 for covered in (stored[at : at + 1], stored[at : at + 2]):

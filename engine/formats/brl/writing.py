@@ -17,7 +17,7 @@ from engine.formats.brl.rule_writing import PolicyContext, rule_xml
 from engine.formats.brl.vocabularies import vocabulary_xml
 from engine.formats.markup.editing import ElementEdit, ElementOrigin, Kept, merged, own_origins, unchanged
 from engine.formats.markup.export_checks import XmlExport
-from engine.formats.markup.notes import DECLARATIONS, note_text, note_xml, notes_in
+from engine.formats.markup.notes import DECLARATIONS, RULE_FOLDER, note_text, note_xml, notes_in
 from engine.formats.markup.tree import Element, declaration, parse_xml
 from engine.formats.markup.writing import ExportError, Markup, NewElement, XmlLayout, with_root, xml_text
 from engine.language.syntax.printer import Printer
@@ -204,8 +204,9 @@ class _PolicyWriter:
         if not written.forms:
             return [unchanged(each) for each in written.stored]
         children: list[Markup] = []
+        folder = [note_xml(RULE_FOLDER, written.rule.folder, self._target.newline)] if written.rule.folder else []
         for at, form in enumerate(written.forms):
-            first = [written.note] if written.note and not at else []
+            first = [*folder, *([written.note] if written.note and not at else [])]
             if at < len(written.bases) and (base := written.bases[at]):
                 children.append(self._merged_rule(written.stored[at], base, form, first))
             else:

@@ -11,6 +11,7 @@ from engine.model.source import Source, with_plain_newlines
 
 DECLARATIONS = "declarations"
 AS_TYPED = "terms and tables"
+RULE_FOLDER = "rule folder"
 
 _NOTE = re.compile(r"rule-composer ([\w ]+):\n(.*)\n", re.DOTALL)
 # A comment cannot hold `--` or control characters, and XML does not read character references in it. We do.

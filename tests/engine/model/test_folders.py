@@ -99,7 +99,7 @@ def test_they_survive_a_save_and_a_move_after_it(ending, path):
 def test_an_export_keeps_them_in_comments_alone(ending):
     paths = {"Else": AWKWARD[0], "Term": "A/B", "Fee": "C"}
     data = document_bytes(filed(shop(ending), paths.get), ending)
-    rows = {"Fee row 1": "C", "Fee row 2": "C"}
+    rows = {"Fee row 1": "C", "Fee row 2": "C"} | ({"Else (else)": AWKWARD[0]} if ending == ".xml" else {})
     assert folders(read_bytes(data, f"shop{ending}")) == {"Else": AWKWARD[0], "Term": "A/B", **rows}
     assert without_notes(data) == without_notes(document_bytes(shop(ending), ending))
 
@@ -113,6 +113,18 @@ def test_an_imported_file_gains_only_comments_and_loses_them_again(name):
     assert ({*folders(read).values()}, without_notes(data)) == ({"All/Of them"}, without_notes(before))
     assert [each.is_refiling for each in compare(original, read)] == [True]
     assert document_bytes(filed(read, lambda _: ""), ending, keep_drafts=True) == before
+
+
+def test_a_policy_that_is_moved_again_after_it_was_opened_again_keeps_its_xpaths():
+    body = 'fact Order\n    document "Orders"\n    selector "/Order"\n    Fee: int\n' + rule(
+        'Exists(Order, "//Gift")', "Order.Fee = 1"
+    )
+    exported = without_notes(document_bytes(document(body, "mode inference"), ".xml"))
+    data = original = exported.replace(b"//*[local-name()='Gift']", b"//Gift")
+    assert original != exported
+    for path in ("A", "B"):
+        data = document_bytes(filed(read_bytes(data, "p.xml"), {"R": path}.get), ".xml", keep_drafts=True)
+        assert (folders(read_bytes(data, "p.xml")), without_notes(data)) == ({"R": path}, original)
 
 
 def outcomes(rules):

@@ -19,14 +19,8 @@ fact Quote
       </class>
     </bindings>
     <rule name="Too young" priority="0" active="true">
-      <!--rule-composer rule c35cb9c2:
-ruleset ""
-
-rule ""
-    folder "Eligibility/Driver"
-    if Quote.Age < 18
-    then Quote.Declined = true
-    else Quote.Declined = false
+      <!--rule-composer rule folder:
+Eligibility/Driver
 -->
       <if>
         <compare operator="less than">
@@ -59,6 +53,9 @@ rule ""
       </then>
     </rule>
     <rule name="Too young (else)" priority="0" active="true">
+      <!--rule-composer rule folder:
+Eligibility/Driver
+-->
       <if>
         <not>
           <compare operator="less than">
@@ -93,4 +90,4 @@ rule ""
     </rule>
   </ruleset>
 </brl>
-<!--rule-composer export 05417484-->
+<!--rule-composer export f8d9aa72-->
