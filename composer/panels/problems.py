@@ -13,9 +13,9 @@ from composer.editors.rule_text import SLOT_CODES
 from composer.state.checks import Findings
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets import theme
 from composer.widgets.controls import offer_in_context_menu
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Table
+from composer.widgets.layouts import take_share
 from composer.widgets.painting import WRAPPED, paint_text, wrapped_height
 from engine.model.errors import Diagnostic
 from engine.model.tables import HEADING
@@ -36,6 +36,7 @@ _LINKS = {
 
 _MESSAGE = 2  # the column
 _MARGIN = 6
+_FEW, _SHARE = 3, 0.38  # more problems than a few get that share of the height
 
 
 def _finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> Iterator[Row]:
@@ -86,9 +87,14 @@ class ProblemsPanel(Table):
         self.entered_by_key.connect(lambda: self._go(self.currentIndex().row()))
         self.horizontalHeader().sectionResized.connect(self._fit)
         offer_in_context_menu(self, (context.actions[name] for name in _MENU))
-        context.on_reveal(Spot.PROBLEMS, self.setFocus)
+        context.on_reveal(Spot.PROBLEMS, self._open)
         self._checks.changed.connect(self._refresh)
         self._findings.changed.connect(self._refresh)
+
+    def _open(self) -> None:
+        if self.rows.rowCount() > _FEW:
+            take_share(self, _SHARE)
+        self.setFocus()
 
     def _refresh(self) -> None:
         found, findings = self._checks.diagnostics, self._findings
@@ -126,8 +132,7 @@ class ProblemsPanel(Table):
             super().paint_item(painter, area, index)
             return
         cell = self.rows.row_at(index.row()).cells[_MESSAGE]
-        if self.selectionModel().isSelected(index):
-            painter.fillRect(area, theme.colour("selected"))
+        self.paint_ground(painter, area, index)
         paint_text(painter, area.adjusted(PADDING, 0, -PADDING, 0), shortened(cell.text), cell.tone, WRAPPED)
 
     def _click(self, index: Index) -> None:

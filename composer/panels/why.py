@@ -51,6 +51,7 @@ class _CycleDrawing(QWidget):
         named(self, "The loop")
         self._boxes: list[Cell] = []
         self._arrows: set[tuple[int, int]] = set()
+        self.setFixedWidth(line_height() * 15)
         self.hide()
 
     def show_cycle(self, cycle: Cycle | None, names: Sequence[str]) -> None:
@@ -257,7 +258,8 @@ class WhyPanel(Panel):
         self._tree.entered_by_key.connect(self._take)
         close = named(button("Close", self._close), "Close the answer")
         top = row(self._title, close, margins=(14, 6, 8, 2), grow=[self._title])
-        self.setLayout(column(top, self._cycle, self._tree, self._proposal, spacing=0))
+        parts = row(self._tree, column(self._cycle, STRETCH), spacing=0, grow=[self._tree])
+        self.setLayout(column(top, parts, self._proposal, spacing=0, grow=[parts]))
         context.on_reveal(Spot.WHY, self._ask)
         self._player.changed.connect(self._follow)
         self.hide()

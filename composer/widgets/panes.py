@@ -111,7 +111,7 @@ class KeptSplitter(QSplitter):
             self.addWidget(widget)
             self.setStretchFactor(index, share)
         self.splitterMoved.connect(self._note_sizes)
-        self._arrangement.was_reset.connect(self._restore)
+        self._arrangement.changed.connect(self._restore)  # which also ends any loan of room to a long list
         self._restore()
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -49,7 +49,7 @@ def workbench(context: Context) -> QWidget:
     context.on_reveal(Spot.RULES, lambda *_: pages.take_focus() if left.isHidden() else None)
     centre = _centre(context, pages)
     why, bottom = with_own_keys(styled(WhyPanel(context), "panel")), pane(_Bottom(context), Pane.BOTTOM)
-    middle = KeptSplitter(context, "centre", _DOWN, (centre, 280, 1), (why, 190, 0), (bottom, 144, 0))
+    middle = KeptSplitter(context, "centre", _DOWN, (centre, 280, 1), (why, 190, 1), (bottom, 144, 0))
     right = pane(_right(context), Pane.RIGHT)
     for each, width in ((left, _LEAST_SIDE), (middle, _LEAST_CENTRE), (right, _LEAST_SIDE)):
         each.setMinimumWidth(width)

@@ -29,7 +29,7 @@ def test_changing_testing_comparing_publishing_and_exporting(pricing):
     deploy_and_start_a_draft(pricing)
     raise_the_discount(pricing)
     pricing.until(lambda: "2 of 3 pass" in pricing.reads("State of the scenarios"))
-    pricing.command("Go to scenarios")
+    pricing.click("State of the scenarios")
     pricing.click("Accept actual outcome")
     pricing.until(lambda: "3 of 3 pass" in pricing.reads("State of the scenarios"))
     pricing.command("Compare")
