@@ -78,6 +78,31 @@ def write_result_document(path: Path, data: bytes, *, force: bool) -> None:
     note_export(path, data)
 
 
+def work_under_scenarios(path: Path) -> list[str]:
+    """What is lost if a workbook of scenarios replaces the file. An earlier one that is unedited holds no work."""
+    from engine.scenarios.exporting import SHEET
+
+    if not _has_content(path):
+        return []
+    try:
+        held = file_bytes(path)
+    except FileError as error:
+        return [f"What it holds is not known. {error.message}"]
+    if format_by_signature(held) is not WORKBOOK:
+        return ["It is another kind of file, or is damaged."]
+    if not is_seal_intact(held):
+        return ["It is someone's workbook, or has been edited since it was exported."]
+    return [] if _sheet_titles(held) == [SHEET] else ["It is a workbook of rules."]
+
+
+def _sheet_titles(workbook: bytes) -> list[str]:
+    from openpyxl import load_workbook
+
+    with suppress(Exception):  # openpyxl lets through whatever its parsers raise
+        return load_workbook(BytesIO(workbook), read_only=True).sheetnames
+    return []
+
+
 def write_export(
     path: Path,
     data: bytes,
@@ -98,6 +123,12 @@ def write_export(
 def note_export(path: Path, data: bytes | None, source: str = "") -> None:
     """Remembers what was written, so that the next export knows it for ours. None marks someone's work."""
     _write_note(path, _digest(data) if data else None, source)
+
+
+def exported_from(path: Path) -> Path | None:
+    """The file from which this user last exported to that path, if any."""
+    note = _read_note(path)
+    return Path(note.source) if note and note.digest and note.source else None
 
 
 def note_results(path: Path) -> None:

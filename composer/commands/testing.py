@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, TypeVar
 
 from composer.commands.base import Commands
-from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.state.background import cancel_on_exit, with_ui_priority
 from composer.state.playhead import Recording
 from composer.state.scenario_grid import is_failure
 from composer.state.workspace import Spot
-from composer.widgets.prompts import Cancelled, ask_files, ask_text, wait_for_rows
+from composer.widgets.prompts import Cancelled, ask_text, wait_for_rows
 from engine.model.documents import Scenario
 from engine.model.errors import RuleError
 from engine.model.words import counted
@@ -24,14 +22,13 @@ if TYPE_CHECKING:
     from engine.analysis.checks.findings import Finding
     from engine.analysis.proposals import ProposedScenarios
     from engine.batch.workers import Progress
-    from engine.facts.tabular.dialect import Dialect
     from engine.scenarios.running import ScenarioRunner
 
 T = TypeVar("T")
 
 
 class ScenarioCommands(Commands):
-    """Keeps, accepts, imports, proposes and runs scenarios. Each change is one step to undo."""
+    """Keeps, accepts, proposes and runs scenarios. Each change is one step to undo."""
 
     def keep(self) -> None:
         """Keeps the run's outcome as expectations. Others are someone's work, so it then adds a scenario."""
@@ -91,24 +88,6 @@ class ScenarioCommands(Commands):
         stated = table.statements.read(expected).values
         kept = sorted(at for path in table.expected_paths if path in stated for at in stated[path].positions)
         return tuple(expected[at] for at in kept) or expected
-
-    def import_table(self) -> None:
-        from engine.scenarios.generating import imported_scenarios
-
-        title = "Import scenarios: a row each, with columns such as “expect Total”"
-        path = ask_files(self._window, title, self._document.folder or Path.cwd(), "Tables (*.csv *.txt *.xlsx)")[0]
-        runner = self._context.scenario_runs.runner_maker()
-
-        def read(dialect: Dialect) -> tuple[list[Scenario], list[str]]:
-            notices: list[str] = []
-            return imported_scenarios(runner().checked, path, dialect, notices.append), notices
-
-        with self._reporting(f"The scenarios in {path.name} could not be imported."):
-            scenarios, notices = read_facts(self._workspace, self._window, "Importing", path, read)
-        self._fact_sets.extend(scenarios)
-        self._workspace.reveal(Spot.SCENARIOS)
-        self._announce(f"Imported {counted(len(scenarios), 'scenario')}.")
-        tell_left_out(self._window, notices)
 
     def propose(self) -> None:
         """Adds scenarios for the branches and rows that none reaches."""

@@ -40,7 +40,7 @@ def read_asking(
         except AmbiguityError as error:
             if getattr(dialect, error.setting) in error.choices:  # asking again would not help
                 raise
-            answer: dict[str, Any] = {error.setting: _ask(parent, error)}
+            answer: dict[str, Any] = {error.setting: ask_dialect(parent, error)}
             dialect = replace(dialect, **answer)
 
 
@@ -55,7 +55,7 @@ def read_facts(
     return result
 
 
-def _ask(parent: QWidget, error: AmbiguityError) -> str:
+def ask_dialect(parent: QWidget, error: AmbiguityError) -> str:
     question = _QUESTIONS[error.setting]
     answers = named(QListWidget(), question)
     answers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

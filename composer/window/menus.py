@@ -15,6 +15,7 @@ from composer.commands.files import FileCommands
 from composer.commands.repository import RepositoryCommands
 from composer.commands.rule_book import BookCommands
 from composer.commands.rules import FactSetCommands, RuleCommands, RulesetCommands
+from composer.commands.scenario_tables import ScenarioTableCommands
 from composer.commands.tables import TableCommands
 from composer.commands.terms import TermCommands
 from composer.commands.testing import FindingCommands, ScenarioCommands
@@ -471,6 +472,7 @@ def _run_menu(context: Context, window: QWidget, files: FileCommands, flow: Call
 def _test_menu(context: Context, window: QWidget) -> Menu:
     workspace = context.workspace
     scenarios, findings = ScenarioCommands(context, window), FindingCommands(context, window)
+    tables = ScenarioTableCommands(context, window)
     run = partial(run_on_facts, context, window)
     has_items = workspace.listed_items
 
@@ -493,7 +495,14 @@ def _test_menu(context: Context, window: QWidget) -> Menu:
             Command("debug_scenario", "Debug this scenario", scenarios.debug, "", has_scenario),
             Command("run_scenarios", "Run all scenarios", scenarios.run_all, "Ctrl+F5", has_scenario),
             Command("propose_scenarios", "Propose scenarios for what none reaches", scenarios.propose, "", has_rules),
-            edit_command("import_scenarios", "Import scenarios from CSV or Excel…", scenarios.import_table),
+            edit_command("import_scenarios", "Import scenarios from CSV or Excel…", tables.import_table),
+            Command(
+                "export_scenarios",
+                "Export scenarios to Excel…",
+                tables.export,
+                "",
+                lambda: bool(workspace.ruleset.scenarios),
+            ),
         ],
         *scenario_groups(context, window),
         [

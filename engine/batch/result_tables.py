@@ -8,9 +8,7 @@ from __future__ import annotations
 import csv
 import io
 import pickle
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -19,6 +17,7 @@ from typing import Any, BinaryIO, TypeAlias
 from engine.batch.summaries import verdicts_in
 from engine.batch.workers import Progress, reported
 from engine.facts.json_codec import json_text
+from engine.facts.tabular.sheet_writing import append_headings, exact_cell, is_like_a_formula, written_sheet
 from engine.model.errors import FileError, Place
 
 Heading: TypeAlias = tuple[str, ...]
@@ -27,10 +26,7 @@ Cells: TypeAlias = dict[Heading, Any]
 INPUT, ERROR = ("(input)",), ("(error)",)
 
 MOST_SHEET_ROWS = 1_048_575  # below the headings
-_MOST_COLUMNS, _LONGEST_CELL, _MOST_DIGITS = 16_384, 32_767, 15  # Excel's other limits
-_LIKE_A_FORMULA = re.compile(r"(?![-+][0-9.]*\Z)\s*[-+=@]|[\t\r]").match
-# What XML cannot hold or would alter, and text that Excel would take for the escape of such a character.
-_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_MOST_COLUMNS = 16_384
 
 
 def cells_of(line: dict[str, Any], place: str, is_inference: bool) -> Cells:
@@ -106,53 +102,22 @@ def _write_csv(names: list[str], rows: Iterator[Sequence[Any]], stream: BinaryIO
 
 def _csv_cell(value: Any) -> Any:
     if type(value) is str:
-        return f"'{value}" if _LIKE_A_FORMULA(value) else value
+        return f"'{value}" if is_like_a_formula(value) else value
     if type(value) is bool:
         return "true" if value else "false"
     return _Digits(value) if type(value) is Decimal else value
 
 
 def _write_sheet(names: list[str], rows: Iterator[Sequence[Any]], stream: BinaryIO, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
-
-    book = Workbook(write_only=True)
-    sheet: Any = book.create_sheet("Results")
-    sheet.freeze_panes = "B2"
-    for number, name in enumerate(names, 1):
-        sheet.column_dimensions[get_column_letter(number)].width = min(max(len(name) + 3, 12 if number > 1 else 22), 50)
-
     def cell_for(value: Any, name: str, place: str) -> Any:
-        if value is None or type(value) is bool or (type(value) is int and abs(value) < 10**11):
-            return value
-        text = value if type(value) is str else repr(value) if type(value) is float else format(Decimal(value), "f")
-        if len(text.encode("utf-16-le", "surrogatepass")) > 2 * _LONGEST_CELL:
-            cause = f"{name} of {place} is longer than the {_LONGEST_CELL:,} characters that a cell holds."
-            raise FileError(f"{cause} Give a name that ends in .csv or .jsonl.", Place(str(path)))
-        cell: Any = WriteOnlyCell(sheet)
-        # Set past openpyxl, which would take =… for a formula, and round a number.
-        cell._value, cell.data_type = _NEEDS_ESCAPE.sub(lambda each: f"_x{ord(each[0]):04X}_", text), "s"
-        if type(value) is float:
-            cell.data_type = "n"
-        elif type(value) is not str and len(text.replace(".", "").lstrip("-0")) <= _MOST_DIGITS:
-            places = len(text.partition(".")[2])
-            cell.data_type, cell.number_format = "n", f"0.{'0' * places}" if places else "#0"
-        elif _LIKE_A_FORMULA(text) or text[:1].isdigit():
-            cell.quotePrefix = True  # so that it also stays text when someone edits it
-        return cell
+        try:
+            return exact_cell(sheet, value)
+        except ValueError as error:
+            cause = f"{name} of {place} {error} Give a name that ends in .csv or .jsonl."
+            raise FileError(cause, Place(str(path))) from None
 
-    try:
+    with written_sheet(stream, "Results", "B2") as sheet:
         headings = [cell_for(each, "A heading", "the results") for each in names]
-        for each in headings:
-            each.font = Font(name="Calibri", size=11, bold=True)
-        sheet.append(headings)
+        append_headings(sheet, headings, [22, *[12] * (len(names) - 1)])
         for row in rows:
             sheet.append([cell_for(value, name, row[0]) for value, name in zip(row, names, strict=True)])
-    except BaseException:
-        with suppress(Exception):  # openpyxl keeps the rows in a file of its own until the process ends
-            sheet.close()
-            sheet._writer.cleanup()
-        raise
-    book.save(stream)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from engine.facts.files import FactRecord, ParsedJson, check_facts_file, is_tabl
 from engine.facts.json_codec import json_text, json_value
 from engine.facts.json_schema import read_schema
 from engine.facts.sample_types import json_fact, table_fact
-from engine.facts.tabular.cells import loosely
+from engine.facts.tabular.cells import cell_text, loosely
+from engine.facts.tabular.columns import key_column
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect
 from engine.facts.tabular.tables import FactRow
 from engine.facts.validation import validated
@@ -26,6 +27,7 @@ from engine.model.documents import FactDeclaration, MemberDeclaration, Mode, Rul
 from engine.model.errors import FileError, Place, RuleError
 from engine.model.syntax import TypeName
 from engine.model.types import NO_DEFAULT, NUMBERS, FactType, ListType, MapType, NodeFact, Schema, Type
+from engine.model.words import free_name
 
 _ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
 _MOST_ROWS = 10_000  # types are worked out from this many
@@ -179,13 +181,13 @@ def corrected(proposal: TypeProposal, corrections: Corrections) -> tuple[RuleSet
     is_inference, is_xml = corrections.mode == "inference", bool(root.document)
     given, causes = [], []
     if proposal.sample:
-        for label, record in _labelled(proposal, root):
+        for label, place, record in _labelled(proposal, root):
             try:
                 given.append((label, in_zone(corrections.timezone, _facts)(record, root, corrections)))
             except AmbiguityError:
                 raise
             except RuleError as error:
-                causes.append(f"{label}: {error.message}")
+                causes.append(f"{place}: {error.message}")
 
     ruleset = _with_members(proposal, corrections)
     if not is_inference and is_xml:  # only working memory can hold a whole document
@@ -225,10 +227,23 @@ def _are_numbers(*written: TypeName | None) -> bool:
     return {each and each.name for each in kinds} <= set(map(str, NUMBERS))
 
 
-def _labelled(proposal: TypeProposal, root: FactType) -> Iterator[tuple[str, FactRecord]]:
+def _labelled(proposal: TypeProposal, root: FactType) -> Iterator[tuple[str, str, FactRecord]]:
+    """The first records, each after its name and its place in words."""
     records = list(islice(read_records(str(proposal.sample), root, proposal.dialect), MOST_TEST_FACTS))
+    keys, taken = _keys(records), set[str]()
     for number, each in enumerate(records, 1):
-        yield f"Row {each.line}" if each.line else f"Sample {number}" if len(records) > 1 else "Sample", each
+        place = f"Row {each.line}" if each.line else f"Sample {number}" if len(records) > 1 else "Sample"
+        taken.add(name := free_name([keys.get(each.line) or place, place], taken, f"{place} #"))
+        yield name, place, each
+
+
+def _keys(records: Sequence[FactRecord]) -> dict[int | None, str]:
+    """By its number, what each row of a table has in the key column, if there is one."""
+    rows = [each.content for each in records if isinstance(each.content, FactRow)]
+    cells = zip_longest(*(each.cells for each in rows), fillvalue="")
+    columns = dict(zip(rows[0].layout.headings if rows else (), cells, strict=False))
+    keys = columns[key] if (key := key_column(columns)) else ()
+    return {row.number: cell_text(each) for row, each in zip(rows, keys, strict=False) if isinstance(each, str | int)}
 
 
 def _facts(record: FactRecord, root: FactType, corrections: Corrections) -> Any:

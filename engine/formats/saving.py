@@ -17,11 +17,13 @@ from engine.facts.input_files import check_size
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
 from engine.formats.registry import FORMATS, RULE_BOOK, RULESET, WORKBOOK, Format, format_by_path, format_for, format_of
-from engine.model.documents import Document, RuleSet, Vocabulary
+from engine.model.documents import Details, Document, RuleSet, Vocabulary
 from engine.model.errors import FileError, Place
 from engine.model.source import with_plain_newlines
 from engine.model.types import Schema
 from engine.model.words import one_of
+
+SCENARIO_DETAIL = "scenario "  # starts the name of a ruleset's detail that goes wherever its scenarios go
 
 _SEAL = b"<!--rule-composer export %08x-->\n"
 _SEAL_PATTERN = re.compile(rb"<!--rule-composer export ([0-9a-f]{8})-->")
@@ -61,7 +63,7 @@ def document_bytes(
         document = linked(document, to_read=format_ is RULE_BOOK)
     if format_.holds_tables:
         data = format_.write(document, schema, keep_drafts)
-        return _sealed_workbook(data) if format_ is WORKBOOK else data
+        return sealed_workbook(data) if format_ is WORKBOOK else data
     data = _expanded_bytes(without_scenarios(document), format_, schema, keep_drafts)
     if keep_drafts:
         check_size(len(data), document.file, f"It could not be opened again. Save it as {RULESET.noun}.")
@@ -92,8 +94,19 @@ def ruleset_text(document: Document) -> str:
 
 
 def without_scenarios(document: Document) -> Document:
-    rulesets = (replace(each, scenarios=()) if each.scenarios else each for each in document.rulesets)
-    return replace(document, rulesets=tuple(rulesets))
+    return replace(document, rulesets=tuple(with_scenarios_of(each, RuleSet("")) for each in document.rulesets))
+
+
+def scenario_details(ruleset: RuleSet) -> Details:
+    return tuple(each for each in ruleset.details if each[0].startswith(SCENARIO_DETAIL))
+
+
+def with_scenarios_of(ruleset: RuleSet, other: RuleSet) -> RuleSet:
+    """The ruleset with the scenarios of another, and with the details that say how those are imported."""
+    if ruleset.scenarios is other.scenarios and scenario_details(ruleset) == scenario_details(other):
+        return ruleset
+    own = (each for each in ruleset.details if not each[0].startswith(SCENARIO_DETAIL))
+    return replace(ruleset, scenarios=other.scenarios, details=(*own, *scenario_details(other)))
 
 
 def has_terms_or_tables(ruleset: RuleSet) -> bool:
@@ -111,7 +124,7 @@ def _sealed_xml(data: bytes) -> bytes:
     return data + (_SEAL % _text_digest(data)).replace(b"\n", b"\r\n" if b"\r\n" in data else b"\n")
 
 
-def _sealed_workbook(data: bytes) -> bytes:
+def sealed_workbook(data: bytes) -> bytes:
     """A workbook with a seal as the comment of its zip file, which any program that saves it drops."""
     from zipfile import ZipFile
 

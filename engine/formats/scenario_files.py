@@ -10,7 +10,7 @@ from pathlib import Path
 
 from engine.facts.input_files import file_bytes
 from engine.formats.registry import EDITABLE, RULESET, format_of
-from engine.formats.saving import document_bytes
+from engine.formats.saving import document_bytes, scenario_details, with_scenarios_of
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, Place
 from engine.model.source import decode
@@ -116,7 +116,7 @@ class ScenarioFile:
             return document
         found = sections_for(tuple(map(ruleset_label, document.rulesets)), sections)
         rulesets = (
-            replace(each, scenarios=section.scenarios) if section else each
+            with_scenarios_of(each, section) if section else each
             for each, section in zip(document.rulesets, found, strict=True)
         )
         return replace(document, rulesets=tuple(rulesets))
@@ -126,15 +126,15 @@ class ScenarioFile:
         labels = tuple(map(ruleset_label, rulesets))
         path = self.path if rules == self.rules and not self.is_left_behind else scenarios_path(rules)
         before = self.joined(Document(tuple(map(RuleSet, self.labels)))).rulesets
-        is_same = labels == self.labels and [each.scenarios for each in before] == [each.scenarios for each in rulesets]
-        if is_same or not (self.data or any(each.scenarios for each in rulesets)):
+        is_same = labels == self.labels and [*map(_kept_beside, before)] == [*map(_kept_beside, rulesets)]
+        if is_same or not (self.data or any(any(_kept_beside(each)) for each in rulesets)):
             return ScenarioFile(rules, labels, path, self.data, error=self.error)
         try:
             used = [each for each in self.document.rulesets if not any(each is one for one in self._spare)]
         except FileError as error:
             raise FileError(f"{error.message} Mend this file of test facts, or move it away.", error.place) from None
         sections = (
-            replace(section or RuleSet(""), name=each.name, version=each.version, scenarios=each.scenarios)
+            replace(with_scenarios_of(section or RuleSet(""), each), name=each.name, version=each.version)
             for each, section in zip(rulesets, sections_for(labels, used), strict=True)
         )
         document = replace(self.document, rulesets=(*sections, *self._spare))
@@ -167,6 +167,10 @@ def sections_for(labels: Sequence[str], sections: Sequence[RuleSet]) -> list[Rul
             if found[at] is None and (place := next(places, None)) is not None:
                 found[at] = waiting.pop(place)
     return [each or waiting.pop(0) for each in found] if found.count(None) == len(waiting) else found
+
+
+def _kept_beside(ruleset: RuleSet) -> tuple[object, ...]:
+    return ruleset.scenarios, scenario_details(ruleset)
 
 
 def _name(label: str) -> str:

@@ -40,7 +40,7 @@ def sheet_formats(sheet: OpenSheet, numbers: Sequence[int]) -> dict[int, str]:
         for at, cell in enumerate(cells if number in wanted else ()):
             if cell and isinstance(cell, str):
                 counts[at][cell] += 1
-    return {at: agreed for at, each in counts.items() if (agreed := _agreed(each))}
+    return {at: agreed for at, each in counts.items() if (agreed := agreed_format(each))}
 
 
 def _format_of(cell: Any) -> str:
@@ -48,7 +48,7 @@ def _format_of(cell: Any) -> str:
     return cell.number_format if has_format else ""
 
 
-def _agreed(counts: Counter[str]) -> str:
+def agreed_format(counts: Counter[str]) -> str:
     """The format of most of a column, with the most decimals. If it mixes currencies or the like, it has none."""
     formats = counts.keys() - {"General"}
     if 2 * counts["General"] >= counts.total() or len({re.sub(r"\.0+", "", each) for each in formats}) > 1:

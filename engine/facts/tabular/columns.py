@@ -25,6 +25,9 @@ _UNIT = re.compile(
     r"mile|inche?|feet|second|minute|hour|day|week|month|year|unit|piece|thousand|million|k)s?[23²³]?)"
     r"(?:\s*(?:/|per)\s*\w+)?"
 ).fullmatch
+_KEY_WORDS = ("ref", "reference", "id", "no", "nr", "number", "key", "name", "case", "test", "scenario")
+_CODE = re.compile(r"[A-Za-z]{1,6}[-_/ ]?[0-9][-0-9/]*").fullmatch  # such as Q1001
+_KEY_SHARE = 0.75  # of the rows, which have a key of their own
 
 
 class FactColumn(NamedTuple):
@@ -49,7 +52,7 @@ def headings_of(cells: Sequence[Cell]) -> tuple[str, ...]:
 
 
 def count_members(headings: Sequence[str], root: FactType) -> int:
-    return sum(bool(_matches(each, root)) for each in set(headings))
+    return sum(bool(members_meant(each, root)) for each in set(headings))
 
 
 def columns_of(headings: Sequence[str], root: FactType) -> list[FactColumn]:
@@ -71,7 +74,7 @@ def columns_of(headings: Sequence[str], root: FactType) -> list[FactColumn]:
 
 
 def _column(position: int, heading: str, root: FactType) -> FactColumn:
-    matches = _matches(heading, root)
+    matches = members_meant(heading, root)
     exact = [each for each in matches if ".".join(each[0]) == heading]
     if len(exact or matches) > 1:
         choices = " or ".join(".".join(path) for path, _ in matches)
@@ -80,7 +83,7 @@ def _column(position: int, heading: str, root: FactType) -> FactColumn:
     return FactColumn(position, heading, path, type_)
 
 
-def _matches(heading: str, owner: Type) -> list[tuple[tuple[str, ...], Type | None]]:
+def members_meant(heading: str, owner: Type) -> list[tuple[tuple[str, ...], Type | None]]:
     """Every path that a heading can mean. Its steps are parted by points, or by spaces, hyphens or underscores."""
     if isinstance(owner, MapType):
         return [((heading,), owner.value)]
@@ -98,7 +101,7 @@ def _matches(heading: str, owner: Type) -> list[tuple[tuple[str, ...], Type | No
         for name, member in owner.members.items():
             is_fact = isinstance(member.type, FactType)
             if rest and first in _spellings(member) and (is_fact or "." in gap[0]):
-                inner = _matches(rest, member.type) or ([((rest,), None)] if is_fact and "." in gap[0] else [])
+                inner = members_meant(rest, member.type) or ([((rest,), None)] if is_fact and "." in gap[0] else [])
                 found += [((name, *path), type_) for path, type_ in inner]
     return found
 
@@ -127,6 +130,25 @@ def _near_members(columns: Sequence[FactColumn], root: FactType) -> Iterator[tup
             yield column, path, type_
 
 
+def heading_words(heading: str) -> list[str]:
+    """The words of a heading or a name, in lower case and without its signs."""
+    return [each[0].casefold() for each in _WORDS(heading) if each[0].isalnum()]
+
+
+def key_column(columns: Mapping[str, Sequence[Cell]]) -> str:
+    """The heading of the column that tells the rows apart, such as "Quote Ref", or nothing if none plainly does."""
+    for position, (heading, cells) in enumerate(columns.items()):
+        keys = {each for each in cells if type(each) is int or (isinstance(each, str) and each)}
+        are_codes = position == 0 and all(_CODE(str(each)) for each in keys)
+        if keys and len(keys) >= _KEY_SHARE * len(cells) and (are_codes or _names_key(heading)):
+            return heading
+    return ""
+
+
+def _names_key(heading: str) -> bool:
+    return "#" in heading or any(each in _KEY_WORDS for each in heading_words(heading)[-1:])
+
+
 def _stands_for(word: str, name: str) -> bool:
     """Whether a word is short for a name, or its plural, as Qty and Quantities are for Quantity."""
     short, full = loosely(word).rstrip("."), loosely(name)
@@ -147,7 +169,7 @@ def _unfilled(
     column: FactColumn, stems: Sequence[str], root: FactType, given: dict[tuple[str, ...], FactColumn]
 ) -> Iterator[tuple[tuple[str, ...], Type]]:
     for stem in filter(None, dict.fromkeys(stems)):
-        for path, type_ in _matches(".".join((*column.path[:-1], stem)), root):
+        for path, type_ in members_meant(".".join((*column.path[:-1], stem)), root):
             if type_ and not any(each[: len(path)] == path for each in given):
                 yield path, type_
 
@@ -169,7 +191,7 @@ def unread_columns(
     for column, (name, *inner), type_ in _near_members(columns, root):
         if inner or name in lacking:
             member = ".".join((name, *inner))
-            if (name, *inner)[-1] in inputs and all(_fits(each, type_) for each in cells[column.position :][:1]):
+            if (name, *inner)[-1] in inputs and all(fits(each, type_) for each in cells[column.position :][:1]):
                 raise _near_name_error(f'The column "{column.heading}"', member)
             lacking.discard(name)
             yield f'The column "{column.heading}" was not read as {member}, which no column gives.'
@@ -191,7 +213,7 @@ def refuse_unread_names(facts: Mapping[str, Any], root: FactType, checked: Check
             raise FileError(f'The facts seem to be inside "{key}". Give only what it holds.')
     columns = [FactColumn(0, key, (key,), None if key in unread else UNKNOWN) for key in facts]
     for column, (name, *_), type_ in _near_members(columns, root):
-        if name in lacking and _fits(str(facts[column.heading]), type_) and name in _inputs(checked):
+        if name in lacking and fits(str(facts[column.heading]), type_) and name in _inputs(checked):
             raise _near_name_error(f'"{column.heading}"', name)
 
 
@@ -223,7 +245,7 @@ def _may_lack(root: FactType, name: str) -> bool:
     return root.members[name].is_optional or root.members[name].default is not NO_DEFAULT
 
 
-def _fits(cell: Cell, type_: Type) -> bool:
+def fits(cell: Cell, type_: Type) -> bool:
     try:
         if cell != "":
             cell_reader(type_)(cell)

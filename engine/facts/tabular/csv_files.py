@@ -33,7 +33,14 @@ _SEPARATORS = ",;\t|"
 
 
 def csv_rows(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[tuple[int, FactRow | RuleError]]:
-    """The rows below the header, with their line numbers. The separator is the one that gives the best header."""
+    """The rows below the header, with their line numbers."""
+    with csv_table(file, root, dialect, notify) as table:
+        yield from table.rows()
+
+
+@contextmanager
+def csv_table(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[FactTable]:
+    """Opens the table of a CSV file. The separator is the one that gives the best header."""
     with _rereadable(Path(file)) as path:
         encoding = _encoding_of(path, dialect.encoding, file, notify)
         misread = f"This is not {encoding} text. State its encoding, as in --encoding windows-1252."
@@ -58,10 +65,9 @@ def csv_rows(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Ite
         # A header that is misread cannot be found, and one of the rows would be taken for it.
         if has_undecoded_bytes("".join(top[: header.line] if header.members else top)):
             raise FileError(misread, Place(file))
-        table = FactTable(
+        yield FactTable(
             lambda: _csv_lines(text_lines(), separator, misread), header, root, file, dialect, notify, separator
         )
-        yield from table.rows()
 
 
 @contextmanager

@@ -46,7 +46,7 @@ _TIME = re.compile(r"[0-9]+:[0-9][0-9](?::[0-9][0-9](?:\.[0-9]+)?)?")
 _CURRENCY = re.compile(CURRENCY).search
 _NAMES_CURRENCY = re.compile("(?i)curr|ccy|währung|devise|moneda|valuta").search
 _ONES = str.maketrans("23456789", "1" * 8)
-_TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
+TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
 
 # A row's number, and its cells or the reason why they cannot be read. Blank rows are left out.
 Line: TypeAlias = tuple[int, Sequence[Cell] | str]
@@ -189,7 +189,7 @@ class FactTable:
             if is_footnote:
                 self._notice(number, f"{_shown(cells)} was left out, as a note.")
             elif totals.finds(number, cells, texts, below):
-                yield number, FactError(_TOTALS)
+                yield number, FactError(TOTALS)
             elif _CURRENCY("".join(compress(texts, is_amount))) and (mixed := self._other_currency(texts, is_amount)):
                 yield number, mixed
             else:

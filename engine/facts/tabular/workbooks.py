@@ -140,7 +140,19 @@ def _readable(source: str | bytes) -> str | BytesIO:
 def workbook_rows(
     file: str, root: FactType, dialect: Dialect, notify: Notify
 ) -> Iterator[tuple[int, FactRow | RuleError]]:
-    """The table of the sheet that is stated, or else of the only visible one that holds such facts."""
+    """The rows below the header, with their numbers."""
+    with workbook_table(file, root, dialect, notify) as table:
+        yield from table.rows() if table else ()
+
+
+@contextmanager
+def workbook_table(
+    file: str, root: FactType, dialect: Dialect, notify: Notify, value: Callable[[Any], Cell] | None = None
+) -> Iterator[FactTable | None]:
+    """Opens the table of the sheet that is stated, or else of the only visible one that holds such facts.
+
+    It is None if the workbook is empty. `value` reads one of openpyxl's cells, in place of the usual reader.
+    """
     with open_sheets(file, file) as sheets:
         if dialect.sheet:
             sheets = [sheet_named(sheets, dialect.sheet, file)]
@@ -148,6 +160,7 @@ def workbook_rows(
         filled = [each for each, header in headers.items() if header.width]
         shown = [each for each in filled if each.is_visible or dialect.sheet]
         if not shown:
+            yield None
             return
         # A sheet of notes may name a member by chance, and one of facts may lack a column.
         most = max(headers[each].members for each in shown)
@@ -163,10 +176,9 @@ def workbook_rows(
         if others := [each.title + " (hidden)" * (not each.is_visible) for each in filled if each is not sheet]:
             cause = f"Only the sheet {sheet.title} was read, and not {listing(others)}. --sheet names another."
             notify(located(Place(file), cause))
-        value = _value_reader(headers[sheet], root)
+        value = value or _value_reader(headers[sheet], root)
         lines = partial(_filled_down, sheet, sorted(sheet.merged_areas(), key=lambda each: each[1]), value)
-        table = FactTable(lines, headers[sheet], root, file, dialect, notify, "", sheet.title, sheet.summing_rows())
-        yield from table.rows()
+        yield FactTable(lines, headers[sheet], root, file, dialect, notify, "", sheet.title, sheet.summing_rows())
 
 
 def _value_reader(header: Header, root: FactType) -> Callable[[Any], Cell]:

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from PySide6.QtCore import Qt
 
 import engine
 from tests.engine.scenarios.benches import LOANS, ORDERS
@@ -79,7 +80,7 @@ def test_coverage_shows_in_the_rule_list(kept):
 
 def test_scenarios_are_imported_from_a_table(orders):
     Path("cases.csv").write_text("Scenario;Level;Quantity;Price;expect Lane\nA;Gold;1;1,5;fast\nB;Basic;1;1;fast\n")
-    with orders.answering(Path("cases.csv").resolve()):
+    with orders.answering(Path("cases.csv").resolve(), Qt.Key.Key_Return):
         orders.command("Import scenarios")
     assert results(orders) == "✕ Scenarios: 1 of 2 pass"
     orders.until(lambda: orders.rows("Scenarios")[2][:4] == ("✕ Failed", "B", "fast", "✕ slow"))

@@ -40,7 +40,7 @@ def test_a_batch_asks_once(analyst):
 def test_an_import_of_scenarios_asks(analyst):
     analyst.open_text("r.ruleset", RULES)
     Path("f.csv").write_text("Scenario;Amount;expect Big\nA;1.125;no\n")
-    with analyst.answering(Path("f.csv").resolve(), "Decimal point"):
+    with analyst.answering(Path("f.csv").resolve(), "Decimal point", OK):
         analyst.command("Import scenarios")
     analyst.until(lambda: analyst.rows("Scenarios")[0][:2] == ("✓ Passed", "A"))
 
