@@ -71,7 +71,7 @@ class ImportDialog(FormDialog):
         super().__init__(parent, f"Import scenarios from {Path(draft.table.file).name}", *parts, answer="Import")
         self.draft, self.deleted = draft, set[int]()
         self._job = LatestJob(self, cuts_short=True)
-        self._headings = [*draft.mapping]
+        self._headings, self._settled = [*draft.mapping], draft.mapping
         self._choices: list[ColumnRole] = []
         self._blanks: list[Blank] = []
         self._lines: list[tuple[str, str, str]] = []
@@ -100,7 +100,7 @@ class ImportDialog(FormDialog):
 
     def _connect(self) -> None:
         self._tabs.currentChanged.connect(self._pages.setCurrentIndex)
-        self._columns.visited.connect(self._show_column)
+        self._columns.visited.connect(self._visit)
         self._columns.entered_by_key.connect(self._enter)
         self._columns.doubleClicked.connect(self._offer_choices)
         self._kind.activated.connect(self._choose_kind)
@@ -135,16 +135,24 @@ class ImportDialog(FormDialog):
         self._kind.showPopup()
 
     def _choose_kind(self, at: int) -> None:
-        chosen, old = self._choices[at], self.draft.mapping[self._heading]
-        if chosen != (_NAME if old == _NAME else old.subject):
-            self._set_role(replace(chosen, is_name=chosen.is_name or (old.is_name and chosen.kind == "given")))
+        """Keys step through other entries on their way to the one that is meant, and those must leave no trace."""
+        chosen, old = self._choices[at], self._settled[self._heading]
+        role = replace(chosen, is_name=chosen.is_name or (old.is_name and chosen.kind == "given"))
+        self._set_mapping(with_role(self._settled, self._heading, old if old.path and chosen == old.subject else role))
 
     def _change(self, **options: Any) -> None:
-        self._set_role(replace(self.draft.mapping[self._heading], **options))
+        self._settled = with_role(
+            self.draft.mapping, self._heading, replace(self.draft.mapping[self._heading], **options)
+        )
+        self._set_mapping(self._settled)
 
-    def _set_role(self, role: ColumnRole) -> None:
+    def _visit(self) -> None:
+        self._settled = self.draft.mapping
+        self._show_column()
+
+    def _set_mapping(self, mapping: dict[str, ColumnRole]) -> None:
         notes = {heading: each for heading, each in self.draft.notes.items() if heading != self._heading}
-        self._work_out(replace(self.draft, mapping=with_role(self.draft.mapping, self._heading, role), notes=notes))
+        self._work_out(replace(self.draft, mapping=mapping, notes=notes))
 
     @cancellable
     def _ask_dialect(self) -> None:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from openpyxl import load_workbook
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
@@ -39,11 +39,13 @@ def test_columns_are_corrected_once_and_the_next_import_updates(analyst):
         assert says(form, "What to check").startswith("⚠ 1 row expects nothing")
         assert "“Licence Date”" in says(form, "What is left out")
         form.click_row("Columns", "Licence Date")
-        form.choose("What the column is", "Input: B")
+        form.choose("What the column is", "I")
+        form.press("Down")
         assert "are both “Input: Birth”" in says(form, "What to check")
         assert not form.button("Import").isEnabled()
         form.click_row("Columns", "Date of Birth")
-        form.choose("What the column is", "Left")
+        form.find("What the column is").setFocus()
+        form.press("Home")
         form.click_row("Columns", "Expected Premium (£)")
         form.choose("A blank cell expects", "0")
         assert (says(form, "What the import does"), says(form, "What to check")) == (
@@ -98,10 +100,15 @@ def test_a_rules_file_keeps_its_bytes_and_an_export_asks_before_it_replaces_work
     assert rules.read_bytes() == data
     assert '"scenario column Quote Ref" "name, given Ref"' in Path("motor.rules.scenarios").read_text(encoding="utf-8")
 
+    def agree():  # to the file dialog's own question, which comes while that is being answered
+        if isinstance(box := QApplication.activeModalWidget(), QMessageBox) and isinstance(box.parent(), QFileDialog):
+            box.button(QMessageBox.StandardButton.Yes).click()
+
     held = quotes.read_bytes()
-    with analyst.answering(quotes, "Yes", "Cancel") as said:
+    QTimer(analyst.window, interval=5, timeout=agree).start()
+    with analyst.answering(quotes, "Cancel") as said:
         analyst.command("Export scenarios")
-    assert ("someone's workbook" in said[1], quotes.read_bytes()) == (True, held)
+    assert ("someone's workbook" in said[0], quotes.read_bytes()) == (True, held)
     with analyst.answering(Path("out.xlsx").resolve()):
         analyst.command("Export scenarios")
     rows = [each[:2] for each in load_workbook("out.xlsx").active.values]
