@@ -45,10 +45,11 @@ def test_f2_on_a_ruleset_renames_the_ruleset(pricing):
 def test_keys_in_the_list_of_scenarios_act_on_the_scenario(pricing):
     before = names(pricing)
     pricing.press("Ctrl+F5")
-    with pricing.answering("First", "Second"):
-        pricing.press("F2", "Ctrl+D")
+    pricing.press("F2", "Ctrl+A")
+    pricing.type("First\n")
+    pricing.press("Ctrl+Home", "Ctrl+D")
     scenarios = [each.name for each in pricing.workspace.ruleset.scenarios]
-    assert (scenarios[0], scenarios[-1]) == ("First", "Second")
+    assert scenarios[0] == "First" and sum(each.startswith("First") for each in scenarios) == 2
     pricing.press("Del")
     assert (len(pricing.workspace.ruleset.scenarios), names(pricing)) == (3, before)
 
