@@ -17,6 +17,10 @@ from .analysis.impact import Replay as Replay
 from .analysis.merging import Clash as Clash
 from .analysis.merging import Merge as Merge
 from .analysis.merging import merge as merge
+from .analysis.mutations.changes import Mutation as Mutation
+from .analysis.mutations.reports import MutationReport as MutationReport
+from .analysis.mutations.reports import UnnoticedChange as UnnoticedChange
+from .analysis.mutations.running import try_mutations as try_mutations
 from .batch.batches import Batch as Batch
 from .batch.batches import BatchOutcome as BatchOutcome
 from .batch.batches import Tally as Tally

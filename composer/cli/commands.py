@@ -158,11 +158,21 @@ def _test(
     options: RulesOptions,
     junit: Annotated[Path | None, typer.Option("--junit", metavar="PATH", help="Also write JUnit XML.")] = None,
     force: Force = False,
+    mutations: Annotated[
+        bool, typer.Option("--mutations", help="Also list the small changes to the rules that no scenario notices.")
+    ] = False,
+    min_score: Annotated[
+        int | None,
+        typer.Option(
+            "--min-score", metavar="PERCENT", min=0, max=100, help="As --mutations, but so many noticed are enough."
+        ),
+    ] = None,
 ) -> None:
     """Run the saved scenarios, and say which rules they reach."""
     from composer.cli.testing import run_scenarios
 
-    finish(lambda: run_scenarios(rules, options, junit, force))
+    least_score = 100 if mutations and min_score is None else min_score
+    finish(lambda: run_scenarios(rules, options, junit, force, least_score))
 
 
 @commands.add

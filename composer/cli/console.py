@@ -115,7 +115,7 @@ def finish(command: Callable[[], int | None]) -> NoReturn:
 
 
 @contextmanager
-def progress_bar(*, is_wanted: bool = True) -> Iterator[Progress | None]:
+def progress_bar(*, is_wanted: bool = True, unit: str = "rows") -> Iterator[Progress | None]:
     """Shows a bar on standard error, if that is a terminal and the work takes long. Messages appear above it."""
     if not (is_wanted and sys.stderr.isatty()):
         yield None
@@ -127,7 +127,8 @@ def progress_bar(*, is_wanted: bool = True) -> Iterator[Progress | None]:
         from rich import progress
         from rich.console import Console
 
-        columns = "{task.description}", progress.BarColumn(), "{task.completed:,} rows", progress.TimeRemainingColumn()
+        done = f"{{task.completed:,}} {unit}"
+        columns = "{task.description}", progress.BarColumn(), done, progress.TimeRemainingColumn()
         console = Console(stderr=True, soft_wrap=True)
         shown = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False)
         return stack.enter_context(shown), shown.add_task("", total=None)

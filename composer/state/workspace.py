@@ -44,6 +44,7 @@ class Spot(Enum):
     TEST_DOCUMENT = auto()
     FACT_SETS = auto()
     SCENARIOS = auto()
+    MUTATIONS = auto()  # detail: "start" a test, "add" the selected proposals, or "add all"
     GRAPH = auto()
     DIAGRAM = auto()  # of a flow
     FLOW_PICTURE = auto()  # saves that diagram; detail: the path to suggest

@@ -485,6 +485,9 @@ def _test_menu(context: Context, window: QWidget) -> Menu:
     def has_chosen() -> bool:
         return has_rules() and context.scenario_grid.has_chosen
 
+    def mutations(request: str) -> Callable[[], None]:
+        return partial(workspace.reveal, Spot.MUTATIONS, request)
+
     def propose_facts() -> None:
         workspace.reveal(Spot.WHY, ForFacts(workspace.rule_name()))
 
@@ -494,6 +497,7 @@ def _test_menu(context: Context, window: QWidget) -> Menu:
             edit_command("accept_outcome", "Accept actual outcome", scenarios.accept, "", has_chosen),
             Command("debug_scenario", "Debug this scenario", scenarios.debug, "", has_scenario),
             Command("run_scenarios", "Run all scenarios", scenarios.run_all, "Ctrl+F5", has_scenario),
+            Command("test_mutations", "How good are my scenarios?", mutations("start"), "", has_rules),
             Command("propose_scenarios", "Propose scenarios for what none reaches", scenarios.propose, "", has_rules),
             edit_command("import_scenarios", "Import scenarios from CSV or Excel…", tables.import_table),
             Command(
@@ -505,6 +509,13 @@ def _test_menu(context: Context, window: QWidget) -> Menu:
             ),
         ],
         *scenario_groups(context, window),
+        [
+            Command(name, text, mutations(request), "", has_rules, edits=True, submenu="Unnoticed &changes")
+            for name, text, request in (
+                ("add_proposed", "Add scenarios for the selected unnoticed changes", "add"),
+                ("add_all_proposed", "Add scenarios for all unnoticed changes", "add all"),
+            )
+        ],
         [
             Command(
                 "propose_facts", "Propose facts that fire this rule", propose_facts, "Ctrl+F6", workspace.rule_name

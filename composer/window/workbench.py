@@ -263,3 +263,10 @@ def _find(context: Context) -> QWidget:
     from composer.panels.find import FindPanel
 
     return with_own_keys(FindPanel(context))
+
+
+@_page(_BOTTOM_PAGES, "Unnoticed", Spot.MUTATIONS)
+def _mutations(context: Context) -> QWidget:
+    from composer.panels.mutations import MutationsPanel
+
+    return with_own_keys(MutationsPanel(context))

@@ -58,6 +58,7 @@ class ScenariosPanel(Panel):
             action_button(actions["add_scenario"], text="+ Scenario"),
             action_button(actions["import_scenarios"], text="Import…"),
             action_button(actions["export_scenarios"], text="Export…"),
+            action_button(actions["test_mutations"], text="How good are they?"),
             menu_button("More", "More for scenarios", (actions[name] for name in _MORE)),
         ]
         bar = row(self._filter, self._failures, STRETCH, *tools, margins=(14, 6, 12, 4), spacing=12)

@@ -1,0 +1,105 @@
+from threading import Event
+
+from PySide6.QtWidgets import QApplication
+
+from engine.analysis.mutations import running
+from engine.background import give_way
+
+LIST, SCORE, STATE = "Unnoticed changes", "Score of the scenarios", "State of the test"
+FEES = """\
+ruleset "Fees"
+
+fact this
+    Age: int
+    Region: string
+    Fee: int = 0
+    Post: int = 0
+
+rule "Adult"
+    if Age >= 18
+    then Fee = 5
+
+table "Postage"
+    | if Region | then Post |
+    | "EU"      | 3         |
+    | "US"      | 9         |
+
+scenario "Forty"
+    given {"Age": 40, "Region": "EU"}
+    expect Fee == 5
+"""
+
+
+def score(analyst):
+    analyst.until(lambda: "notice" in analyst.reads(SCORE))
+    return analyst.reads(SCORE)
+
+
+def names(analyst):
+    return [each.name for each in analyst.workspace.ruleset.scenarios]
+
+
+def test_unnoticed_changes_lead_to_their_place_and_their_scenarios_are_added(analyst):
+    analyst.open_text("fees.ruleset", FEES)
+    analyst.turn_to("Scenarios")
+    analyst.click("How good are they?")
+    assert score(analyst) == "The scenarios notice 3 of 10 small changes (30%)"
+    assert analyst.rows(LIST)[0] == ("Adult · If", "Bound moved: Age >= 18 becomes Age > 18", "Add scenario")
+    assert analyst.reads("Proposed scenario").startswith(
+        "As “Forty”, but Age is 18 instead of 40.\nIt expects Fee == 5"
+    )
+    analyst.press("Return")
+    assert QApplication.focusWidget().textCursor().selectedText() == "Age >= 18"
+
+    analyst.click_row(LIST, "Value changed: Post 9 becomes 10", 1)
+    assert analyst.workspace.item.name == "Postage" and analyst.find(LIST).hasFocus()
+    analyst.click_row(LIST, "Value changed: Post 3 becomes 4", 2)
+    assert analyst.workspace.ruleset.scenarios[0].expectations == ("Fee == 5", "Post == 3")
+    assert analyst.column(LIST, 2)[3:5] == ["✓ Added"] * 2 and "Test again" in analyst.reads(STATE)
+
+    analyst.press("Ctrl+Home", "Shift+Down")
+    analyst.click("Add scenario")
+    assert names(analyst) == ["Forty", "Adult: Age is 18", "Adult: Age is 17"]
+    analyst.press("Ctrl+Z", "Ctrl+Z")
+    assert not analyst.document.is_modified and not analyst.reads(STATE) and "✓ Added" not in analyst.column(LIST, 2)
+
+    analyst.click("Add all")
+    assert {*analyst.column(LIST, 2)} == {"✓ Added"}
+    analyst.click("Test again")
+    assert score(analyst).endswith("10 of 10 small changes (100%)") and not analyst.rows(LIST)
+    analyst.press("Ctrl+Z")
+    assert not analyst.document.is_modified
+
+
+def test_an_edit_outdates_the_list_and_an_error_stops_the_test(analyst):
+    analyst.open_text("fees.ruleset", FEES)
+    analyst.command("How good are my scenarios")
+    score(analyst)
+    analyst.select("Adult")
+    analyst.fill("If", "Agee > 1")
+    assert "Out of date" in analyst.reads(STATE) and not analyst.find("Add all").isEnabled()
+    analyst.command("Add scenarios for all unnoticed")
+    assert names(analyst) == ["Forty"]
+    analyst.click("Test again")
+    analyst.until(lambda: "cannot be tested" in analyst.reads(STATE))
+    assert "Agee" in analyst.reads(STATE)
+
+
+def test_a_long_test_shows_its_progress_and_is_cancelled(analyst, monkeypatch):
+    ended = Event()
+
+    def endless(*_, progress, **options):
+        progress("Trying small changes", 5, 1200)
+        try:
+            while not ended.wait(0.01):
+                give_way()
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(running, "try_mutations", endless)
+    analyst.open_text("fees.ruleset", FEES)
+    analyst.command("How good are my scenarios")
+    analyst.until(lambda: analyst.reads(SCORE) == "Trying small changes: 5 of 1,200…")
+    analyst.click("Cancel the test")
+    analyst.until(ended.is_set)
+    assert analyst.all("Test the scenarios") and not analyst.all(SCORE)
