@@ -10,32 +10,22 @@ import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from composer.document.flow_document import Keys
 from engine.facts.json_codec import json_text
 from engine.flows.checking import NAMING_FUNCTIONS
 from engine.flows.definitions import RUN_AFTER, FlowAction, FlowStatus
 from engine.flows.flow import Flow
+from engine.flows.json_spans import JsonSpan, member_spans, whole_span
 from engine.flows.values import dig
 from engine.model.errors import Diagnostic
-
-_GAP = re.compile(r"[\s,:]*")
-_read = json.JSONDecoder().raw_decode
 
 TRIGGER = "Trigger"  # a kind of action that only the window has
 
 _SUCCESS = (FlowStatus.SUCCEEDED,)
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _EXPRESSION = re.compile(r"^@(?![@{]).*|(?<!@)@\{(?:'[^']*'|[^'}])*+", re.DOTALL)
-
-
-class _JsonSpan(NamedTuple):
-    """Where a member of an object, or an item of an array, lies in the text."""
-
-    start: int  # of its name
-    value: int
-    end: int
 
 
 class FlowOutline:
@@ -53,14 +43,14 @@ class FlowOutline:
         trigger = FlowAction(flow.trigger_name, str(flow.trigger.get("type", "")), TRIGGER, {}, (), path, flow.trigger)
         self.triggers = (trigger,) if flow.trigger_name else ()
         self.actions = {each.path: each for each in (*self.triggers, *flow.root.walk())}
-        self._members: dict[Keys, dict[str | int, _JsonSpan]] = {}
+        self._members: dict[Keys, dict[str | int, JsonSpan]] = {}
         self.places = {path: self.place(path) for path in self.actions}
 
-    def place(self, path: Keys) -> _JsonSpan:
+    def place(self, path: Keys) -> JsonSpan:
         if not path:
-            return _whole_span(self.text)
+            return whole_span(self.text)
         if path[:-1] not in self._members:
-            self._members[path[:-1]] = _member_spans(self.text, self.place(path[:-1]))
+            self._members[path[:-1]] = member_spans(self.text, self.place(path[:-1]))
         return self._members[path[:-1]][path[-1]]
 
     def path_at(self, position: int) -> Keys:
@@ -182,17 +172,17 @@ def _holder(value: Any, path: Keys) -> Any:
 
 def with_value(text: str, old: Any, new: Any) -> str:
     """The text, which says `old`, changed to say `new`. What is added is laid out like its surroundings."""
-    place = _whole_span(text)
+    place = whole_span(text)
     return text[: place.start] + _rewritten(text, place, old, new, "\n", "  ") + text[place.end :]
 
 
-def _rewritten(text: str, place: _JsonSpan, old: Any, new: Any, line: str, step: str) -> str:
+def _rewritten(text: str, place: JsonSpan, old: Any, new: Any, line: str, step: str) -> str:
     """`line` starts a line as far in as this value's own. It is empty where all is on one line."""
     if old == new:
         return text[place.value : place.end]
     if not (old and new and type(old) is type(new) and isinstance(new, dict | list)):
         return _written(new, line, step)
-    before = _member_spans(text, place)
+    before = member_spans(text, place)
     places = [*before.values()]
     opening, closing = text[place.value : places[0].start], text[places[-1].end : place.end]
     inner = opening[opening.rfind("\n") :] if "\n" in opening else ""
@@ -212,27 +202,3 @@ def _written(value: Any, line: str, step: str) -> str:
     if not line:
         return json_text(value)
     return re.sub(r"\n( *)", lambda match: line + step * len(match[1]), json_text(value, indent=1))
-
-
-def _whole_span(text: str) -> _JsonSpan:
-    start = _past_gap(text, 0)
-    return _JsonSpan(start, start, len(text.rstrip()))
-
-
-def _member_spans(text: str, holder: _JsonSpan) -> dict[str | int, _JsonSpan]:
-    """The places of an object's members by name, or of an array's items by number."""
-    found: dict[str | int, _JsonSpan] = {}
-    start = _past_gap(text, holder.value + 1)
-    while start < holder.end - 1:
-        key, after = _read(text, start) if text[holder.value] == "{" else (len(found), start)
-        value = _past_gap(text, after)
-        found.pop(key, None)  # of a name that is given twice, the last counts
-        found[key] = _JsonSpan(start, value, _read(text, value)[1])
-        start = _past_gap(text, found[key].end)
-    return found
-
-
-def _past_gap(text: str, position: int) -> int:
-    match = _GAP.match(text, position)
-    assert match is not None
-    return match.end()

@@ -1,4 +1,4 @@
-"""Renames a member, type, enum value, term or rule wherever it is used, and extracts a term from rule text."""
+"""Renames a member, type, enum value, term, rule or ruleset within one ruleset, and extracts a term from rule text."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any
 
 from engine.assistance.search import Passage, TextOccurrence, edited, occurrences, of_term, term_words
 from engine.assistance.snippets import Snippet
-from engine.assistance.symbols import Symbol, fact_labels
+from engine.assistance.symbols import Symbol, fact_labels, ruleset_symbol
+from engine.background import paced
 from engine.language.bindings import DOUBLES
 from engine.language.checking.rulesets import Checked, check
 from engine.language.declarations import declaration_of
@@ -36,7 +37,12 @@ def why_not_renamable(checked: Checked, symbol: Symbol) -> str:
     texts = (passage for each in shared for passage in of_term(("terms", 0), each, Printer(ruleset)))
     if occurrences(checked, symbol, texts) or (values and values not in own):
         return "It is part of a shared vocabulary, on which other rulesets may depend. Edit it in the vocabulary."
-    schema = scope.given_schema
+    return why_bound(checked, symbol)
+
+
+def why_bound(checked: Checked, symbol: Symbol) -> str:
+    """Why the facts hold the symbol to its name, or nothing."""
+    schema = checked.scope.given_schema
     given = [*schema.types, *reachable_facts(filter(None, (schema.root, *schema.types)))] if schema else []
     for each in given:
         names = {"member": getattr(each, "members", ()), "value": getattr(each, "numbers", ())}.get(symbol.kind, ())
@@ -81,7 +87,12 @@ def renamed(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOcc
     """The ruleset with a symbol renamed in the `chosen` occurrences, or else in all. Raises RuleError."""
     if fault := why_not_renamable(checked, symbol) or name_problem(checked, symbol, new):
         raise RuleError(f"{symbol.name} cannot be renamed. {fault}")
-    ruleset = _respelled(checked, symbol, new, occurrences(checked, symbol) if chosen is None else chosen)
+    return with_new_name(checked, symbol, new, occurrences(checked, symbol) if chosen is None else chosen)
+
+
+def with_new_name(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence]) -> RuleSet:
+    """As `renamed`, for a caller that knows that the name will do, and that sees to the vocabularies."""
+    ruleset = respelled(checked, symbol, new, chosen)
     if not (fact := _fact(checked, symbol)) or new == symbol.name:
         return ruleset
     facts = tuple(_with_double_renamed(each, symbol.name, new) for each in ruleset.facts)
@@ -100,27 +111,34 @@ def with_uses_reworded(ruleset: RuleSet, old: Term, new: Term) -> RuleSet:
     """The ruleset with a term's uses in its new wording, which has as many blanks. The term may be anywhere."""
     checked, symbol = check(replace(ruleset, terms=(old, *ruleset.terms))), Symbol("term", old.name)
     uses = (each for each in occurrences(checked, symbol) if not each.is_definition)
-    changed = _respelled(checked, symbol, new.name, uses)
+    changed = respelled(checked, symbol, new.name, uses)
     return replace(changed, terms=changed.terms[1:])
 
 
-def _respelled(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence]) -> RuleSet:
+def respelled(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence]) -> RuleSet:
+    """The ruleset with the new name in those occurrences, and no other change."""
     edits: list[tuple[Passage, Span, str]] = []
-    for each in chosen:
-        for span, text in zip(each.spans, spelled(checked, symbol, new, each), strict=True):
-            edits.append((each.passage, span, text))
+    known: dict[object, tuple[str, ...]] = {}
+    for each in paced(chosen):
+        key = "json" if each.passage.kind == "json" else (each.passage.shape, each.spans, each.is_definition)
+        if key not in known:
+            known[key] = spelled(checked, symbol, new, each)
+        edits += ((each.passage, span, text) for span, text in zip(each.spans, known[key], strict=True))
     return edited(checked.ruleset, edits)
 
 
 def spelled(checked: Checked, symbol: Symbol, new: str, occurrence: TextOccurrence) -> tuple[str, ...]:
     """The new text for each span of an occurrence."""
-    passage, (start, _) = occurrence.passage, occurrence.spans[0]
+    passage, (start, end) = occurrence.passage, occurrence.spans[0]
     if symbol.kind == "term":
         return term_words(new) if occurrence.is_definition else tuple(map(wording_text, term_words(new)))
     if passage.kind == "name":
         return (new,)
     if passage.kind == "json" or symbol.kind == "rule":
         return (quoted_text(new),)
+    if symbol.kind == "ruleset":
+        version = ruleset_symbol(passage.text[start + 1 : end - 1]).owner
+        return (quoted_text(f"{new}@{version}" if version else new),)
     snippet = Snippet(checked, passage.text, "condition" if passage.kind == "type" else passage.kind, passage.variables)  # type: ignore[arg-type]
     at = snippet.token_at(start + 1) or 0
     if snippet.type_of(at) == "STRING":

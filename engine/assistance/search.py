@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 from engine.assistance.snippets import Snippet, Variables
@@ -20,19 +21,30 @@ from engine.language.syntax.parser import parse_actions, parse_condition, parse_
 from engine.language.syntax.printer import Printer, type_text
 from engine.language.type_traversal import leaf_types
 from engine.library.clr_types import item_type
-from engine.model.documents import ROOT, Clause, FactDeclaration, NamedCondition, Rule, RuleSet, Term, UnparsedSlot
+from engine.model.documents import (
+    ROOT,
+    Clause,
+    FactDeclaration,
+    NamedCondition,
+    Rule,
+    RuleSet,
+    Scenario,
+    Term,
+    UnparsedSlot,
+)
 from engine.model.errors import Part, RuleError
 from engine.model.syntax import Span, TypeName
 from engine.model.tables import HEADING
-from engine.model.types import EnumType, FactType, MapType, Type, without_null
+from engine.model.types import EnumType, FactType, ListType, MapType, Type, without_null
 
 Path: TypeAlias = tuple[str | int, ...]  # fields and indexes that lead from the ruleset to the text
-Kind: TypeAlias = Literal["condition", "actions", "cell", "type", "name", "wording", "json", "prose"]
+Kind: TypeAlias = Literal["condition", "actions", "cell", "type", "name", "wording", "json", "prose", "folder"]
 
 _CLAUSES: dict[str, Part] = {"condition": "if", "then": "then", "otherwise": "else"}
 _PARAMETER = re.compile(r"\{[^{}]*\}")
 
 _FIRED = re.compile(rf"(\s*(?:not\s+)?fired\s*)({QUOTED_TEXT})")
+_LAST_NUMBER = re.compile(r"(?<=[=<>] )-?[0-9.]+\Z")
 _JSON_TOKEN = re.compile(rf"({QUOTED_TEXT})(\s*:)?|[][{{}}]")
 
 
@@ -48,6 +60,11 @@ class Passage:
     @property
     def part(self) -> Part | None:
         return _CLAUSES.get(str(self.path[-1]))
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """What decides the meaning of its names. Thousands of expectations differ only in their last number."""
+        return _LAST_NUMBER.sub("0", self.text), self.kind, self.variables
 
     @property
     def cell(self) -> tuple[int, int] | None:
@@ -75,6 +92,7 @@ def passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Pass
 
 def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Passage]:
     printer = Printer(ruleset)
+    yield Passage(("name",), "name", ruleset.name)
     for at, enum in enumerate(ruleset.enums):
         yield Passage(("enums", at, "name"), "name", enum.name)
         for number, (name, _) in enumerate(enum.values):
@@ -90,12 +108,24 @@ def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Pas
         yield from of_term(("terms", at), term, printer)
     for at, condition in enumerate(ruleset.conditions):
         yield from _of_rule(("conditions", at), condition, printer, wanted)
+    for folder in _folders(ruleset):
+        yield Passage(("folders", folder), "folder", folder.rpartition("/")[2])
     for at, rule in enumerate(paced(ruleset.rules)):
         yield from _of_rule(("rules", at), rule, printer, wanted)
-    for at, scenario in enumerate(ruleset.scenarios):
-        yield Passage(("scenarios", at, "given"), "json", scenario.given)
+    for at, scenario in enumerate(paced(ruleset.scenarios)):
+        if wanted(scenario.name):
+            yield Passage(("scenarios", at, "name"), "name", scenario.name)
+        if wanted(scenario.given):
+            yield Passage(("scenarios", at, "given"), "json", scenario.given)
         for number, text in enumerate(scenario.expectations):
-            yield Passage(("scenarios", at, "expectations", number), "condition", text)
+            if wanted(text):
+                yield Passage(("scenarios", at, "expectations", number), "condition", text)
+
+
+def _folders(ruleset: RuleSet) -> list[str]:
+    """The path of each folder, also of those that hold only folders."""
+    steps = (each.split("/") for each in dict.fromkeys(rule.folder for rule in ruleset.rules) if each)
+    return [*dict.fromkeys("/".join(each[: end + 1]) for each in steps for end in range(len(each)))]
 
 
 def _of_fact(path: Path, fact: FactDeclaration) -> Iterator[Passage]:
@@ -132,7 +162,7 @@ def _of_rule(
         yield Passage((*path, "description"), "prose", item.description)
         for at, column in enumerate(item.table.columns if item.table else ()):
             yield Passage((*path, "table", "columns", at, "text"), "cell", column.text, slots)
-        for row, cells in enumerate(item.table.rows if item.table else ()):
+        for row, cells in enumerate(paced(item.table.rows if item.table else ())):
             for at, text in enumerate(cells):
                 if wanted(text):  # a large table has too many cells to make a passage of each
                     yield Passage((*path, "table", "rows", row, at), "cell", text, slots)
@@ -154,15 +184,41 @@ def edited(ruleset: RuleSet, edits: Iterable[tuple[Passage, Span, str]]) -> Rule
     by_passage: dict[Passage, list[tuple[Span, str]]] = defaultdict(list)
     for passage, span, new in edits:
         by_passage[passage].append((span, new))
-    texts = {}
-    for passage, changes in by_passage.items():
-        text = passage.text
-        for (start, end), new in sorted(changes, reverse=True):
-            text = text[:start] + new + text[end:]
-        if text != passage.text:
+    texts, folders = {}, {}
+    for passage, changes in paced(by_passage.items()):
+        text = spliced_text(passage.text, changes)
+        if passage.kind == "folder":
+            folders[str(passage.path[1])] = text.strip()
+        elif text != passage.text:
             texts[passage.path] = passage, text
     result: RuleSet = _rebuilt(ruleset, texts) if texts else ruleset
-    return result
+    return _with_folder_names(result, folders) if folders else result
+
+
+def spliced_text(text: str, changes: Iterable[tuple[Span, str]]) -> str:
+    """The text with something new in each of these spans, which do not overlap."""
+    pieces, done = [], 0
+    for (start, end), new in sorted(changes):
+        pieces += text[done:start], new
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def _with_folder_names(ruleset: RuleSet, names: Mapping[str, str]) -> RuleSet:
+    """The ruleset with a new name for the folder at each of these paths."""
+    if any(not each or "/" in each for each in names.values()):
+        raise RuleError("A folder's name cannot become empty, or hold a slash.")
+    paths: dict[str, str] = {}
+    for old in _folders(ruleset):
+        parent, slash, name = old.rpartition("/")
+        new = paths.get(parent, "") + slash + names.get(old, name)
+        if new in paths.values():
+            raise RuleError(f"Two folders would be named “{new}”.")
+        paths[old] = new
+    moved = ((each, paths.get(each.folder, "")) for each in ruleset.rules)
+    return replace(
+        ruleset, rules=tuple(each if new == each.folder else replace(each, folder=new) for each, new in moved)
+    )
 
 
 def _rebuilt(old: Any, texts: Mapping[Path, tuple[Passage, str]]) -> Any:
@@ -172,7 +228,7 @@ def _rebuilt(old: Any, texts: Mapping[Path, tuple[Passage, str]]) -> Any:
     for path, change in texts.items():
         branches[path[0]][path[1:]] = change
     if isinstance(old, tuple):
-        return tuple(_rebuilt(each, branches[at]) if at in branches else each for at, each in enumerate(old))
+        return tuple(_rebuilt(each, branches[at]) if at in branches else each for at, each in enumerate(paced(old)))
     return replace(old, **{name: _rebuilt(getattr(old, name), branch) for name, branch in branches.items()})
 
 
@@ -183,7 +239,7 @@ def _read(old: Any, passage: Passage, text: str) -> Any:
         return parse_type(text)
     if passage.kind == "name" and not text.strip():
         raise RuleError(f"The name “{passage.text}” cannot become empty.")
-    if passage.kind == "json" and _is_json(passage.text) and not _is_json(text):
+    if passage.kind == "json" and not is_json(text) and is_json(passage.text):
         raise RuleError("A member's default, or a scenario's facts, would no longer be JSON.")
     if passage.kind == "wording":
         if _PARAMETER.findall(text) != _PARAMETER.findall(passage.text):
@@ -192,7 +248,7 @@ def _read(old: Any, passage: Passage, text: str) -> Any:
     return text.strip() if passage.kind == "cell" else text
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     try:
         json.loads(text)
     except ValueError:
@@ -202,10 +258,13 @@ def _is_json(text: str) -> bool:
 
 def with_expected_rule(ruleset: RuleSet, old: str, new: str) -> RuleSet:
     """The ruleset with its scenarios following a rule's new name. This needs no check, and so no wait."""
+    return _with_expected_rules(ruleset, {quoted_text(old): quoted_text(new)})
 
+
+def _with_expected_rules(ruleset: RuleSet, quoted: Mapping[str, str]) -> RuleSet:
     def follow(text: str) -> str:
         match = _FIRED.match(text)
-        return match[1] + quoted_text(new) + text[match.end() :] if match and match[2] == quoted_text(old) else text
+        return match[1] + quoted[match[2]] + text[match.end() :] if match and match[2] in quoted else text
 
     changed = ((each, tuple(map(follow, each.expectations))) for each in ruleset.scenarios)
     scenarios = (each if texts == each.expectations else replace(each, expectations=texts) for each, texts in changed)
@@ -213,17 +272,20 @@ def with_expected_rule(ruleset: RuleSet, old: str, new: str) -> RuleSet:
 
 
 def find_text(
-    ruleset: RuleSet, text: str, *, match_case: bool = False, whole_word: bool = False
+    within: RuleSet | Passage, text: str, *, match_case: bool = False, whole_word: bool = False, most: int | None = None
 ) -> list[TextOccurrence]:
+    """Where the text stands. A ruleset's own name is passed over: others call it by that, so it is for renaming."""
     if not text:
         return []
     edges = r"(?<!\w){}(?!\w)" if whole_word else "{}"
     pattern = re.compile(edges.format(re.escape(text)), 0 if match_case else re.IGNORECASE)
-    return [
+    found = (
         TextOccurrence(passage, (match.span(),))
-        for passage in passages(ruleset, pattern.search)
+        for passage in (passages(within, pattern.search) if isinstance(within, RuleSet) else [within])
+        if passage.path != ("name",)
         for match in pattern.finditer(passage.text)
-    ]
+    )
+    return [*islice(found, most)]
 
 
 def replaced(ruleset: RuleSet, found: Iterable[TextOccurrence], new: str) -> RuleSet:
@@ -235,19 +297,34 @@ def replaced(ruleset: RuleSet, found: Iterable[TextOccurrence], new: str) -> Rul
     for enum in result.enums:
         if len(dict(enum.values)) < len(enum.values):
             raise RuleError(f"Two values of {enum.name} would have the same name.")
-    counts = Counter(each.name for each in result.rules)
-    for old, rule in zip(ruleset.rules, result.rules, strict=True):
-        if old.name != rule.name:
-            if counts[rule.name] > 1:
-                raise RuleError(f"Two rules would be named “{rule.name}”.")
-            result = with_expected_rule(result, old.name, rule.name)
-    return result
+    _changed_names("scenarios", ruleset.scenarios, result.scenarios)
+    rules = _changed_names("rules", ruleset.rules, result.rules)
+    quoted = {quoted_text(old): quoted_text(name) for old, name in rules.items()}
+    # An expectation in which the name was replaced too is done, and must not be renamed a second time.
+    followed = _with_expected_rules(ruleset, quoted).scenarios if quoted else ruleset.scenarios
+    return replace(result, scenarios=tuple(map(_merged, ruleset.scenarios, followed, result.scenarios)))
+
+
+def _changed_names(kind: str, old: Sequence[Rule | Scenario], new: Sequence[Rule | Scenario]) -> dict[str, str]:
+    """The new name of each item that has one. Raises RuleError if another has it too."""
+    counts = Counter(each.name for each in new)
+    names = {first.name: second.name for first, second in zip(old, new, strict=True) if first.name != second.name}
+    if clash := next((each for each in names.values() if counts[each] > 1), None):
+        raise RuleError(f"Two {kind} would be named “{clash}”.")
+    return names
+
+
+def _merged(old: Scenario, followed: Scenario, changed: Scenario) -> Scenario:
+    if followed is old:
+        return changed
+    texts = zip(old.expectations, followed.expectations, changed.expectations, strict=True)
+    return replace(changed, expectations=tuple(second if third == first else third for first, second, third in texts))
 
 
 def occurrences(checked: Checked, symbol: Symbol, among: Iterable[Passage] | None = None) -> list[TextOccurrence]:
     """Where a symbol is defined and used. The definition comes first, if the ruleset holds it."""
     finder = _Finder(checked, symbol)
-    chosen = passages(checked.ruleset, _may_hold(symbol)) if among is None else among
+    chosen = passages(checked.ruleset, may_hold(symbol)) if among is None else among
     found = [each for passage in chosen for each in finder.within(passage)]
     return sorted(found, key=lambda each: not each.is_definition)
 
@@ -255,11 +332,25 @@ def occurrences(checked: Checked, symbol: Symbol, among: Iterable[Passage] | Non
 def definition(checked: Checked, symbol: Symbol) -> TextOccurrence | None:
     """Where a symbol is defined, if that is in the ruleset."""
     ruleset = checked.ruleset if symbol.kind == "rule" else replace(checked.ruleset, rules=())
-    named = (each for each in passages(ruleset, _may_hold(symbol)) if each.kind in ("name", "wording"))
+    named = (
+        each for each in passages(replace(ruleset, scenarios=()), may_hold(symbol)) if each.kind in ("name", "wording")
+    )
     return next((each for each in occurrences(checked, symbol, named) if each.is_definition), None)
 
 
-def _may_hold(symbol: Symbol) -> Callable[[str], bool]:
+def symbols_along(checked: Checked, names: Iterable[str]) -> list[Symbol | None]:
+    """What each name stands for on a way down through the facts as JSON, past any lists."""
+    finder, found = _Finder(checked, Symbol("member", "")), []
+    owner: Type | None = checked.scope.root
+    for name in names:
+        symbol, owner = finder.key(owner, name)
+        found.append(symbol)
+        while isinstance(owner := owner and without_null(owner), ListType):
+            owner = owner.item
+    return found
+
+
+def may_hold(symbol: Symbol) -> Callable[[str], bool]:
     """A quick test that lets most text be passed over. Escapes can spell a name in other ways."""
     word = max(re.findall(r"\w+", re.sub(r"\{.*?\}", " ", symbol.name)), key=len, default="").casefold()
     return lambda text: word in text.casefold() or "\\" in text
@@ -272,6 +363,7 @@ class _Finder:
         self._checked, self._scope, self._ruleset, self._symbol = checked, checked.scope, checked.ruleset, symbol
         self._known: dict[object, list[tuple[Span, ...]]] = {}
         self._columns: dict[object, Type | None] = {}
+        self._keys: dict[tuple[Type | None, str], tuple[Symbol | None, Type | None]] = {}
 
     def within(self, passage: Passage) -> Iterator[TextOccurrence]:
         whole = (0, len(passage.text))
@@ -284,9 +376,9 @@ class _Finder:
                 if found == self._symbol:
                     yield TextOccurrence(passage, (span,))
         elif passage.kind in ("condition", "actions", "cell", "type"):
-            snippet = Snippet(self._checked, passage.text, passage.kind, passage.variables, self._wanted(passage))
-            key = snippet.text, snippet.kind, snippet.variables, snippet.wanted
-            if key not in self._known:
+            wanted = self._wanted(passage)
+            if (key := (passage.shape, wanted)) not in self._known:
+                snippet = Snippet(self._checked, passage.text, passage.kind, passage.variables, wanted)
                 self._known[key] = [*self._in_code(snippet)]
             yield from (TextOccurrence(passage, spans) for spans in self._known[key])
 
@@ -313,7 +405,9 @@ class _Finder:
         match passage.path:
             case ("rules", _, "name"):
                 return Symbol("rule", passage.text)
-            case ("conditions", _, "name"):
+            case ("name",):
+                return Symbol("ruleset", passage.text)
+            case ("conditions" | "scenarios", _, "name"):
                 return None
             case ("enums", int(at), "values", *_):
                 return Symbol("value", passage.text, self._ruleset.enums[at].name)
@@ -354,12 +448,17 @@ class _Finder:
                 del around[-1:]
                 wanted = around[-1] if around else None
             elif token[2]:
-                symbol, wanted = self._key(around[-1] if around else None, _json_string(token[1]))
-                yield from [(token.span(1), symbol)] if symbol else []
+                owner = around[-1] if around else None
+                if (key := (owner, token[1])) not in self._keys:
+                    self._keys[key] = self.key(owner, _json_string(token[1]))
+                symbol, wanted = self._keys[key]
+                if symbol:
+                    yield token.span(1), symbol
             elif isinstance(wanted, EnumType):
                 yield token.span(1), Symbol("value", _json_string(token[1]), wanted.name)
 
-    def _key(self, owner: Type | None, name: str) -> tuple[Symbol | None, Type | None]:
+    def key(self, owner: Type | None, name: str) -> tuple[Symbol | None, Type | None]:
+        """What a key of a JSON object stands for, and the type of its value."""
         if owner is self._scope.root and self._scope.has_working_memory:
             fact = Snippet(self._checked, "").resolve(TypeName(name))
             is_document = isinstance(fact, FactType) and fact.document == name

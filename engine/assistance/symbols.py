@@ -17,7 +17,7 @@ from engine.language.scope import TypeScope, UnknownTypeError
 from engine.language.syntax.literals import read_wording
 from engine.language.type_traversal import leaf_types
 from engine.language.typed import Root, Static, Typed
-from engine.model.documents import Term
+from engine.model.documents import VERSION_NUMBER, Term
 from engine.model.syntax import Span, This, TypeName, wording_key
 from engine.model.types import EnumType, FactMember, FactType, Function, ListType, Property, Type, lineage, without_null
 
@@ -28,10 +28,11 @@ Offer = FactMember | Property | tuple[Function, ...] | EnumType
 class Symbol:
     """Something that rules refer to by name. It is plain data, so it outlasts the check that it came from.
 
-    `owner` is a member's fact or a value's enum. A set of values is a type, and a term goes by `Term.name`.
+    `owner` is a member's fact, a value's enum, or the version that a `Run` names. A set of values is a type, and a
+    term goes by `Term.name`.
     """
 
-    kind: Literal["member", "type", "value", "term", "rule"]
+    kind: Literal["member", "type", "value", "term", "rule", "ruleset"]
     name: str
     owner: str = ""
 
@@ -104,6 +105,8 @@ def meanings(snippet: Snippet, at: int) -> Iterator[Meaning]:
         with suppress(ValueError):
             name = json.loads(snippet.tokens[at].text)
             yield Meaning((snippet.tokens[at].span,), name, Symbol("rule", name))
+    elif kind == "STRING" and re.fullmatch(r"Run\s*\(", snippet.piece(at - 2, at - 1)):
+        yield from _of_run(snippet, at)
     elif kind == "STRING" and re.fullmatch(r"(?i)update\s*\(", snippet.piece(at - 2, at - 1)):
         yield from _of_path(snippet, at)
 
@@ -129,6 +132,19 @@ def _of_term(snippet: Snippet, at: int) -> Iterator[Meaning]:
         typed = None if (closer := snippet.partner(at)) is None else snippet.typed(at, closer)
         type_ = typed.type if typed and not term.is_action else None
         yield Meaning(wording_spans(snippet, at), term.name, Symbol("term", term.name), type_, term=term)
+
+
+def _of_run(snippet: Snippet, at: int) -> Iterator[Meaning]:
+    if snippet.checked.scope.has_working_memory and snippet.type_of(at - 3) != "DOT":
+        with suppress(ValueError):
+            symbol = ruleset_symbol(json.loads(snippet.tokens[at].text))
+            yield Meaning((snippet.tokens[at].span,), symbol.name, symbol)
+
+
+def ruleset_symbol(label: str) -> Symbol:
+    """The symbol of a ruleset that is named as `Pricing` or `Pricing@1.2`."""
+    name, _, version = label.rpartition("@")
+    return Symbol("ruleset", name, version) if name and VERSION_NUMBER.fullmatch(version) else Symbol("ruleset", label)
 
 
 def _of_path(snippet: Snippet, at: int) -> Iterator[Meaning]:
