@@ -39,7 +39,7 @@ def _overview(
 
     \b
     Without a command, the window opens:
-      rule-composer [FILE...] [--schema SCHEMA] [--host MODULE]
+      rule-composer [FILE... | FOLDER] [--schema SCHEMA] [--host MODULE]
     """
 
 
@@ -219,7 +219,9 @@ def dispatch(arguments: list[str]) -> None:
 
 @_window.command()
 def _open(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="Files to open.")] = None,
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE...]", help="Files to open, or a folder to open as a project.")
+    ] = None,
     schema: Schema = None,
     host: Host = None,
     repository: Repository = None,

@@ -1,7 +1,8 @@
-"""Commands on the name at the cursor: go to its definition, find its uses, rename it, complete it."""
+"""Undo and Redo, and commands on the name at the cursor: go to its definition, find its uses, rename, complete."""
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QWidget
@@ -10,8 +11,9 @@ from composer.commands.base import Commands
 from composer.commands.fact_types import FactTypeCommands
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.prompts import Cancelled, checked_now
+from composer.widgets.prompts import Cancelled, checked_now, choose, confirm_loss
 from engine.model.documents import Rule
+from engine.model.words import counted, listing
 
 if TYPE_CHECKING:
     from composer.editors.rule_text import Assistant
@@ -42,11 +44,20 @@ class EditorCommands(Commands):
     def go_to_definition(self) -> None:
         from composer.editors.occurrences import go_to  # the window starts without them
         from engine.assistance.search import definition
+        from engine.projects.uses import uses_across
 
         symbol = self._symbol()
         checked = checked_now(self._context, self._window)
-        if found := definition(checked, symbol):
-            go_to(self._workspace, checked.ruleset, found)
+        files = self._workspace.open_files()
+        if (home := files.selected) is None:
+            return
+        if symbol.kind == "ruleset":
+            if uses := self._wait("Finding the ruleset", uses_across, files.files, home, symbol):
+                go_to(self._workspace, files.documents[uses[0].section.file], uses[0].section, uses[0].found[0])
+            else:
+                self._announce(f"No open file has a ruleset named {symbol.name}.")
+        elif found := definition(checked, symbol):
+            go_to(self._workspace, self._document, home, found)
         elif symbol.kind == "term":
             self._workspace.reveal(Spot.TERM, symbol.name)
         else:
@@ -60,6 +71,16 @@ class EditorCommands(Commands):
         editor = QApplication.focusWidget()
         selected = editor.textCursor().selectedText() if isinstance(editor, CodeEditor) else ""
         self._workspace.reveal(Spot.FIND, selected if selected.isprintable() else "")
+
+    def find_from_flow(self) -> None:
+        """The Find tab lies among the panels of rules, though it looks in flows too."""
+        self._workspace.switch_to(self._workspace.documents[-1])
+        self._workspace.reveal(Spot.FIND)
+
+    def rename_ruleset(self) -> None:
+        from engine.assistance.symbols import Symbol
+
+        self._rename(Symbol("ruleset", self._ruleset.name))
 
     def build_condition(self) -> None:
         self._workspace.reveal(Spot.CLAUSE)
@@ -92,3 +113,32 @@ class EditorCommands(Commands):
             self._workspace.reveal(Spot.CLAUSE)
         if assistant := latest or Assistant.in_focus(self._window):
             assistant.insert(text)
+
+
+class HistoryCommands(Commands):
+    """Undoes and redoes. An edit of several files is undone in all of them, whichever is in view."""
+
+    def undo(self) -> None:
+        self._move(-1, "Undo", self._workspace.in_view.history.undoText())
+
+    def redo(self) -> None:
+        self._move(1, "Redo", self._workspace.in_view.history.redoText())
+
+    def _move(self, by: int, verb: str, label: str) -> None:
+        workspace = self._workspace
+        positions, swept, lost = workspace.joint_edits.move(workspace.in_view, by, workspace.open_documents)
+        if lost and by > 0:
+            cause = f"It would reach only some of its files, as these were edited or closed since: {listing(lost)}."
+            self._refuse(f"The {label} cannot be redone.", cause)
+        if lost:
+            cause = f"These were closed or published since, and stay as they are: {listing(lost)}."
+            confirm_loss(self._window, f"The {label} cannot be undone everywhere.", cause, "Undo in the others")
+        if swept:
+            headline = f"{verb} the {label} in {counted(len(positions), 'file')}?"
+            cause = f"That also {verb.lower()}es {'later' if by < 0 else 'earlier'} edits in {listing(swept)}."
+            choose(self._window, headline, cause + " Redo there brings them back." * (by < 0), f"{verb} them too")
+        with workspace.changing_many() if len(positions) > 1 else nullcontext():
+            for document, position in positions.items():
+                document.history.setIndex(position)
+        if len(positions) > 1:
+            self._announce(f"{verb[:2]}did the {label} in {counted(len(positions), 'file')}.")

@@ -1,11 +1,11 @@
-"""Commands that open and close documents, load their types and test facts, and save and open traces."""
+"""Commands that open and close documents and projects, load their types and test facts, and save and open traces."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
-from os.path import isfile
+from os.path import isdir, isfile
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -24,15 +24,17 @@ from composer.document.storage import StoredFile
 from composer.document.user_data import chosen_schema, remember_file, remember_schema
 from composer.state.context import Context
 from composer.state.playhead import Recording
+from composer.state.project import read_project
 from composer.state.recovery import Recovery
 from composer.state.scenarios import document_types
 from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
-from composer.widgets.prompts import cancellable, choose_over, require, wait_for
+from composer.widgets.prompts import cancellable, choose_over, require, wait_for, wait_for_rows
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, RuleError
+from engine.model.words import counted, listing
 
 _WHOLE_TRACE = ("The whole run, for the debugger", ".trace")
 _EVENT_TRACES = (("Tracking events as text", ".txt"), ("Tracking events as JSON lines", ".jsonl"))
@@ -49,6 +51,7 @@ class FileCommands(Commands):
         self.recovery = Recovery(context.workspace, context.catalogue)
         self._seen_types: WeakKeyDictionary[AnyDocument, object] = WeakKeyDictionary()
         self._workspace.changed.connect(self._remember_schema)
+        context.on_reveal(Spot.FILE, self._open_path)
 
     def new(self) -> None:
         content = Document((RuleSet("New ruleset", timezone=own_zone()),))
@@ -79,11 +82,88 @@ class FileCommands(Commands):
         self.open_paths(prompts.ask_files(self._window, "Open", self._start_folder(), kinds, several=True))
 
     def open_paths(self, paths: Iterable[Path]) -> None:
-        """Opens the files. Traces come last, since each needs its rules."""
+        """Opens the files, and a folder as a project. Traces come last, since each needs its rules."""
         from engine.debugging.traces import is_trace
 
-        for path in sorted(paths, key=is_trace):
-            (self.traces.open_path if is_trace(path) else self._open_path)(path.resolve())
+        paths = [each.resolve() for each in paths]
+        folders = [*filter(isdir, paths)]
+        if folders[1:]:
+            prompts.tell(self._window, "One folder can be open at a time.", "Open the folder that holds them all.")
+        elif folders:
+            self._open_project(folders[0])
+        for path in sorted((each for each in paths if each not in folders), key=is_trace):
+            (self.traces.open_path if is_trace(path) else self._open_path)(path)
+
+    def open_folder(self) -> None:
+        self.open_paths([prompts.ask_folder(self._window, "Open folder as project", self._start_folder())])
+
+    @cancellable
+    def _open_project(self, folder: Path) -> None:
+        """Opens all the rules and flows of a folder, or else none. Opening it again takes in the files that are new."""
+        workspace, name = self._workspace, folder.name or str(folder)
+        known = {each.file.path for each in workspace.open_documents if each.file}
+        with self._reporting(f"{name} could not be opened as a project."):
+            project, read = wait_for_rows(
+                self._window, f"Opening {name}", partial(read_project, folder, known), "files"
+            )
+            if not read and not known.intersection(project.paths):
+                faults = [f"{path.relative_to(folder)}: {cause}" for path, cause in project.faults.items()]
+                raise FileError("\n".join(["It holds no rules and no flows that can be read.", *faults]))
+        if (old := workspace.project) and old.folder != folder:
+            self._close_together(
+                [each for each in workspace.open_documents if old.holds(each) and not project.holds(each)]
+            )
+        documents = [_new_document(each.content, each.file.path.name, each.file) for each in read]
+        for document, each in zip(documents, read, strict=True):
+            document.types = each.types
+        recovered = workspace.in_view if workspace.in_view.is_recovered and project.holds(workspace.in_view) else None
+        workspace.project = project
+        workspace.add(*sorted(documents, key=lambda each: not getattr(each.content, "rulesets", None)))
+        if recovered:
+            workspace.switch_to(recovered)
+        workspace.reveal(Spot.EXPLORER)
+        remember_file(folder)
+        count = sum(map(project.holds, workspace.open_documents))
+        unread = [f"{len(project.faults):,} could not be read: see Files."] if project.faults else []
+        notices = listing([each.notice for each in read if each.notice], 2)
+        self._announce(" ".join([f"Opened {counted(count, 'file')} of {name}.", *unread, notices]).strip())
+
+    def close_project(self) -> None:
+        if project := self._workspace.project:
+            self._close_together([*filter(project.holds, self._workspace.open_documents)])
+
+    def _close_together(self, documents: Sequence[AnyDocument]) -> None:
+        self._settle_together(documents)
+        self._workspace.project = None
+        self._workspace.remove(*documents)
+
+    def _settle_together(self, documents: Sequence[AnyDocument]) -> None:
+        """As `settle`, with one question for all these files."""
+        paths = {each: each.file.path for each in documents if each.file}
+        gone = self._wait("Closing", lambda: {each for each, path in paths.items() if not isfile(path)})
+        typed = [each for each in documents if isinstance(each, RulesDocument) and each.unread_text is not None]
+        unsaved = [each for each in documents if each.is_modified or each in gone]
+        lines = [f"{each.name}{' (deleted or moved since it was opened)' * (each in gone)}" for each in unsaved]
+        lines += (f"{each.name} (the edits in its Text tab cannot be saved, and are lost)" for each in typed)
+        headline = f"Save the changes to {counted(len({*unsaved, *typed}), 'file')} of the project?"
+        answers = ("Save all", "Discard") if unsaved else ("Discard",)
+        if lines and choose_over(self._window, headline, lines, *answers, loses=bool(typed)) == "Save all":
+            self._save_each(unsaved)
+
+    def save_all(self) -> None:
+        edited = [each for each in self._workspace.open_documents if each.is_modified]
+        self._save_each(edited)
+        self._announce(f"Saved {counted(len(edited), 'file')}." if edited else "Everything is saved already.")
+
+    def _save_each(self, documents: Sequence[AnyDocument]) -> None:
+        """Saves them in turn, each in view for whatever must be asked. Cancel stops there, and leaves it in view."""
+        workspace, shown = self._workspace, self._workspace.in_view
+        for document in documents:
+            workspace.switch_to(document)
+            self.saving.save()
+        workspace.switch_to(shown)
+        if workspace.project:  # its files must not push it off the recent list
+            remember_file(workspace.project.folder)
 
     @cancellable
     def open_with_types(self, paths: Sequence[Path], schema: str | None, host: str | None) -> None:
@@ -94,13 +174,15 @@ class FileCommands(Commands):
             return
         from engine.debugging.traces import is_trace
 
-        traces = [each for each in paths if is_trace(each)]
+        traces = [each for each in paths if not isdir(each) and is_trace(each)]
         self.open_paths(paths := [each.resolve() for each in paths if each not in traces])
         if schema or host:
             types = self._load_types(schema, host)
             if not self._workspace.open_documents:
                 self.new()
-            named = filter(None, map(self.saving.document_at, paths))
+            named = [*filter(None, map(self.saving.document_at, paths))]
+            if (project := self._workspace.project) and project.folder in paths:
+                named += filter(project.holds, self._workspace.open_documents)
             for document in named if paths else self._workspace.open_documents:
                 document.use_types(types)
         self.open_paths(traces)
@@ -121,7 +203,11 @@ class FileCommands(Commands):
 
     def settle_all(self) -> None:
         """Make sure that nothing is lost if the window closes now."""
-        for document in self._workspace.open_documents:
+        project, documents = self._workspace.project, self._workspace.open_documents
+        together = [each for each in documents if project and project.holds(each)]
+        if together:
+            self._settle_together(together)
+        for document in (each for each in documents if each not in together):
             self.settle(document)
         self.recovery.end()
 

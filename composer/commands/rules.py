@@ -208,7 +208,7 @@ def _after_removal(key: ItemKey, removed: Collection[ItemKey]) -> ItemKey:
 
 
 class RulesetCommands(Commands):
-    """Adds, renames and deletes rulesets, and sets their options."""
+    """Adds and deletes rulesets, and sets their options."""
 
     def add(self) -> None:
         current, rulesets = self._ruleset, self._document.content.rulesets
@@ -220,13 +220,6 @@ class RulesetCommands(Commands):
         new = RuleSet(name, facts=facts, enums=enums, mode=mode, this=current.this, target=current.target)
         new = replace(new, arithmetic=current.arithmetic, timezone=current.timezone)
         self._replace("new ruleset", (*rulesets, new), len(rulesets))
-
-    def rename(self) -> None:
-        ruleset = self._ruleset
-        rulesets = self._document.content.rulesets
-        others = [each.name for each in rulesets if each is not ruleset and each.version == ruleset.version]
-        name = ask_name(self._window, "Rename ruleset", ruleset.name, others)
-        self._workspace.edit_ruleset("renaming of ruleset", replace(ruleset, name=name))
 
     def switch_ties(self) -> None:
         ties_newest = not self._ruleset.ties_newest

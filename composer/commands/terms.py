@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from PySide6.QtWidgets import QApplication
 
@@ -15,6 +15,11 @@ from engine.language.terms import keys_used_by
 from engine.library import characters
 from engine.model.documents import Clause, Definition, Document, RuleSet, Term, ValueSet, Vocabulary
 from engine.model.words import listing
+
+if TYPE_CHECKING:
+    from composer.state.project import OpenFiles
+    from engine.projects.sections import FileContent, ProjectFile
+    from engine.projects.uses import SymbolUses
 
 TermOwner: TypeAlias = RuleSet | Vocabulary
 VocabularyEntry: TypeAlias = Term | ValueSet | Definition
@@ -57,6 +62,29 @@ def _with_rewording(content: Document, owner: TermOwner, old: Term, new: Term) -
         for each in content.vocabularies
     )
     return replace(content, rulesets=tuple(rulesets), vocabularies=tuple(vocabularies))
+
+
+def _uses_elsewhere(files: OpenFiles, term: Term) -> list[SymbolUses]:
+    """The uses, in the other open files, of a term of the selected vocabulary."""
+    from engine.assistance.symbols import Symbol
+    from engine.projects.uses import uses_across
+
+    home = files.selected
+    if home is None or home.kind != "vocabulary":
+        return []
+    uses = uses_across(files.files, home, Symbol("term", term.name))
+    return [
+        each
+        for each in uses
+        if each.found and each.section.file is not home.file and not each.section.file.is_read_only
+    ]
+
+
+def _reworded_files(uses: list[SymbolUses], new: Term) -> dict[ProjectFile, FileContent]:
+    from engine.assistance.refactoring import respelled
+    from engine.projects.sections import contents_with
+
+    return contents_with({each.section: respelled(each.checked, each.symbol, new.name, each.found) for each in uses})
 
 
 class TermCommands(Commands):
@@ -143,11 +171,18 @@ class TermCommands(Commands):
 
     def _edit_term(self, old: Term) -> None:
         owner, new = self._ask_term(old, old)
-        users = listing(self._users(old)) if new.key != old.key else ""
+        files = self._workspace.open_files()
+        elsewhere = self._wait("Finding the uses", _uses_elsewhere, files, old) if new.key != old.key else []
+        names = [*self._users(old), *dict.fromkeys(each.section.file.name for each in elsewhere)]
+        users = listing(names) if new.key != old.key else ""
         content, headline = self._with(owner), "Change the wording where it is used?"
         if users and [each.name for each in new.parameters] == [each.name for each in old.parameters]:
             if choose(self._window, headline, f"That is in: {users}.", _FOLLOW, "Only the term") == _FOLLOW:
                 content = self._wait("Rewording", _with_rewording, content, owner, old, new)
+                if elsewhere and files.selected:
+                    others = self._wait("Rewording", _reworded_files, elsewhere, new)
+                    self._workspace.edit_files("change of term", files, {files.selected.file: content, **others})
+                    return
         elif users:
             confirm_loss(self._window, "Change the blanks?", f"These must then be mended: {users}.", "Change")
         self._document.edit("change of term", content, self._workspace.selection)

@@ -42,6 +42,7 @@ class Snapshot:
     file: StoredFile | None
     stored: VersionContent | None
     saved: Document | FlowContent
+    edited: float = 0  # when it was last worked on, as `time.time` gives it
 
     @classmethod
     def of(cls, document: RulesDocument | FlowDocument) -> Snapshot:
@@ -77,7 +78,7 @@ class Snapshot:
         content, file = self.content, self.file
         text = content.to_bytes() if isinstance(content, FlowContent) else document_bytes(content, RULESET.ending)
         record: dict[str, Any] = {"name": self.name, "text": part(text, lambda: text)}
-        record["is_flow"] = isinstance(content, FlowContent)
+        record["is_flow"], record["edited"] = isinstance(content, FlowContent), self.edited
         if isinstance(content, Document) and (origin := content.origin) and format_of(content).keeps_original:
             record["original"] = part(origin.source.text, lambda: origin.source.data)
         if self.unread:
@@ -100,11 +101,12 @@ class Snapshot:
         """Reads what `write` wrote. Work on a version that cannot be reached comes back as a document of its own."""
         try:
             record = json.loads((folder / RECORD).read_bytes())
+            edited = float(record.get("edited") or (folder / RECORD).stat().st_mtime)  # an earlier release has none
             if record.get("is_flow"):
-                return cls._read_flow(record, folder)
+                return replace(cls._read_flow(record, folder), edited=edited)
             content = _content(record, folder)
             unread = UnreadText(*record["unread"], base=content) if "unread" in record else None  # type: ignore[misc]
-            found = cls(record["name"], content, unread, None, None, Document())
+            found = cls(record["name"], content, unread, None, None, Document(), edited)
             if file := _file(record, folder):
                 if "scenarios" in record:
                     path, data, labels = record["scenarios"]

@@ -4,20 +4,31 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from composer.state.workspace import Spot, Workspace
+from composer.state.workspace import AnyDocument, Spot, Workspace
 from engine.assistance.search import TextOccurrence
 from engine.language.syntax.literals import quoted_text, word_text
 from engine.model.documents import ItemKey, RuleSet
 from engine.model.tables import HEADING
+from engine.projects.sections import Section
 
 _KINDS = {"enums": "enum", "facts": "fact", "scenarios": "scenario", "value_sets": "values", "terms": "term"}
 _PARTS = {"slots": "For", "given": "Facts", "expectations": "Expect", "description": "Description"}
 _CONTEXT = 24  # characters before an occurrence
 
 
-def place_words(ruleset: RuleSet, occurrence: TextOccurrence) -> str:
+def place_words(section: Section, occurrence: TextOccurrence) -> str:
+    """Where it is within its file."""
+    words = _within(section.ruleset, occurrence)
+    return f"{section.title} › {words}" if section.title else words
+
+
+def _within(ruleset: RuleSet, occurrence: TextOccurrence) -> str:
     passage = occurrence.passage
     match passage.path:
+        case ("flow",):
+            return f"Line {passage.text.count(chr(10), 0, occurrence.spans[0][0]) + 1:,}"
+        case ("folders", folder):
+            return f"Folder {folder}"
         case (str(kind), int(index), str(field), *_):
             name = f"{_KINDS.get(kind, '').capitalize()} {getattr(ruleset, kind)[index].name}".strip()
             part = passage.part.capitalize() if passage.part else _PARTS.get(field, "")
@@ -38,11 +49,21 @@ def excerpt(occurrence: TextOccurrence, new: tuple[str, ...] = ()) -> str:
     return f"{before}‹{middle}›{text[end:].partition(chr(10))[0]}"
 
 
-def go_to(workspace: Workspace, ruleset: RuleSet, occurrence: TextOccurrence) -> None:
-    """Selects the occurrence in the editor that shows it."""
-    passage = occurrence.passage
+def go_to(workspace: Workspace, document: AnyDocument, section: Section, occurrence: TextOccurrence) -> None:
+    """Brings the document into view, and selects the occurrence in the editor that shows it."""
+    passage, ruleset = occurrence.passage, section.ruleset
     span = occurrence.spans[0][0], occurrence.spans[-1][1]
+    workspace.switch_to(document, section.index if section.kind == "ruleset" else None)
+    if section.kind == "vocabulary":
+        workspace.select_vocabulary(section.index)
     match passage.path:
+        case ("flow",):
+            workspace.reveal(Spot.FLOW_TEXT, span)
+        case ("name",):
+            workspace.reveal(Spot.RULES)
+        case ("folders", str(folder)):
+            workspace.select(None, folders={folder})
+            workspace.reveal(Spot.RULES)
         case ("rules" | "conditions" as kind, int(index), field, *_):
             key: ItemKey = ("rule" if kind == "rules" else "condition", index)
             workspace.select(key)
@@ -54,9 +75,11 @@ def go_to(workspace: Workspace, ruleset: RuleSet, occurrence: TextOccurrence) ->
                 workspace.reveal(Spot.SLOTS if field == "slots" else Spot.NAME)
         case ("terms" | "value_sets" as kind, int(index), *_):
             workspace.reveal(Spot.TERM, getattr(ruleset, kind)[index].name)
+        case ("scenarios", int(index), *_):
+            workspace.select_facts(index)
+            workspace.reveal(Spot.SCENARIOS)
         case (str(kind), int(index), *rest):
-            name = getattr(ruleset, kind)[index].name
-            head = f"{_KINDS[kind]} {quoted_text(name) if kind == 'scenarios' else word_text(name)}"
+            head = f"{_KINDS[kind]} {word_text(getattr(ruleset, kind)[index].name)}"
             line = passage.text[: span[1]].rpartition("\n")[2].lstrip()
             steps = (head,) if rest == ["name"] else (head, line, passage.text[slice(*span)])
             workspace.reveal(Spot.TEXT, (f"ruleset {quoted_text(ruleset.name)}", *steps))

@@ -182,12 +182,18 @@ class _JsonPanel(QWidget):
         self._message = named(Message(), "Problem in the JSON")
         self._fault = boxed(column(self._message, margins=(8, 2, 8, 6)))
         self.setLayout(column(self._code, self._fault, spacing=0))
-        context.on_reveal(Spot.FLOW_TEXT, self._code.setFocus)
+        context.on_reveal(Spot.FLOW_TEXT, self._focus)
         self._flows.changed.connect(self._refresh)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self._workspace.flow:
             self._refresh()
+
+    def _focus(self, span: tuple[int, int] | None = None) -> None:
+        self._code.setFocus()
+        if span:
+            self._code.select(span)
+            self._code.centerCursor()
 
     def go_to(self, place: Place) -> None:
         self._code.move_to(self._code.position_at(place))

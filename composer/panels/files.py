@@ -1,9 +1,12 @@
-"""The Rulesets panel: the open files with what they hold, and then the repository."""
+"""The Files panel: the project as a tree, the other open files, what each holds, and then the repository."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import partial
+from os.path import isdir
+from pathlib import Path
 
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QPainter, QShowEvent
@@ -12,18 +15,20 @@ from composer.document.rules_document import RulesDocument
 from composer.state.background import soon
 from composer.state.catalogue import name_address
 from composer.state.context import Context
+from composer.state.project import Project
 from composer.state.workspace import AnyDocument, Spot
 from composer.widgets.controls import action_button, local_files, menu_button, offer_in_context_menu
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Tree, paint_cell
 from composer.widgets.layouts import column
 from composer.widgets.painting import paint_badge
 from composer.widgets.panel import Panel, heading, with_own_keys
+from composer.widgets.prompts import tell
 from composer.wording import ruleset_title, time_text
 from engine.repository.records import Address, RepositoryEntry, Version, VersionNumber
 
 _COMMANDS = (
     *("add_to_repository", "import", "copy_minor", "publish", "deploy", "undeploy", "rename_stored", "delete_draft"),
-    *("add_ruleset", "rename_ruleset", "delete_ruleset", "close"),
+    *("add_ruleset", "rename_ruleset", "delete_ruleset", "save_all", "close", "close_project"),
 )
 
 
@@ -109,6 +114,7 @@ class FilesPanel(Panel):
         super().__init__(context)
         actions = [context.actions[name] for name in _COMMANDS]
         self._place: object = None
+        self._basis: object = None
         self._tree = _VersionTree("Open files")
         self._stored = _RepositoryRows(context, self._tree)
         self._tree.pressed.connect(self._go)
@@ -126,9 +132,10 @@ class FilesPanel(Panel):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.setAcceptDrops(True)
+        self._refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if local_files(event.mimeData()):
+        if (paths := local_files(event.mimeData())) and not any(map(isdir, paths)):  # the window opens a folder
             self._workspace.announced.emit("Drop here to import into the repository, or elsewhere just to open.")
             event.acceptProposedAction()
 
@@ -138,19 +145,28 @@ class FilesPanel(Panel):
         event.acceptProposedAction()
 
     def _refresh(self) -> None:
-        document, is_listed = self._workspace.document, self._catalogue.is_listed
-        listed = [*filter(is_listed, self._workspace.documents)]
-        files = [self._file_row(each) for each in self._workspace.open_documents if each not in listed]
-        self._tree.rows.show([*files, *self._stored.rows()])
+        workspace, is_listed = self._workspace, self._catalogue.is_listed
+        document, project = workspace.document, workspace.project
+        if project and not self.isVisible():  # its hundreds of rows would slow each keystroke
+            return
+        listed = [*filter(is_listed, workspace.documents)]
+        documents = [each for each in workspace.open_documents if each not in listed]
+        selection = workspace.in_view, document.selection.ruleset, document.selection.vocabulary
+        basis, stored = (project, selection, [*map(_outline, documents)]), self._stored.rows()
+        if (basis, stored) != self._basis:
+            self._basis = basis, stored
+            self._tree.rows.show([*self._file_rows(documents), *stored])
         keys: tuple[Hashable, ...] = id(document), document.selection.ruleset
-        if flow := self._workspace.flow:
+        if flow := workspace.flow:
             keys = id(flow), 0
         if document.selection.vocabulary is not None:
             keys = id(document), ("vocabulary", document.selection.vocabulary)
+        if project and (file := workspace.in_view.file) and project.holds(workspace.in_view):
+            keys = *(each for each in reversed(file.path.parents) if each.is_relative_to(project.folder)), *keys
         if document.version and is_listed(document):
             keys = name_address(document.version), document.version.number
-        if (keys, len(files)) != self._place:
-            self._place = keys, len(files)
+        if (keys, len(documents)) != self._place:
+            self._place = keys, len(documents)
             self._tree.setCurrentIndex(self._tree.open_to(keys))
 
     def _go(self, index: Index) -> None:
@@ -160,11 +176,9 @@ class FilesPanel(Panel):
         """Renames the ruleset at the cursor, which the arrow keys may have moved off the one that is shown."""
         index, rows = self._tree.currentIndex(), self._tree.rows
         files = [id(each) for each in self._workspace.documents]
-        if (
-            index.parent().isValid()
-            and rows.row_at(index.parent()).key in files
-            and isinstance(rows.row_at(index).key, int)
-        ):
+        is_in_file = index.parent().isValid() and rows.row_at(index.parent()).key in files
+        is_lone_ruleset = index.isValid() and rows.row_at(index).key in files and not rows.hasChildren(index)
+        if is_lone_ruleset or (is_in_file and isinstance(rows.row_at(index).key, int)):
             self._go(index)
             rename_ruleset()
 
@@ -177,20 +191,46 @@ class FilesPanel(Panel):
         self._workspace.switch_to(document)
         self._workspace.select_vocabulary(number)
 
-    def _file_row(self, document: AnyDocument) -> Row:
+    def _file_rows(self, documents: list[AnyDocument]) -> list[Row]:
+        project = self._workspace.project
+        if project is None:
+            return [*map(self._file_row, documents)]
+        own = [(each.file.path, each) for each in documents if each.file and project.holds(each)]
+        rows = [(path, self._file_row(each, is_brief=True)) for path, each in own]
+        absent = {*project.paths, *project.faults} - {path for path, _ in own}
+        rows += ((each, self._absent_row(project, each)) for each in absent)
+        others = (self._file_row(each) for each in documents if not project.holds(each))
+        return [_folder_row(project.folder, rows, "project"), *others]
+
+    def _absent_row(self, project: Project, path: Path) -> Row:
+        """A file of the project that is not open. A click tries to open it, and so tells all of a fault."""
+        fault = project.faults.get(path, "")
+        cell = Cell(f"✕ {path.name}", "error", keeps_end=True) if fault else Cell(path.name, "muted", note="closed")
+        act: Callable[[], object] = partial(self._workspace.reveal, Spot.FILE, path)
+        if path not in project.paths:
+            act = partial(tell, self, f"{path.name} is not in the project.", fault)
+        later = partial(soon, self, act)
+        reason = [Row((Cell(fault, "muted"),), subject=later, tip=fault)]
+        children = (lambda: reason) if fault else None
+        return Row((cell,), path, later, tip=f"{path}\n{fault}".strip(), children=children, starts_open=True)
+
+    def _file_row(self, document: AnyDocument, *, is_brief: bool = False) -> Row:
+        """If it `is_brief`, a file that holds just one thing has no row for that."""
         is_current, parts = document is self._workspace.in_view, []
         place = str(document.file.path) if document.file else "Not saved to a file yet"
         if isinstance(document, RulesDocument):
             parts += [self._ruleset_row(document, number) for number in range(len(document.content.rulesets))]
             parts += [self._vocabulary_row(document, number) for number in range(len(document.content.vocabularies))]
             place = "In the repository" if document.version and not document.file else place
-        note = "edited" if document.has_unsaved_work else "flow" if document in self._workspace.flows else ""
+        if is_brief and len(parts) == 1 and not parts[0].children:
+            parts = []
+        note = "edited" if document.has_unsaved_work else "flow" if not isinstance(document, RulesDocument) else ""
         tone = "warning" if document.has_unsaved_work else "muted"
         return Row(
-            (Cell(document.name, is_bold=is_current, note=note, note_tone=tone),),
+            (Cell(document.name, is_bold=is_current, note=note, note_tone=tone, keeps_end=True),),
             key=id(document),
             subject=partial(self._show, document),
-            fill="selected" if document is self._workspace.flow else "",
+            fill="selected" if is_current and not parts else "",
             tip=place,
             children=(lambda: parts) if parts else None,
             starts_open=True,
@@ -226,3 +266,25 @@ class FilesPanel(Panel):
             Row((Cell(name, "muted"),), key=number, subject=partial(show, number), tip=f"Named condition: {name}")
             for number, name in enumerate(names)
         ]
+
+
+def _outline(document: AnyDocument) -> object:
+    """All that the rows of a document show."""
+    parts: object = None
+    if isinstance(document, RulesDocument):
+        rulesets = [(ruleset_title(e), e.version, [c.name for c in e.conditions]) for e in document.content.rulesets]
+        parts = rulesets, [(each.name, each.version) for each in document.content.vocabularies], document.version
+    return document, document.name, document.file and document.file.path, document.has_unsaved_work, parts
+
+
+def _folder_row(folder: Path, files: list[tuple[Path, Row]], note: str = "") -> Row:
+    """A folder's row, with its folders and then its files, each in the order of their names."""
+    depth, inner, own = len(folder.parts), defaultdict(list), []
+    for path, row in sorted(files, key=lambda each: [part.casefold() for part in each[0].parts]):
+        if len(path.parts) > depth + 1:
+            inner[path.parts[depth]].append((path, row))
+        else:
+            own.append(row)
+    rows = [*(_folder_row(folder / name, each) for name, each in inner.items()), *own]
+    cell = Cell(folder.name or str(folder), is_bold=True, note=note, keeps_end=True)
+    return Row((cell,), folder, lambda: None, tip=str(folder), children=lambda: rows, starts_open=True)

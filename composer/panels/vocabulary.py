@@ -13,8 +13,9 @@ from composer.state.workspace import Spot
 from composer.widgets.controls import Label, action_button, named, offer_in_context_menu, search_box
 from composer.widgets.item_views import Cell, Row, Table
 from composer.widgets.layouts import STRETCH, column, row
-from composer.widgets.panel import Panel
+from composer.widgets.panel import Panel, with_own_keys
 from composer.widgets.prompts import cancellable
+from engine.assistance.symbols import Symbol
 from engine.model.documents import Definition, Term, ValueSet
 from engine.model.words import counted
 
@@ -31,10 +32,12 @@ class VocabularyPanel(Panel):
         self._table = Table("Definitions", {"Wording": 0, "Kind": 13, "Means": 0}, has_header=True)
         self._on_entry = [self._action("Edit…", self._commands.edit), self._action("Delete", self._commands.delete)]
         self._on_entry[1].setShortcut(QKeySequence("Del"))
+        self._rename = self._action("Rename everywhere…", self._rename_everywhere)
         self._table.entered_by_key.connect(self._on_entry[0].trigger)
         self._table.doubleClicked.connect(self._on_entry[0].trigger)
         self._table.visited.connect(self._enable)
-        offer_in_context_menu(self._table, self._on_entry)
+        offer_in_context_menu(self._table, (*self._on_entry, self._rename))
+        with_own_keys(self._table, rename=self._rename.trigger, rename_symbol=self._rename.trigger)
         self._add = action_button(context.actions["add_term"], text="+ Term")
         tools = row(
             self._filter,
@@ -57,8 +60,14 @@ class VocabularyPanel(Panel):
         action.triggered.connect(lambda: cancellable(command)(self._shown[self._table.currentIndex().row()]))
         return action
 
+    def _rename_everywhere(self, entry: VocabularyEntry) -> None:
+        if isinstance(entry, Definition):  # rules link to it by its id, and so follow by themselves
+            self._commands.edit(entry)
+        else:
+            self._workspace.reveal(Spot.RENAME, Symbol("term" if isinstance(entry, Term) else "type", entry.name))
+
     def _enable(self) -> None:
-        for each in self._on_entry:
+        for each in (*self._on_entry, self._rename):
             each.setEnabled(self._table.selectionModel().hasSelection() and not self._workspace.document.is_read_only)
 
     def _refresh(self) -> None:

@@ -30,9 +30,10 @@ class WelcomePage(QWidget):
         self._paths: list[Path] = []
         self._recent = Table("Recent files", {"File": 36, "Folder": 0})
         self._recent.chosen.connect(lambda number: self.file_chosen.emit(self._paths[number]))
-        self._no_recent = Label("The files that you open will be listed here.", "muted")
+        self._no_recent = Label("The files and folders that you open will be listed here.", "muted")
         starts = (
             _button(actions["open"], "Open a file…", "primary"),
+            _button(actions["open_folder"], "Open a folder…", ""),
             _button(actions["new_from_data"], "New ruleset…", ""),
             _button(actions["search_repository"], "Open from the repository…", ""),
         )
@@ -46,7 +47,12 @@ class WelcomePage(QWidget):
         content = boxed(
             column(
                 row(logo, column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted", wraps=True)), spacing=16),
-                row(*starts, Label("or drop rules, or a CSV sample, here", "muted"), STRETCH, spacing=10),
+                row(
+                    *starts,
+                    Label("or drop rules, a folder or a CSV sample here", "muted", wraps=True),
+                    STRETCH,
+                    spacing=10,
+                ),
                 column(Label("TRY A SAMPLE", "heading"), cards, spacing=10),
                 column(Label("RECENT FILES", "heading"), self._no_recent, self._recent, STRETCH, spacing=8),
                 margins=(0, 40, 0, 16),

@@ -7,12 +7,15 @@ long as its process lives.
 from __future__ import annotations
 
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple, TypeAlias
 from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QLockFile, QObject
 
@@ -52,13 +55,18 @@ class Recovery(QObject):
         self._has_ended = False
         self._fault = ""
         self._typing: _Typing | None = None
+        self._edited: WeakKeyDictionary[AnyDocument, float] = WeakKeyDictionary()
         self.job = LatestJob(self)
         self._pause = pause_timer(self, self._keep)
         workspace.changed.connect(self._keep_soon)
+        workspace.history_changed.connect(self._notice_edit)
         workspace.typing.connect(self._notice_typing)
 
     def abandoned(self) -> tuple[list[tuple[Path, Snapshot]], list[str]]:
-        """Reads the work of windows that crashed, and says what could not be read. For any thread but the UI's."""
+        """Reads the work of windows that crashed, the latest last, and says what could not be read.
+
+        This is for any thread but the UI's.
+        """
         found, faults = [], []
         for folder in sorted(self._folder.parent.glob("*")):
             if folder != self._folder and (claim := _claimed(folder)):
@@ -71,11 +79,11 @@ class Recovery(QObject):
                 claim.unlock()
                 with suppress(OSError):
                     folder.rmdir()
-        return found, faults
+        return sorted(found, key=lambda each: each[1].edited), faults
 
     def reopen(self, path: Path, snapshot: Snapshot) -> None:
         document = snapshot.reopened(self._catalogue.repository)
-        self._paths[document] = path
+        self._paths[document], self._edited[document] = path, snapshot.edited
         with self._lock:
             self._written[path] = None
         self._workspace.add(document)
@@ -92,7 +100,12 @@ class Recovery(QObject):
                 with suppress(OSError):
                     self._folder.rmdir()
 
+    def _notice_edit(self) -> None:
+        self._edited[self._workspace.in_view] = time.time()
+
     def _notice_typing(self, outcome: _Outcome | None) -> None:
+        if outcome:
+            self._notice_edit()
         document = self._workspace.document
         self._typing = _Typing(document, document.content, outcome) if outcome else None
         self._keep_soon()
@@ -107,7 +120,11 @@ class Recovery(QObject):
         typed: dict[AnyDocument, _Outcome] = {self._typing.document: self._typing.outcome} if self._typing else {}
         edited = (each for each in self._workspace.open_documents if each.has_unsaved_work or each in typed)
         self._paths = {each: self._paths.get(each) or self._folder / uuid4().hex for each in edited}
-        held = [(path, Snapshot.of(document), typed.get(document)) for document, path in self._paths.items()]
+        # One that was never edited in view, but only along with another, comes before all that were.
+        held = [
+            (path, replace(Snapshot.of(document), edited=self._edited.get(document, 1)), typed.get(document))
+            for document, path in self._paths.items()
+        ]
 
         def write(_: object) -> str:
             return self._write({path: each.with_typing(outcome()) if outcome else each for path, each, outcome in held})

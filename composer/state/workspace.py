@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from enum import Enum, auto
 from itertools import compress, count
 from operator import is_not
 from typing import TYPE_CHECKING, TypeAlias
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, Signal
 
 from composer.document.edits import Editable, Selection, first_item, item_at, listed_items, with_items, with_ruleset
 from composer.document.flow_document import FlowDocument
+from composer.document.joint_edits import JointEdits
 from composer.document.rules_document import RulesDocument
+from composer.state.project import OpenFiles, Project
 from engine.language.syntax.printer import Printer
 from engine.model.documents import Clause, Document, ItemKey, NamedCondition, Rule, RuleSet, Term, Vocabulary
 
 if TYPE_CHECKING:
     from engine.formats.plain_language.sentences import Paraphraser
+    from engine.projects.sections import FileContent, ProjectFile
 
 AnyDocument: TypeAlias = RulesDocument | FlowDocument
 
@@ -27,6 +31,7 @@ class Spot(Enum):
     """A part of the window that a command can bring into view and give the focus."""
 
     EXPLORER = auto()
+    FILE = auto()  # detail: the path of a file to open
     MEMBERS = auto()  # detail: the path of a member whose type to ask for
     NEW_MEMBER = auto()  # detail: the Lacking member to ask about and declare
     TERMS = auto()
@@ -48,7 +53,7 @@ class Spot(Enum):
     GRAPH = auto()
     DIAGRAM = auto()  # of a flow
     FLOW_PICTURE = auto()  # saves that diagram; detail: the path to suggest
-    FLOW_TEXT = auto()
+    FLOW_TEXT = auto()  # detail: the span to select
     FLOW_PROBLEMS = auto()
     AGENDA = auto()
     TIMELINE = auto()
@@ -87,6 +92,8 @@ class Workspace(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.open_documents: list[AnyDocument] = []
+        self.project: Project | None = None
+        self.joint_edits = JointEdits()
         self._nothing = RulesDocument(Document(), "", None, self)
         self.in_view: AnyDocument = self._nothing
         self._listed: tuple[RuleSet, list[ItemKey]] = RuleSet(""), []
@@ -149,24 +156,50 @@ class Workspace(QObject):
         """The whole of it in plain language, on one line."""
         return self._readings.of(self.ruleset, item)
 
-    def add(self, document: AnyDocument) -> None:
+    def open_files(self, first: Sequence[AnyDocument] = ()) -> OpenFiles:
+        """The documents as they are now: those that are to come `first`, that in view, and then the others."""
+        still_open = {*self.open_documents}
+        ordered = dict.fromkeys((*first, self.in_view, *self.open_documents))
+        return OpenFiles((each for each in ordered if each in still_open), self.in_view, self.project)
+
+    def add(self, *documents: AnyDocument) -> None:
+        """Opens the documents, with the first in view."""
         self.committing.emit()
-        self.adding.emit(document)
-        document.setParent(self)
-        document.changed.connect(self.changed)
-        document.refused.connect(self.announced)
-        document.history.indexChanged.connect(self.history_changed)
-        self.open_documents.append(document)
-        self.in_view = document
+        for document in documents:
+            self.adding.emit(document)
+        for document in documents:
+            document.setParent(self)
+            document.changed.connect(self.changed)
+            document.refused.connect(self.announced)
+            document.history.indexChanged.connect(self.history_changed)
+        self.open_documents += documents
+        self.in_view = documents[0] if documents else self.in_view
         self.changed.emit()
 
-    def remove(self, document: AnyDocument) -> None:
-        self.open_documents.remove(document)
+    def remove(self, *documents: AnyDocument) -> None:
+        for document in documents:
+            self.open_documents.remove(document)
         self._readings = _ReadingCache()
-        if self.in_view is document:
+        if self.in_view in documents:
             self.in_view = self.open_documents[-1] if self.open_documents else self._nothing
+        if not self.open_documents:
+            self.project = None
         self.changed.emit()
-        document.deleteLater()
+        for document in documents:
+            document.deleteLater()
+
+    def edit_files(self, label: str, files: OpenFiles, contents: Mapping[ProjectFile, FileContent]) -> None:
+        """Changes any number of documents, as one step to undo in any of them."""
+        with self.changing_many():
+            self.joint_edits.make(label, {files.documents[file]: content for file, content in contents.items()})
+
+    @contextmanager
+    def changing_many(self) -> Iterator[None]:
+        """Tells the panels once, at the end, so that none sees a change that is only in some of the documents."""
+        with QSignalBlocker(self):
+            yield
+        self.changed.emit()
+        self.history_changed.emit()
 
     def switch_to(self, document: AnyDocument, ruleset: int | None = None) -> None:
         self.committing.emit()

@@ -234,6 +234,13 @@ def ask_files(parent: QWidget, title: str, folder: Path, kinds: str, *, several:
     return [Path(each) for each in dialog.selectedFiles()]
 
 
+def ask_folder(parent: QWidget, title: str, start: Path) -> Path:
+    dialog = QFileDialog(parent, title, str(start))
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    require(dialog)
+    return Path(dialog.selectedFiles()[0])
+
+
 def ask_target(parent: QWidget, title: str, suggestion: Path, kinds: Sequence[tuple[str, str]]) -> Path:
     """Asks where to save. Each kind is a description and an ending, which is added to a name that has none."""
     endings = {f"{description} (*{ending})": ending for description, ending in kinds}
@@ -293,8 +300,8 @@ def wait_for(parent: QWidget, doing: str, work: Callable[[], T], *, can_cancel: 
     return future.result()
 
 
-def wait_for_rows(parent: QWidget, subject: str, work: Callable[[Progress], T]) -> T:
-    """As `wait_for`, for work that reports how many rows it has done. Cancel ends the work."""
+def wait_for_rows(parent: QWidget, subject: str, work: Callable[[Progress], T], unit: str = "rows") -> T:
+    """As `wait_for`, for work that reports how many rows, or other units, it has done. Cancel ends the work."""
     cancel = Event()
     latest: tuple[str, int, int | None] = "Reading", 0, None
 
@@ -314,7 +321,7 @@ def wait_for_rows(parent: QWidget, subject: str, work: Callable[[Progress], T]) 
         doing, done, total = latest
         dialog.bar.setRange(0, _STEPS if total else 0)
         dialog.bar.setValue(min(done * _STEPS // total, _STEPS) if total else 0)
-        words.setText(f"{doing}: {done:,}{f' of about {total:,}' if total else ''} rows" if done else f"{doing}…")
+        words.setText(f"{doing}: {done:,}{f' of about {total:,}' if total else ''} {unit}" if done else f"{doing}…")
 
     dialog.timer.timeout.connect(show)
     dialog.timer.setInterval(_COUNT_POLL_MS)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QWidget
 
-from composer.commands.editor import EditorCommands
+from composer.commands.editor import EditorCommands, HistoryCommands
 from composer.commands.fact_types import FactTypeCommands
 from composer.commands.files import FileCommands
 from composer.commands.repository import RepositoryCommands
@@ -84,6 +84,7 @@ def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
             global_command("new", "New empty ruleset", files.new, Key.New),
             global_command("new_flow", "New flow", files.new_flow),
             global_command("open", "Open…", files.open, Key.Open),
+            global_command("open_folder", "Open folder as project…", files.open_folder, "Ctrl+Shift+O"),
         ],
         [
             global_command(each.file, f"Open sample: {each.title}", partial(files.open_sample, each), submenu="Samples")
@@ -92,6 +93,7 @@ def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
         [
             document_command("save", "Save", files.saving.save, Key.Save),
             document_command("save_as", "Save as…", files.saving.save_as, "Ctrl+Shift+S"),
+            document_command("save_all", "Save all", files.save_all, "Ctrl+Alt+S"),
             *(
                 Command(
                     f"export_{each.name}",
@@ -123,6 +125,9 @@ def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
         ],
         [
             document_command("close", "Close file", files.close, "Ctrl+W"),
+            document_command(
+                "close_project", "Close project", files.close_project, "", lambda: context.workspace.project
+            ),
             global_command("quit", "Quit", window.close, "Ctrl+Q"),
         ],
     ]
@@ -131,7 +136,8 @@ def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
 def _edit_menu(context: Context, window: QWidget) -> Menu:
     workspace = context.workspace
     rulesets = RulesetCommands(context, window)
-    editors = EditorCommands(context, window)
+    editors, steps = EditorCommands(context, window), HistoryCommands(context, window)
+    find_from_flow = Handler(editors.find_from_flow, lambda: workspace.documents)
 
     def has_condition() -> bool:
         return workspace.item is not None and not getattr(workspace.item, "table", None)
@@ -139,6 +145,9 @@ def _edit_menu(context: Context, window: QWidget) -> Menu:
     def is_file() -> bool:
         """A version holds one ruleset, under the repository's name."""
         return workspace.document.version is None
+
+    def is_ruleset_of_file() -> bool:
+        return is_file() and bool(workspace.document.content.rulesets) and workspace.vocabulary is None
 
     def has_several_rulesets() -> bool:
         return len(workspace.document.content.rulesets) > 1
@@ -148,13 +157,11 @@ def _edit_menu(context: Context, window: QWidget) -> Menu:
 
     return [
         [
-            document_command("undo", "Undo", lambda: history().undo(), "Ctrl+Z", lambda: history().canUndo()),
-            document_command(
-                "redo", "Redo", lambda: history().redo(), "Ctrl+Shift+Z; Ctrl+Y", lambda: history().canRedo()
-            ),
+            document_command("undo", "Undo", steps.undo, "Ctrl+Z", lambda: history().canUndo()),
+            document_command("redo", "Redo", steps.redo, "Ctrl+Shift+Z; Ctrl+Y", lambda: history().canRedo()),
         ],
         [
-            Command("find", "Find and replace…", editors.find, "Ctrl+H; Ctrl+Shift+F"),
+            Command("find", "Find and replace…", editors.find, "Ctrl+H; Ctrl+Shift+F", on_flow=find_from_flow),
             Command("find_uses", "Find uses", partial(editors.reveal_symbol, Spot.USES), "Shift+F12"),
             Command("go_to_definition", "Go to definition", editors.go_to_definition, "F12"),
             edit_command(
@@ -171,7 +178,7 @@ def _edit_menu(context: Context, window: QWidget) -> Menu:
         ],
         [
             Command("add_ruleset", "Add ruleset…", rulesets.add, "", is_file),
-            Command("rename_ruleset", "Rename ruleset…", rulesets.rename, "", is_file),
+            Command("rename_ruleset", "Rename ruleset…", editors.rename_ruleset, "", is_ruleset_of_file),
             Command("delete_ruleset", "Delete ruleset", rulesets.delete, "", has_several_rulesets),
         ],
     ]

@@ -21,6 +21,7 @@ from engine.language.syntax.parser import parse_actions, parse_condition, parse_
 from engine.language.syntax.printer import Printer, type_text
 from engine.language.type_traversal import leaf_types
 from engine.library.clr_types import item_type
+from engine.model import folders
 from engine.model.documents import (
     ROOT,
     Clause,
@@ -109,7 +110,7 @@ def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Pas
     for at, condition in enumerate(ruleset.conditions):
         yield from _of_rule(("conditions", at), condition, printer, wanted)
     for folder in _folders(ruleset):
-        yield Passage(("folders", folder), "folder", folder.rpartition("/")[2])
+        yield Passage(("folders", folder), "folder", folders.name_of(folder))
     for at, rule in enumerate(paced(ruleset.rules)):
         yield from _of_rule(("rules", at), rule, printer, wanted)
     for at, scenario in enumerate(paced(ruleset.scenarios)):
@@ -124,8 +125,8 @@ def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Pas
 
 def _folders(ruleset: RuleSet) -> list[str]:
     """The path of each folder, also of those that hold only folders."""
-    steps = (each.split("/") for each in dict.fromkeys(rule.folder for rule in ruleset.rules) if each)
-    return [*dict.fromkeys("/".join(each[: end + 1]) for each in steps for end in range(len(each)))]
+    held = dict.fromkeys(rule.folder for rule in ruleset.rules)
+    return [*dict.fromkeys(path for each in held for path in folders.lineage(each))]
 
 
 def _of_fact(path: Path, fact: FactDeclaration) -> Iterator[Passage]:
@@ -184,15 +185,15 @@ def edited(ruleset: RuleSet, edits: Iterable[tuple[Passage, Span, str]]) -> Rule
     by_passage: dict[Passage, list[tuple[Span, str]]] = defaultdict(list)
     for passage, span, new in edits:
         by_passage[passage].append((span, new))
-    texts, folders = {}, {}
+    texts, folder_names = {}, {}
     for passage, changes in paced(by_passage.items()):
         text = spliced_text(passage.text, changes)
         if passage.kind == "folder":
-            folders[str(passage.path[1])] = text.strip()
+            folder_names[str(passage.path[1])] = text
         elif text != passage.text:
             texts[passage.path] = passage, text
     result: RuleSet = _rebuilt(ruleset, texts) if texts else ruleset
-    return _with_folder_names(result, folders) if folders else result
+    return _with_folder_names(result, folder_names) if folder_names else result
 
 
 def spliced_text(text: str, changes: Iterable[tuple[Span, str]]) -> str:
@@ -206,12 +207,12 @@ def spliced_text(text: str, changes: Iterable[tuple[Span, str]]) -> str:
 
 def _with_folder_names(ruleset: RuleSet, names: Mapping[str, str]) -> RuleSet:
     """The ruleset with a new name for the folder at each of these paths."""
-    if any(not each or "/" in each for each in names.values()):
+    if any(not each.strip() or folders.SEPARATOR in each for each in names.values()):
         raise RuleError("A folder's name cannot become empty, or hold a slash.")
     paths: dict[str, str] = {}
     for old in _folders(ruleset):
-        parent, slash, name = old.rpartition("/")
-        new = paths.get(parent, "") + slash + names.get(old, name)
+        name = folders.tidy(names.get(old, folders.name_of(old)))
+        new = folders.joined(paths.get(folders.parent_of(old), ""), name)
         if new in paths.values():
             raise RuleError(f"Two folders would be named “{new}”.")
         paths[old] = new
