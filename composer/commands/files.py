@@ -140,7 +140,8 @@ class FileCommands(Commands):
     def _settle_together(self, documents: Sequence[AnyDocument]) -> None:
         """As `settle`, with one question for all these files."""
         paths = {each: each.file.path for each in documents if each.file}
-        gone = self._wait("Closing", lambda: {each for each, path in paths.items() if not isfile(path)})
+        there = self._wait("Closing", set, filter(isfile, paths.values()))
+        gone = {each for each, path in paths.items() if path not in there}
         typed = [each for each in documents if isinstance(each, RulesDocument) and each.unread_text is not None]
         unsaved = [each for each in documents if each.is_modified or each in gone]
         lines = [f"{each.name}{' (deleted or moved since it was opened)' * (each in gone)}" for each in unsaved]
@@ -174,7 +175,7 @@ class FileCommands(Commands):
             return
         from engine.debugging.traces import is_trace
 
-        traces = [each for each in paths if not isdir(each) and is_trace(each)]
+        traces = [each for each in paths if is_trace(each)]
         self.open_paths(paths := [each.resolve() for each in paths if each not in traces])
         if schema or host:
             types = self._load_types(schema, host)

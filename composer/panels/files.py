@@ -110,7 +110,7 @@ class _RepositoryRows:
 class FilesPanel(Panel):
     """The tree of files and versions. Files that are dropped on it are imported into the repository."""
 
-    def __init__(self, context: Context, title: str = "RULESETS") -> None:
+    def __init__(self, context: Context, title: str = "") -> None:
         super().__init__(context)
         actions = [context.actions[name] for name in _COMMANDS]
         self._place: object = None

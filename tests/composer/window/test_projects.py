@@ -1,0 +1,121 @@
+"""A folder as a project: opening, finding and renaming in all its files, undoing that, saving and closing."""
+
+import pytest
+from PySide6.QtWidgets import QApplication
+
+from composer.document.user_data import recent_files
+from composer.window.main_window import MainWindow
+from engine.formats.saving import ruleset_text
+from tests.composer.forms import filling
+from tests.composer.recovery import kept
+from tests.composer.text_tab import put_cursor
+from tests.engine.projects.samples import AUDIT, FILES, write_project
+
+FILES_PANEL = "Open files"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_project(tmp_path / "shop", FILES | {"bad.rules": "<RuleSet", "order.json": '{"Total": 1}'})
+
+
+@pytest.fixture
+def project(analyst, folder):
+    with analyst.answering(folder):
+        analyst.click("Open a folder")
+    return analyst
+
+
+def edited(analyst):
+    return sorted(each.name for each in analyst.workspace.open_documents if each.is_modified)
+
+
+def rename_total(analyst, steps=lambda form: None):
+    def answer(form):
+        form.type("Net")
+        steps(form)
+        form.finish("Rename")
+
+    analyst.click_row(FILES_PANEL, "audit.ruleset")
+    put_cursor(analyst.find("If"), "Tot")
+    with filling(analyst, "Rename", answer):
+        analyst.press("Shift+F2")
+
+
+def test_a_folder_is_listed_searched_and_closed(project, folder):
+    names = project.column(FILES_PANEL, 0)
+    assert names[:5] == ["shop project", "other", "audit.ruleset", "kitchen.ruleset", "✕ bad.rules"]
+    assert names[5].startswith("Line 1: ")
+    assert names[6:] == ["flow.json flow", "pricing.ruleset", "sales.ruleset", "Words.ruleset"]
+    assert recent_files() == [folder]
+    project.press("Ctrl+H")
+    project.type("> 99")
+    project.until(lambda: project.rows("Found") == [("pricing.ruleset", "1 place"), ("Bands · Row 1", "Total ‹> 99›")])
+    project.click_row("Found", "Bands · Row 1")
+    area = project.window.context.grid.area
+    assert (project.document.name, area.rows.start, area.columns.start) == ("pricing.ruleset", 0, 1)
+    project.fill("Find", "Price'")
+    project.until(lambda: project.reads("Number found") == "2 places")
+    project.click_row("Found", "Line 12")
+    assert QApplication.focusWidget().textCursor().selectedText() == "Price'"
+    project.press("Ctrl+H")
+    project.type("1000")
+    project.until(lambda: project.reads("Number found") == "2 places in 2 files")
+    project.fill("Replace with", "500")
+    project.click("Replace all")
+    assert edited(project) == ["Words.ruleset", "sales.ruleset"]
+    with project.answering("Cancel"):
+        project.command("Close project")
+    with project.answering("Save all") as said:
+        project.command("Close project")
+    assert "2 files" in said[0] and not project.workspace.open_documents
+    assert "Total > 500" in (folder / "Words.ruleset").read_text(encoding="utf-8")
+    project.click_row("Recent files", "shop")
+    assert len(project.workspace.open_documents) == len(FILES)
+
+
+def test_a_rename_of_many_files_is_previewed_and_is_one_step(project, folder):
+    def leave_out_the_flow(form):
+        assert ("☐", "other/kitchen.ruleset", "Not changed: declares Order differently") in form.rows("Uses to rename")
+        form.click_row("Uses to rename", "flow.json")
+        assert "3 places, where it will no longer work" in form.reads("What is not renamed")
+
+    rename_total(project, leave_out_the_flow)
+    changed = ["Words.ruleset", "audit.ruleset", "pricing.ruleset", "sales.ruleset"]
+    assert edited(project) == changed
+    project.click_row(FILES_PANEL, "pricing.ruleset")
+    assert not project.window.context.checks.diagnostics
+    project.press("Ctrl+Z")
+    assert not edited(project)
+    project.press("Ctrl+Shift+Z")
+    project.fill("Name", "Later\n")
+    project.click_row(FILES_PANEL, "audit.ruleset")
+    with project.answering("Undo them too") as said:
+        project.press("Ctrl+Z")
+    assert "later edits in pricing.ruleset" in said[0] and not edited(project)
+    project.press("Ctrl+Shift+Z", "Ctrl+Alt+S")
+    assert not edited(project)
+    assert (folder / "other/audit.ruleset").read_text(encoding="utf-8") == AUDIT.replace("Total", "Net")
+    project.press("Ctrl+Z")
+    project.fill("Name", "Instead\n")
+    project.click_row(FILES_PANEL, "sales.ruleset")
+    with project.answering("OK") as said:
+        project.press("Ctrl+Shift+Z")
+    assert "cannot be redone" in said[0] and "Net" not in ruleset_text(project.document.content)
+
+
+def test_after_a_crash_the_document_that_was_last_edited_is_in_view(project):
+    for name in ("audit", "pricing", "sales", "kitchen", "pricing"):
+        project.click_row(FILES_PANEL, f"{name}.ruleset")
+        project.fill("Name", f"{project.workspace.item.name}x\n")
+    project.click_row(FILES_PANEL, "sales.ruleset")
+    recovery = project.window.files.recovery
+    project.until(lambda: not recovery._pause.isActive() and not recovery.job.is_busy)
+    kept(project, 4)
+    recovery._claim.unlock()  # as the end of its process would
+    window = MainWindow()
+    window.files.open_with_types([], None, None)
+    workspace = window.context.workspace
+    assert [each.name[0] for each in workspace.open_documents] == [*"askp"]
+    assert workspace.in_view.name == "pricing.ruleset"
+    window.deleteLater()
