@@ -113,12 +113,14 @@ class FileCommands(Commands):
             self._close_together(
                 [each for each in workspace.open_documents if old.holds(each) and not project.holds(each)]
             )
+        # The first comes into view, and should be a ruleset near the top.
+        read.sort(key=lambda each: (not getattr(each.content, "rulesets", None), len(each.file.path.parts)))
         documents = [_new_document(each.content, each.file.path.name, each.file) for each in read]
         for document, each in zip(documents, read, strict=True):
             document.types = each.types
         recovered = workspace.in_view if workspace.in_view.is_recovered and project.holds(workspace.in_view) else None
         workspace.project = project
-        workspace.add(*sorted(documents, key=lambda each: not getattr(each.content, "rulesets", None)))
+        workspace.add(*documents)
         if recovered:
             workspace.switch_to(recovered)
         workspace.reveal(Spot.EXPLORER)

@@ -17,7 +17,7 @@ from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_heig
 from composer.widgets.prompts import FormDialog, cancellable, reporting, require, wait_for
 from engine.assistance.symbols import Symbol
 from engine.model.errors import RuleError
-from engine.model.words import counted, first_lines
+from engine.model.words import counted, first_lines, listing
 from engine.projects.renaming import Renaming
 from engine.projects.uses import SymbolUses
 
@@ -124,7 +124,7 @@ def _ask(window: QWidget, renaming: Renaming) -> str:
     if symbol.kind in ("member", "value", "type"):
         advice += " Facts that other systems send must use the new name, unless they are XML or database rows."
     owner = f" of {symbol.owner}" if symbol.owner and symbol.kind != "ruleset" else ""
-    question, total = Label(f"New name for the {symbol.kind} {symbol.name}{owner}", wraps=True), Label(look="muted")
+    question, total = Label(f"New name for the {symbol.kind} {symbol.name}{owner}", wraps=True), Label(wraps=True)
     parts = question, field, fault, preview, named(total, "Number to rename"), notes, Label(advice, "muted", wraps=True)
     dialog = FormDialog(window, "Rename", *parts, answer="Rename")
 
@@ -134,9 +134,9 @@ def _ask(window: QWidget, renaming: Renaming) -> str:
         dialog.accept_button.setEnabled(not fault.text())
         preview.preview(symbol.name if fault.text() else new)
         files = {each.section.file for each in renaming.groups if renaming.count([each])}
-        total.setText(
-            f"{counted(renaming.count(renaming.groups), 'place')} in {counted(len(files), 'file')} will change."
-        )
+        spared = [*dict.fromkeys(each.section.file.name for each in renaming.groups if each.section.file not in files)]
+        places = f"{counted(renaming.count(renaming.groups), 'place')} in {counted(len(files), 'file')} will change."
+        total.setText(f"{places} Left out: {listing(spared, 3)}." if spared else places)
         lines = renaming.notes
         if stranded := renaming.stranded:
             lines = [f"The old name stays in {counted(stranded, 'place')}, where it will no longer work.", *lines]

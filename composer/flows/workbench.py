@@ -192,6 +192,7 @@ class _JsonPanel(QWidget):
     def _focus(self, span: tuple[int, int] | None = None) -> None:
         self._code.setFocus()
         if span:
+            self._shown = self._flows.document, self._flows.document.selection  # which must not take the cursor back
             self._code.select(span)
             self._code.centerCursor()
 

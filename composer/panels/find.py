@@ -99,7 +99,7 @@ class FindPanel(Panel):
         self._query.clear()
         files = self._workspace.open_files()
         home = files.selected
-        self._symbol, self._home = symbol, home and (files.documents[home.file], home.kind, home.index)
+        self._symbol, self._home = symbol, (files.documents[home.file], home.kind, home.index) if home else None
         self._search()
         self._list.setFocus()
 

@@ -101,7 +101,7 @@ class OpenFiles:
 def _as_file(document: RulesDocument | FlowDocument, project: Project | None) -> ProjectFile:
     from engine.projects.sections import ProjectFile
 
-    path, name = document.file and document.file.path, document.name
+    path, name = document.file.path if document.file else None, document.name
     if path and project and project.holds(document):
         name = path.relative_to(project.folder).as_posix()
     if isinstance(document, FlowDocument):

@@ -84,7 +84,7 @@ def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
             global_command("new", "New empty ruleset", files.new, Key.New),
             global_command("new_flow", "New flow", files.new_flow),
             global_command("open", "Open…", files.open, Key.Open),
-            global_command("open_folder", "Open folder as project…", files.open_folder, "Ctrl+Shift+O"),
+            global_command("open_folder", "Open folder as project…", files.open_folder, "Ctrl+Alt+O"),
         ],
         [
             global_command(each.file, f"Open sample: {each.title}", partial(files.open_sample, each), submenu="Samples")

@@ -198,7 +198,8 @@ def edited(ruleset: RuleSet, edits: Iterable[tuple[Passage, Span, str]]) -> Rule
 
 def spliced_text(text: str, changes: Iterable[tuple[Span, str]]) -> str:
     """The text with something new in each of these spans, which do not overlap."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for (start, end), new in sorted(changes):
         pieces += text[done:start], new
         done = end

@@ -107,8 +107,8 @@ def _within(flow: Passage, key: str, place: JsonSpan) -> Iterator[RulesUse]:
     if use:
         yield replace(use, action=key, action_span=(place.value, place.end))
     else:
-        for name, each in members.items():
-            yield from _within(flow, str(name), each)
+        for inner, each in members.items():
+            yield from _within(flow, str(inner), each)
 
 
 def _use(flow: Passage, members: dict[str | int, JsonSpan]) -> RulesUse:

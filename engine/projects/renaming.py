@@ -188,8 +188,8 @@ def _why_not(home: SymbolUses) -> str:
         return "All versions share the name. Use Rename in the Version menu."
     if home.closed_vocabulary:
         return (
-            f"It is part of the shared vocabulary {home.closed_vocabulary}, which cannot be changed from here. "
-            "Open its file, or the folder that holds it, or else a draft of it."
+            f"It is part of the shared vocabulary {home.closed_vocabulary}, which a rename can change only while it is "
+            "open as text or as a draft. Open it, or the folder that holds it. A BRL definition must be edited by hand."
         )
     return why_bound(home.checked, home.symbol)
 

@@ -72,7 +72,7 @@ class _Search:
         self._rulesets = [each for each in sections if each.kind == "ruleset"]
         self._vocabularies = {id(each.vocabulary): each for each in sections if each.kind == "vocabulary"}
         self._flows = [each for each in sections if each.kind == "flow"]
-        self._checks = {home: checked} if checked and not checked.ruleset.uses else {}
+        self._checks = {home: checked} if checked and not (checked.ruleset.uses or checked.ruleset.shared) else {}
         self._used, self._shape = cache(self._find_used), cache(self._find_shape)
         self._in_vocabulary, self._runs = cache(self._find_in_vocabulary), cache(self._find_runs)
 
@@ -100,7 +100,7 @@ class _Search:
     def _find_used(self, section: Section) -> list[Vocabulary]:
         """The vocabularies that a ruleset uses, looked for in the order in which the window does."""
         file, ruleset = section.file, section.ruleset
-        wanted, known = wanted_by(ruleset), among(ruleset.shared)
+        wanted, known = wanted_by(ruleset, to_read=True), among(ruleset.shared)
         if not wanted or file.is_read_only or not isinstance(file.content, Document):
             return found_for(wanted, known)
         others = [each for each in self._vocabularies.values() if each.file.is_version or not file.is_version]
@@ -126,9 +126,11 @@ class _Search:
         return [each for each in paced(self._rulesets) if each != self._home and mentions(each)]
 
     def _of_term(self, symbol: Symbol) -> list[SymbolUses]:
+        is_term = symbol.kind == "term"
+
         def definer(section: Section) -> int | Section | None:
             def has(holder: RuleSet | Vocabulary) -> bool:
-                return any(each.name == symbol.name for each in (*holder.terms, *holder.value_sets))
+                return any(each.name == symbol.name for each in (holder.terms if is_term else holder.value_sets))
 
             if has(section.ruleset):
                 return section if section.kind == "ruleset" else id(section.vocabulary)
