@@ -29,6 +29,8 @@ from engine.model.errors import FileError, RuleError
 from engine.repository.locations import data_folder
 
 _PAUSE_MS = 500  # counted from the first change, so that steady typing is kept too
+_LONGEST_PAUSE_MS = 5000
+_REST = 15  # after a snapshot, the next waits this many times its cost, so that a huge document does not slow typing
 
 _Outcome: TypeAlias = Callable[[], Document | UnreadText]  # for any thread
 
@@ -54,6 +56,7 @@ class Recovery(QObject):
         self._lock = Lock()  # held while the folder is being changed
         self._has_ended = False
         self._fault = ""
+        self._rests_until = 0.0
         self._typing: _Typing | None = None
         self._edited: WeakKeyDictionary[AnyDocument, float] = WeakKeyDictionary()
         self.job = LatestJob(self)
@@ -112,7 +115,8 @@ class Recovery(QObject):
 
     def _keep_soon(self) -> None:
         if not self._pause.isActive():
-            self._pause.start(_PAUSE_MS)
+            rest_ms = int((self._rests_until - time.monotonic()) * 1000)
+            self._pause.start(min(max(_PAUSE_MS, rest_ms), _LONGEST_PAUSE_MS))
 
     def _keep(self) -> None:
         if self._typing and self._typing.document.content is not self._typing.content:
@@ -133,13 +137,14 @@ class Recovery(QObject):
             self.job.start(write, self._report)
 
     def _write(self, wanted: dict[Path, Snapshot]) -> str:
-        fault = ""
+        fault, began = "", time.thread_time()
         with self._lock:
             for path in () if self._has_ended else {*wanted, *self._written}:
                 try:
                     self._bring_up_to_date(path, wanted.get(path))
                 except (RuleError, OSError) as error:
                     fault = str(error)
+        self._rests_until = time.monotonic() + _REST * (time.thread_time() - began)
         return fault
 
     def _bring_up_to_date(self, path: Path, snapshot: Snapshot | None) -> None:
