@@ -339,9 +339,9 @@ def _row(context: Context, entry: Term | ValueSet, is_own: bool) -> Row:
     actions: dict[str, Callable[[], object]] = {
         "Edit…" if is_own else "Show its vocabulary": partial(workspace.reveal, Spot.TERM, entry.name),
         "Find uses": partial(workspace.reveal, Spot.USES, symbol),
+        "Rename…": partial(workspace.reveal, Spot.RENAME, symbol),
     }
     if is_own:
-        actions["Rename…"] = partial(workspace.reveal, Spot.RENAME, symbol)
         actions["Delete"] = cancellable(
             lambda: TermCommands(context, QApplication.activeWindow() or QWidget()).delete(entry)
         )
