@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from composer.document.flow_document import FlowContent, FlowDocument, load_rules_or_flow
 from composer.document.open_document import TypeSource
-from composer.document.rules_document import RulesDocument, load_types
+from composer.document.rules_document import RulesDocument, differs, load_types
 from composer.document.storage import StoredFile
 from composer.document.user_data import chosen_schema
 from engine.formats.registry import format_read
@@ -95,7 +95,12 @@ class OpenFiles:
 
     def is_current(self, documents: Collection[RulesDocument | FlowDocument]) -> bool:
         """Whether just these documents are open, and none has been edited since."""
-        return self._contents == {each: each.content for each in documents}
+
+        def is_same(old: Document | FlowContent, new: Document | FlowContent) -> bool:
+            return not differs(old, new) if isinstance(old, Document) and isinstance(new, Document) else old == new
+
+        known = self._contents
+        return known.keys() == {*documents} and all(is_same(old, each.content) for each, old in known.items())
 
 
 def _as_file(document: RulesDocument | FlowDocument, project: Project | None) -> ProjectFile:

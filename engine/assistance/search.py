@@ -253,7 +253,7 @@ def _read(old: Any, passage: Passage, text: str) -> Any:
 def is_json(text: str) -> bool:
     try:
         json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return False
     return True
 

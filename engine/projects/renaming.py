@@ -21,7 +21,7 @@ from engine.model.syntax import Span
 from engine.model.words import listing
 from engine.overwriting import exported_from
 from engine.projects.flow_calls import spelled_in_flow
-from engine.projects.sections import FileContent, ProjectFile, Section, contents_with
+from engine.projects.sections import FileContent, ProjectFile, Section, contents_with, sections_of
 from engine.projects.uses import SymbolUses, uses_across
 from engine.scenarios.given import named_file
 
@@ -119,7 +119,8 @@ class Renaming:
         """Why the new name will not do, or nothing."""
         home = self._home.section
         if self.symbol.kind == "ruleset":
-            others = (each.ruleset for each in home.file.sections if each.kind == "ruleset" and each != home)
+            changed = {each.section.file for each in self.groups if self.count([each])}
+            others = (each.ruleset for each in sections_of(changed) if each.kind == "ruleset" and each != home)
             if any((each.name, each.version) == (new, home.ruleset.version) for each in others):
                 return f"The name “{new}” is taken. Choose another."
         for each in self._uses:

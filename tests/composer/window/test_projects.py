@@ -104,6 +104,21 @@ def test_a_rename_of_many_files_is_previewed_and_is_one_step(project, folder):
     assert "cannot be redone" in said[0] and "Net" not in ruleset_text(project.document.content)
 
 
+def test_rewording_a_term_in_its_vocabulary_reaches_the_files_that_use_it(project):
+    def reword(form):
+        form.fill("Wording", "it is huge")
+        form.finish()
+
+    project.click_row(FILES_PANEL, "Words.ruleset")
+    project.click_row("Definitions", "it is large")
+    with project.answering("Change it everywhere") as said, filling(project, "Term", reword):
+        project.press("Return")
+    assert "pricing.ruleset, sales.ruleset" in said[0]
+    assert edited(project) == ["Words.ruleset", "pricing.ruleset", "sales.ruleset"]
+    project.press("Ctrl+Z")
+    assert not edited(project)
+
+
 def test_after_a_crash_the_document_that_was_last_edited_is_in_view(project):
     for name in ("audit", "pricing", "sales", "kitchen", "pricing"):
         project.click_row(FILES_PANEL, f"{name}.ruleset")

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from importlib import resources
 
 import pytest
 
@@ -149,3 +150,11 @@ def test_text_is_replaced_in_folders_scenarios_vocabularies_and_flows(files):
     for old, new, name in (("Checks", "a/b", "pricing"), ("Answer", '"', "flow")):
         with pytest.raises(RuleError, match=f"In {name}"):
             after(old, new)
+
+
+@pytest.mark.parametrize("symbol", [Symbol("member", "Status", "Request"), Symbol("type", "Debt")], ids=str)
+def test_the_sample_flow_follows_the_facts_of_its_rules(tmp_path, symbol):
+    names = "loan-decision.ruleset", "loan-flow.json"
+    samples = {name: (resources.files("resources") / "samples" / name).read_text("utf-8") for name in names}
+    renaming = prepared(project_files(write_project(tmp_path, samples)), symbol, names[0])
+    assert texts(renaming.contents("Other"))[names[1]] == re.sub(rf"\b{symbol.name}\b", "Other", samples[names[1]])
