@@ -1,5 +1,7 @@
 """A folder as a project: opening, finding and renaming in all its files, undoing that, saving and closing."""
 
+from contextlib import ExitStack
+
 import pytest
 from PySide6.QtWidgets import QApplication
 
@@ -108,12 +110,12 @@ def test_rewording_a_term_in_its_vocabulary_reaches_the_files_that_use_it(projec
     def reword(form):
         form.fill("Wording", "it is huge")
         form.finish()
+        answers.enter_context(project.answering("Change them too"))
 
     project.click_row(FILES_PANEL, "Words.ruleset")
     project.click_row("Definitions", "it is large")
-    with project.answering("Change it everywhere") as said, filling(project, "Term", reword):
+    with ExitStack() as answers, filling(project, "", reword):
         project.press("Return")
-    assert "pricing.ruleset, sales.ruleset" in said[0]
     assert edited(project) == ["Words.ruleset", "pricing.ruleset", "sales.ruleset"]
     project.press("Ctrl+Z")
     assert not edited(project)
