@@ -24,6 +24,7 @@ from engine.projects.flow_calls import spelled_in_flow
 from engine.projects.sections import FileContent, ProjectFile, Section, contents_with, sections_of
 from engine.projects.uses import SymbolUses, uses_across
 from engine.scenarios.given import named_file
+from engine.scenarios.mapping import with_mapping_renamed
 
 _OF_FACTS = ("member", "type", "value")
 _LARGEST_NEIGHBOUR = 8 * MEGABYTE  # a larger file holds facts, or takes too long to look through
@@ -147,7 +148,7 @@ class Renaming:
             if chosen and group.section.kind == "flow":
                 in_flows[group.section] |= {each.spans[0]: spelled_in_flow(each, new) for each in chosen}
             elif chosen:
-                rename = with_new_name if group.section.kind == "ruleset" else respelled
+                rename = _renamed_ruleset if group.section.kind == "ruleset" else respelled
                 try:
                     changed[group.section] = rename(group.checked, group.symbol, new, chosen)
                 except RuleError as error:
@@ -179,6 +180,11 @@ class Renaming:
                 yield f"Versions that use {name} and are not open keep the old name."
         if closed := _closed_users(files, [each.section for each in sure], self.symbol):
             yield f"Only open files change. To reach {listing(closed, 3)} too, open the folder first."
+
+
+def _renamed_ruleset(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence]) -> RuleSet:
+    """The columns that an import of scenarios remembers name members too."""
+    return with_mapping_renamed(checked, with_new_name(checked, symbol, new, chosen), symbol, new)
 
 
 def _why_not(home: SymbolUses) -> str:

@@ -99,6 +99,12 @@ def test_what_a_closed_file_shares_is_refused_or_named(files):
             prepared(files, symbol)
 
 
+def test_the_columns_that_an_import_remembers_follow(tmp_path):
+    text = AUDIT.replace("this Order\n", 'this Order\n    detail "scenario column Due" "expected Total"\n')
+    files = project_files(write_project(tmp_path, {"a.ruleset": text}))
+    assert texts(prepared(files, TOTAL, "a.ruleset").contents("Net")) == {"a.ruleset": text.replace("Total", "Net")}
+
+
 def test_a_rule_is_its_rulesets_own(files):
     changed = texts(prepared(files, Symbol("rule", "Check")).contents("Test"))
     assert changed == {"pricing.ruleset": PRICING.replace('"Check"', '"Test"')}
