@@ -159,9 +159,9 @@ class FileCommands(Commands):
         self._announce(f"Saved {counted(len(edited), 'file')}." if edited else "Everything is saved already.")
 
     def _save_each(self, documents: Sequence[AnyDocument]) -> None:
-        """Saves them in turn, each in view for whatever must be asked. Cancel stops there, and leaves it in view."""
+        """Saves them all. One that needs a question comes into view for it, and stays there after Cancel."""
         workspace, shown = self._workspace, self._workspace.in_view
-        for document in documents:
+        for document in self.saving.save_unasked(documents):
             workspace.switch_to(document)
             self.saving.save()
         workspace.switch_to(shown)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -35,6 +38,7 @@ from engine.repository.errors import FrozenError, RepositoryError, StaleError
 from engine.repository.records import Address
 
 if TYPE_CHECKING:
+    from engine.batch.workers import Progress
     from engine.repository.contents import VersionContent
     from engine.repository.repository import Repository
 
@@ -66,6 +70,39 @@ class Saving(Commands):
                 self._offer_another_place(document.name, error)
         else:
             self.save_as()
+
+    def save_unasked(self, documents: Sequence[AnyDocument]) -> list[AnyDocument]:
+        """Saves, in one piece of work, the `.ruleset` files about which there is nothing to ask. Gives the others."""
+        from engine.overwriting import note_export
+
+        paths = Counter(each.file.path for each in self._workspace.open_documents if each.file)
+        plain = [
+            (each, each.content, each.file, each.types.schema)
+            for each in documents
+            if isinstance(each, RulesDocument) and each.file and each.is_text and paths[each.file.path] == 1
+        ]
+        saved: list[tuple[RulesDocument, Document, StoredFile]] = []
+        writing = Lock()
+
+        def work(progress: Progress) -> None:
+            for done, (document, content, old, schema) in enumerate(plain):
+                with suppress(RuleError):  # saving it by itself will say what is wrong
+                    new = storage.prepared(content, old.path, old, schema)
+                    with writing:
+                        progress("Saving", done, len(plain))
+                        if not old.has_changed():
+                            storage.store(new, old)
+                            note_export(new.path, None, str(new.path))
+                            saved.append((document, content, new))
+
+        try:
+            prompts.wait_for_rows(self._window, "Saving all", work, "files")
+        finally:  # after Cancel too, for those that were written by then
+            with writing, self._workspace.changing_many():
+                for document, content, file in saved:
+                    document.mark_saved(content, file)
+        done = {each for each, _, _ in saved}
+        return [each for each in documents if each not in done]
 
     def save_as(self, ending: str = "") -> None:
         name = self._workspace.in_view.file_name

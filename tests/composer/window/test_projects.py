@@ -95,10 +95,14 @@ def test_a_rename_of_many_files_is_previewed_and_is_one_step(project, folder):
     with project.answering("Undo them too") as said:
         project.press("Ctrl+Z")
     assert "later edits in pricing.ruleset" in said[0] and not edited(project)
+    theirs = folder / "pricing.ruleset"
+    theirs.write_text(FILES[theirs.name].replace("then Review = true", "then Review = false"), encoding="utf-8")
     project.press("Ctrl+Shift+Z", "Ctrl+Alt+S")
     assert not edited(project)
+    assert all(each in theirs.read_text(encoding="utf-8") for each in ("Review = false", "Net: decimal"))
     assert (folder / "other/audit.ruleset").read_text(encoding="utf-8") == AUDIT.replace("Total", "Net")
-    project.press("Ctrl+Z")
+    with project.answering("Undo them too"):  # the merge
+        project.press("Ctrl+Z")
     project.fill("Name", "Instead\n")
     project.click_row(FILES_PANEL, "sales.ruleset")
     with project.answering("OK") as said:
