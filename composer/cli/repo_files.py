@@ -19,7 +19,7 @@ from engine.execution.loading import RuleSource
 from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
 from engine.formats.atomic import write_atomically
 from engine.formats.registry import RULESET, format_by_path, format_of
-from engine.formats.saving import ruleset_text
+from engine.formats.saving import ruleset_text, scenario_details
 from engine.library.dates import HOST
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, Place
@@ -184,12 +184,14 @@ def _refuse_truncated(file: Path, base: VersionContent, document: Document) -> N
 def _with_scenarios_of(base: VersionContent, document: Document) -> Document:
     """Puts back the scenarios and the zone, which an export to Microsoft's formats may have left out."""
     kept = tuple(scenario for each in base.as_text.rulesets for scenario in each.scenarios)
+    columns = dict(detail for each in base.as_text.rulesets for detail in scenario_details(each))
     zone = HOST if any(each.timezone == HOST for each in base.as_text.rulesets) else ""
 
     def joined(ruleset: RuleSet) -> RuleSet:
         own = {each.name: each for each in ruleset.scenarios}
         scenarios = (*[own.pop(each.name, each) for each in kept], *own.values())
-        return replace(ruleset, scenarios=scenarios, timezone=ruleset.timezone or zone)
+        details = (*ruleset.details, *(each for each in columns.items() if each[0] not in dict(ruleset.details)))
+        return replace(ruleset, scenarios=scenarios, details=details, timezone=ruleset.timezone or zone)
 
     return replace(document, rulesets=tuple(map(joined, document.rulesets)))
 

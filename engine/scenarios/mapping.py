@@ -263,8 +263,14 @@ class Roles:
             if (score := _likeness(main, path, member))
             and ColumnRole(kind, path) not in taken
             and (kind == "given" or self.can_expect(path))
-            and 2 * sum(fits(each, member.type) for each in cells) >= len(cells)
         }
+        fitting = [path for path in scores if 2 * sum(fits(e, self.members[path].type) for e in cells) >= len(cells)]
+        if scores and not fitting:
+            return (
+                UNDECIDED,
+                f"By its heading it is {'.'.join(max(scores, key=scores.__getitem__))}, but its values do not fit.",
+            )
+        scores = {path: scores[path] for path in fitting}
         best = [path for path, each in scores.items() if each == max(scores.values())]
         if len(best) > 1:
             return UNDECIDED, f"It could be {one_of(['.'.join(each) for each in best[:5]])}."

@@ -242,3 +242,14 @@ def test_a_test_for_null_still_works_when_a_schemas_types_are_written_into_the_r
     text = b'ruleset "R"\nrule "r"\n    if Rebate == null\n    then None = true\n'
     ruleset = with_declared_types(read_bytes(text, "r.ruleset").rulesets[0], read_schema(tmp_path / "s.json"))
     assert engine.load(Document((ruleset,))).run({}).facts["None"] is True
+
+
+def test_rows_are_named_by_their_key_column_if_there_is_one(tmp_path):
+    def names(text):
+        (tmp_path / "quotes.csv").write_text(text)
+        ruleset, _ = corrected(propose(tmp_path / "quotes.csv"), Corrections("Quotes", "chaining"))
+        return [each.name for each in ruleset.scenarios]
+
+    rows = "".join(f"5,Q{each}\n" for each in (1, 2, 3, 4, 5, 6, 1))
+    assert names(f"Claims,Quote Ref\n{rows}5,\n") == ["Q1", "Q2", "Q3", "Q4", "Q5", "Q6", "Row 8", "Row 9"]
+    assert names("Level,Number of claims\nGold,1\nBasic,2\n") == ["Row 2", "Row 3"]

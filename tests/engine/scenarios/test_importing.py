@@ -133,6 +133,8 @@ def test_what_has_two_readings_is_asked(csv):
     mapping, notes = proposed(ruleset_of(MOTOR), csv("Old Group,New Group,Value,Premium\n1,2,3,4\n"))
     assert [*mapping.values()] == ["undecided", "undecided", "given Value", "undecided"]
     assert notes["Premium"] == "It could be what you expect of Premium, or the value that it starts with."
+    _, notes = proposed(ruleset_of(MOTOR), csv("Value,Date of Birth\n1,29940\n"))
+    assert notes["Date of Birth"] == "By its heading it is Birth, but its values do not fit."
     both = {"A": ColumnRole("given", ("Group",)), "B": ColumnRole("given", ("Group",))}
     with pytest.raises(RuleError, match="“A” and “B” are both “Input: Group”"):
         import_into(ruleset_of(MOTOR), csv("A,B\n1,2\n"), both)
