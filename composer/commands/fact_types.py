@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from composer.commands.base import Commands
-from composer.dialogs.fact_types import ask_enum, ask_member, ask_type_name
+from composer.dialogs.fact_types import ask_enum, ask_format, ask_member, ask_type_name
 from composer.document import declarations
-from composer.widgets.prompts import ask_choice, ask_name, ask_number, cancellable, checked_now, confirm_loss
-from engine.facts.declarations import declared_member, type_name, written_type
+from composer.widgets.prompts import Cancelled, ask_choice, ask_name, ask_number, cancellable, checked_now, confirm_loss
+from engine.facts.declarations import declared_member, type_name, with_formats, written_type
+from engine.facts.display import has_formats
 from engine.facts.json_codec import json_text
 from engine.facts.values import neutral_value
 from engine.language.declarations import declaration_of, declare_member, member_line, with_fact, with_line
+from engine.language.display_formats import member_at
 from engine.language.type_traversal import leaf_types
 from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet
 from engine.model.syntax import TypeName
@@ -87,6 +90,25 @@ class FactTypeCommands(Commands):
         line = replace(line, type=line.type or declared_member(_member(start, path), {}).type)
         line = ask_member(self._window, f"Type of {path[-1]}", line, checked.scope, None)
         self._edit_if_agreed("change of member", with_line(checked, start, path, line), "Change it anyway")
+
+    def set_format(self, path: MemberPath = (), example: object = None) -> None:
+        """Asks for the display format of a member, whose path is as a diagnostic gives it, or first for the member."""
+        checked = self._checked()
+        facts = checked.fact_types if self._workspace.is_inference else {"": checked.root}
+        path = path or self._ask_member_to_format(facts)
+        start, rest = (facts.get(path[0]), path[1:]) if self._workspace.is_inference else (checked.root, path)
+        if start and (member := member_at(start, rest)):
+            shown = ask_format(self._window, member.name, member.type, member_line(checked, start, rest).shown, example)
+            self._edit("change of display format", with_formats(checked, {path: shown}))
+
+    def _ask_member_to_format(self, facts: Mapping[str, FactType]) -> MemberPath:
+        members = ((name, each) for name, fact in facts.items() for each in fact.members.values())
+        paths = [(*filter(None, [name]), each.name) for name, each in members if has_formats(each.type)]
+        if not paths:
+            self._announce("No member is a number, a date or a duration, and only those have display formats.")
+            raise Cancelled
+        names = [".".join(each) for each in paths]
+        return paths[names.index(ask_choice(self._window, "Display format", "Of which member?", names))]
 
     def choose_type(self, path: MemberPath, choice: Primitive) -> None:
         """Declares the type of a member, whose path is as a diagnostic gives it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,18 @@ if TYPE_CHECKING:
     from engine.language.scope import TypeScope
 
 COMMON_TYPES = (types.DECIMAL, types.INT, types.STRING, types.BOOL, types.DATETIME, types.TIMESPAN)
+# For each kind of value: an example, and the formats to offer.
+_FORMATS: dict[Type, tuple[object, tuple[str, ...]]] = {
+    types.DECIMAL: (
+        Decimal("1234.5"),
+        ("£#,##0.00", "$#,##0.00", "€#,##0.00", "0%", "0.0%", "0.00%", "#,##0", "#,##0.00", "#,##0.00;(#,##0.00)"),
+    ),
+    types.DATETIME: (
+        "2026-04-16T14:30:00",
+        ("d mmm yyyy", "d mmmm yyyy", "dd/mm/yyyy", "mm/dd/yyyy", "yyyy-mm-dd", "d mmm yyyy hh:mm", "hh:mm"),
+    ),
+    types.TIMESPAN: ("1.02:30:00", ("[h]:mm", "[h]:mm:ss", "[m]:ss")),
+}
 
 
 class TypePicker(QWidget):
@@ -127,6 +140,36 @@ def ask_member(
     parts += [Label("Type"), picker, boxed(row(starts, value, spacing=10)), Label(note, "muted", wraps=True)]
     name.selectAll()
     return ask_form(parent, title, answer, (name.textChanged, picker.changed, starts.toggled, value.textChanged), parts)
+
+
+def ask_format(parent: QWidget, name: str, type_: Type, shown: str, example: object = None) -> str:
+    """Asks for a member's display format, among common ones or as Excel spells it. "" is none."""
+    from engine.facts.display import display_text, is_rounded
+    from engine.language.display_formats import member_format_fault
+    from engine.language.type_traversal import leaf_types
+
+    type_ = leaf_types(type_)[-1]
+    usual, common = _FORMATS.get(type_, _FORMATS[types.DECIMAL])
+    example, formats = usual if example is None else example, ["", *common]
+    entries = (f"{display_text(example, type_, each)}    ({each or 'no format'})" for each in formats)
+    choice, field = combo_box("Common formats", [*entries, "Another…"]), text_field("Format", shown, "No format")
+    choice.setMaxVisibleItems(16)
+    choice.activated.connect(lambda at: field.setText(formats[at]) if at < len(formats) else field.setFocus())
+    preview = named(Label(look="plain-box", wraps=True), "Preview")
+
+    def answer() -> str:
+        text = field.text().strip()
+        choice.setCurrentIndex(formats.index(text) if text in formats else len(formats))
+        preview.setText(display_text(example, type_))
+        if fault := text and member_format_fault(text, type_):
+            raise ValueError(fault)
+        rounded = ", rounded" * is_rounded(example, type_, text)
+        preview.setText(f"{preview.text()} is shown as {display_text(example, type_, text)}{rounded}")
+        return text
+
+    note = Label("It changes only how values look. The rules keep every digit.", "muted", wraps=True)
+    parts = Label("Show it like this"), choice, Label("Or write a format as in Excel"), field, preview, note
+    return ask_form(parent, f"Display format of {name}", answer, (field.textChanged,), parts)
 
 
 def ask_type_name(parent: QWidget, title: str, suggestion: str, taken: Collection[str], *further: QWidget) -> str:

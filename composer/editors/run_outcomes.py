@@ -20,7 +20,7 @@ from composer.widgets.layouts import row
 from composer.widgets.painting import ALIGN_CENTRE, paint_rounded, paint_text
 from composer.widgets.panel import Panel
 from composer.wording import facts_words
-from engine.debugging.changes import path_words, value_words
+from engine.debugging.changes import FactChange, path_words, value_words
 from engine.debugging.explaining.inspection import (
     EvaluatedAction,
     EvaluatedClause,
@@ -31,7 +31,8 @@ from engine.debugging.explaining.inspection import (
 )
 from engine.debugging.explaining.why import EvaluatedTable, table_in
 from engine.debugging.explaining.why_not import NearMiss
-from engine.debugging.timeline import RecordedCall
+from engine.debugging.outcomes import words_at
+from engine.debugging.timeline import RecordedCall, Timeline
 from engine.facts.values import ABSENT
 from engine.library import characters
 from engine.model.documents import Rule
@@ -87,6 +88,15 @@ def _times(count: int) -> str:
 def short_name(method: str) -> str:
     """A method's name without its type or namespace, which would leave no room for the rest."""
     return ("new " if method.startswith("new ") and "." in method else "") + method.rpartition(".")[2]
+
+
+def change_words(timeline: Timeline, change: FactChange, *, is_brief: bool, skipped: int = 0) -> str:
+    """`Total £5.00 → £4.50`, less so many steps of the path. A brief one has no old value, and may round the new."""
+    old, new = (
+        words_at(timeline, change.path, each, may_round=is_brief) or value_words(each)
+        for each in (change.old, change.new)
+    )
+    return f"{path_words(change.path[skipped:])}{'' if is_brief or change.old is ABSENT else f' {old}'} → {new}"
 
 
 def call_words(call: RecordedCall) -> str:
@@ -209,43 +219,53 @@ class ValuesInPlace(_Pills):
 
     def _found(self) -> Iterator[_Pill]:
         player, number = self._context.player, _shown_step(self._context)
-        if self._part == "if" and (nearest := player.nearest.match()):
-            yield from _clause_pills(nearest.candidate.tests.values())
-        if not (number and player.recording):
+        nearest = player.nearest.match() if self._part == "if" else None
+        if not player.recording:
             return
         timeline = player.recording.timeline
+        if nearest:
+            yield from _clause_pills(timeline, nearest.candidate.tests.values())
+        if not number:
+            return
         if self._part == "if":
-            yield from _clause_pills(filter(None, [condition_in(timeline, number)]))
+            yield from _clause_pills(timeline, filter(None, [condition_in(timeline, number)]))
             return
         done = player.action if number == player.position else None
         actions = [each for each in actions_in(timeline, number) if each.part == self._part]
         coming = [each.number for each in actions if done is not None and each.number > done]
         for each in actions:
             if each.span and each.number not in coming:
-                yield _action_pill(each, each.span[1])
+                yield _action_pill(timeline, each, each.span[1])
             elif each.span and each.number == coming[0]:
                 yield _Pill(each.span[1], "◂ next", "on_accent", "accent")
 
 
-def _clause_pills(tests: Iterable[EvaluatedClause]) -> Iterator[_Pill]:
-    return (_clause_pill(each, each.span[1]) for test in tests for each in test.clauses() if each.span)
+def _clause_pills(timeline: Timeline, tests: Iterable[EvaluatedClause]) -> Iterator[_Pill]:
+    return (_clause_pill(timeline, each, each.span[1]) for test in tests for each in test.clauses() if each.span)
 
 
-def _clause_pill(test: EvaluatedClause, end: int) -> _Pill:
+def _clause_pill(timeline: Timeline, test: EvaluatedClause, end: int) -> _Pill:
     sign, tone, fill = _VERDICTS[test.verdict]
     values = test.every_value()
-    shown = ", ".join(each.words for each in _outermost(values)[:_MOST_VALUES]) if test.kind == "test" else ""
+    # A test may turn on the last digit, so its values are never rounded.
+    outermost = _outermost(values)[:_MOST_VALUES] if test.kind == "test" else ()
+    shown = ", ".join(words_at(timeline, each.path, each.value) or each.words for each in outermost)
     words = sign if test.verdict == "error" else f"{sign} {shown or test.verdict}{_wrapped(test.wraps)}".strip()
     return _Pill(end, words, tone, fill, _tip(f"{test.text}: {test.verdict}", values, test.wraps, test.note))
 
 
-def _action_pill(action: EvaluatedAction, end: int) -> _Pill:
+def _action_pill(timeline: Timeline, action: EvaluatedAction, end: int) -> _Pill:
     tip = _tip(action.meaning or action.text, action.values, action.wraps, *map(call_words, action.calls))
     if action.state != "done":
         sign, tone, fill = _VERDICTS[action.state]
         return _Pill(end, sign or "skipped", tone, fill, tip)
-    changes = (f"{path_words(each.path)} → {value_words(each.new)}" for each in action.changes if action.meaning)
+    changes = (change_words(timeline, each, is_brief=True) for each in action.changes if action.meaning)
     words = action.words or ", ".join(changes) or "✓ done"
+    if (old := action.old) and action.new and (new := words_at(timeline, old.path, action.new.value, may_round=True)):
+        tip, words = (
+            f"{tip}\n{words}",
+            f"{words_at(timeline, old.path, old.value, may_round=True) or old.words} → {new}",
+        )
     tone, fill = ("warning", "warning_fill") if action.wraps else ("accent", "selected")
     return _Pill(end, words + _wrapped(action.wraps), tone, fill, tip)
 
@@ -283,6 +303,7 @@ class EvaluationNote(Panel):
         self._why = named(action_button(context.actions["why_not"], text="Why not?"), "Why or why not")
         self.setLayout(row(self._step, self._why, spacing=8))
         context.player.nearest.found.connect(self._refresh)
+        context.results.changed.connect(self._refresh)
         context.follow(self._refresh)
 
     def _refresh(self) -> None:
@@ -299,7 +320,10 @@ class EvaluationNote(Panel):
 
     def _mark_table(self, number: int, nearest: NearMiss | None) -> None:
         grid, recording = self._context.grid, self._player.recording
-        marked, self._marked = self._marked, (grid.place, recording and number and (id(recording), number), nearest)
+        key, is_live = self._workspace.selection.item, grid.table and not self._player.is_active
+        hits = self._context.results.rows_hit(key[1]) if key and is_live else frozenset()
+        marked = self._marked
+        self._marked = grid.place, recording and number and (id(recording), number), nearest, hits
         if grid.table and marked != self._marked:
             reading = table_in(recording.timeline, number) if recording and number else nearest and nearest.table
-            grid.show_evaluation(_evaluation_of(reading, len(grid.table.rows)) if reading else TableEvaluation())
+            grid.show_evaluation(_evaluation_of(reading, len(grid.table.rows)) if reading else TableEvaluation(hits))

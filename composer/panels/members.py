@@ -21,6 +21,7 @@ from composer.widgets.panel import Hint, Panel, heading, with_own_keys
 from composer.widgets.prompts import cancellable
 from composer.wording import LIKELY_NUMBERS, TYPE_CHOICES, choice_words, type_words
 from engine.assistance.symbols import Symbol, member_symbol
+from engine.facts.display import has_formats
 from engine.facts.json_codec import json_text, json_value
 from engine.facts.xml.declarations import undeclared_xml_facts
 from engine.language.checking.rulesets import Checked
@@ -129,6 +130,8 @@ class _MemberMenu(QMenu):
             # A schema describes the facts that will really come, so a choice made here could not override it.
             if is_open or is_declared:
                 self._offer("Change type or starting value…", partial(commands.change_member, fact, path))
+            if has_formats(member.type) and (not fact or checked.scope.has_working_memory):
+                self._offer("Display format…", partial(commands.set_format, (*filter(None, [fact]), *path)))
             if held_fact(member):
                 self._offer("Add member…", partial(commands.add_member, fact, path))
             self.addSeparator()
@@ -244,7 +247,7 @@ class _MemberRows:
             (Cell(member.name, note=note, note_tone=tone),),
             key=member.name,
             subject=entry,
-            tip=f"{'.'.join(path)}: {member.type}{default}{origin}",
+            tip=f"{'.'.join(path)}: {member.type}{default}{origin}" + f", shown as {member.shown}" * bool(member.shown),
             children=partial(self._member_rows, inner, holder) if inner and inner.members else None,
             starts_open=len(path) == 1,
         )

@@ -12,7 +12,7 @@ from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QWhe
 from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
 
 from composer.document.xml_changes import changed_nodes
-from composer.editors.run_outcomes import RESULT_CELLS, call_words
+from composer.editors.run_outcomes import RESULT_CELLS, call_words, change_words
 from composer.state.arrangement import Pane
 from composer.state.breakpoints import on_rule
 from composer.state.context import Context
@@ -27,10 +27,9 @@ from composer.widgets.layouts import boxed, column, row
 from composer.widgets.painting import paint_box
 from composer.widgets.panel import Hint, Panel, heading
 from composer.wording import fact_words, facts_words
-from engine.debugging.changes import FactChange, path_words, value_words
+from engine.debugging.changes import FactChange
 from engine.debugging.timeline import AgendaEntry, RecordedStep
 from engine.facts.json_codec import json_text
-from engine.facts.values import ABSENT
 from engine.model.words import counted, listing
 from engine.runtime.tracking import AgendaUpdate, ConditionTest, FactActivity, RuleFired, TrackingEvent
 
@@ -244,7 +243,7 @@ def _step_summary(player: Player, number: int, *, is_brief: bool = False) -> Cel
         parts = [words for each in step.changes for words in _fact_change_words(recording, each, is_brief)]
         parts += [f"{operation} {fact_words(label)}" for label, operation in last_operations(step).items()]
     else:
-        parts = [_change_words(each, is_brief) for each in step.changes]
+        parts = [change_words(recording.timeline, each, is_brief=is_brief) for each in step.changes]
     parts += [f"called {call_words(each)}" for each in recording.timeline.calls_in(number)]
     if step.output:
         parts.append(f"printed “{step.output.strip()}”")
@@ -260,7 +259,7 @@ def _step_summary(player: Player, number: int, *, is_brief: bool = False) -> Cel
 def _fact_change_words(recording: Recording, change: FactChange, is_brief: bool) -> Iterator[str]:
     label, *inside = change.path
     if inside:
-        yield _change_words(FactChange(tuple(inside), change.old, change.new) if is_brief else change, is_brief)
+        yield change_words(recording.timeline, change, is_brief=is_brief, skipped=int(is_brief))
     elif isinstance(change.old, str) and isinstance(change.new, str) and label in recording.documents:
         if len(change.new) > _LONGEST_COMPARED:
             yield f"changed {label}"
@@ -269,11 +268,6 @@ def _fact_change_words(recording: Recording, change: FactChange, is_brief: bool)
             name = node.path.rpartition("/")[2] if is_brief else node.path
             old = f" {node.old}" if node.old and not is_brief else ""
             yield f"added {name} {node.new}".strip() if node.old is None else f"{name}{old} → {node.new}"
-
-
-def _change_words(change: FactChange, is_brief: bool) -> str:
-    old = "" if is_brief or change.old is ABSENT else f" {value_words(change.old)}"
-    return f"{path_words(change.path)}{old} → {value_words(change.new)}"
 
 
 class _SidewaysModel(ListModel):

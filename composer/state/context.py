@@ -15,6 +15,7 @@ from composer.state.checks import Checks, Findings
 from composer.state.folders import Folders
 from composer.state.grid import Grid
 from composer.state.player import Player
+from composer.state.results import LiveResults
 from composer.state.scenario_grid import ScenarioGrid
 from composer.state.scenarios import FactSets, ScenarioRuns
 from composer.state.vocabularies import Vocabularies
@@ -38,6 +39,7 @@ class Context:
         self.grid = Grid(self.workspace, self.checks)
         self.fact_sets = FactSets(self.workspace, self.checks)
         self.player = Player(self.workspace, self.checks, self.fact_sets)
+        self.results = LiveResults(self.workspace, self.checks, self.fact_sets, self.player)
         self.scenario_runs = ScenarioRuns(self.workspace, self.checks)
         self.arrangement = Arrangement(self.player)
         self.scenario_grid = ScenarioGrid(self.workspace, self.checks, self.scenario_runs)

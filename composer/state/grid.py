@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -11,7 +13,7 @@ from PySide6.QtCore import QLocale, QObject, Signal
 
 from composer.document.table_edits import Area, with_block
 from composer.state.checks import Checks
-from composer.state.workspace import Spot, Workspace, tell_of_typing
+from composer.state.workspace import Workspace, tell_of_typing
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.language.syntax.cells import UNREAD
 from engine.model.documents import Rule
@@ -22,7 +24,8 @@ from engine.model.types import UNKNOWN, Type
 if TYPE_CHECKING:
     from engine.formats.workbook.cells import CellConverter
 
-_BESIDE_THE_GRID = (Spot.CELL, Spot.CLAUSE, Spot.NAME, Spot.PRIORITY, Spot.PALETTE)
+_VALUE = r"([0-9]{4}-[0-9]{2}-[0-9]{2})|-?[0-9]+(?:\.[0-9]+)?"
+_IS_PLAIN = re.compile(rf"(?:[<>!]=?|=)? *(?:{_VALUE})|[\[(](?:{_VALUE})\.\.(?:{_VALUE})[])]").fullmatch
 _SAMPLED_ROWS = 100  # for the type of a column that no check has given one
 
 
@@ -40,7 +43,6 @@ class Grid(QObject):
     area_changed = Signal()
     area_wanted = Signal(object)
     marks_changed = Signal()  # types, diagnostics or the evaluation
-    resized = Signal()
 
     def __init__(self, workspace: Workspace, checks: Checks) -> None:
         super().__init__(workspace)
@@ -51,13 +53,12 @@ class Grid(QObject):
         self.place: object = None  # changes when another table is selected
         self._types: dict[Column, Type] = {}
         self._diagnostics: dict[tuple[int, int], tuple[str, Diagnostic]] = {}
+        self._formats: dict[Column, str] = {}
         self._checked: object = None
-        self.is_enlarged = False
         self.shown = cache(self._shown)
         self._reader = cache(self._new_reader)
         workspace.changed.connect(self._follow)
         checks.changed.connect(self._follow)
-        workspace.revealing.connect(self._give_way)
 
     @property
     def rows(self) -> range:
@@ -67,10 +68,6 @@ class Grid(QObject):
     @property
     def can_edit(self) -> bool:
         return self.table is not None and not self._workspace.document.is_read_only
-
-    def switch_size(self) -> None:
-        self.is_enlarged = not self.is_enlarged
-        self.resized.emit()
 
     def select(self, area: Area) -> None:
         if area != self.area:
@@ -152,6 +149,22 @@ class Grid(QObject):
     def value_type(self, column: Column) -> Type | None:
         return self._reader(column).type
 
+    def displayed(self, column: Column, text: str) -> str:
+        """A cell by the display format of its column's member, if it is a value, a comparison or a range.
+
+        A value that the format would round stays as it was typed.
+        """
+        typed, shown, type_ = self.shown(column, text), self._formats.get(column), self._types.get(column)
+        if not (shown and type_ and _IS_PLAIN(text)):
+            return typed
+        from engine.facts.display import display_text, is_rounded
+
+        def formatted(found: re.Match[str]) -> str:
+            value = Decimal(found[0]) if found[1] is None else found[0]
+            return found[0] if is_rounded(value, type_, shown) else display_text(value, type_, shown)
+
+        return re.sub(_VALUE, formatted, text)
+
     def _shown(self, column: Column, text: str) -> str:
         """A cell in its plainest spelling, which gives the same text when it is typed in again."""
         from engine.formats.workbook.cells import kept_unread
@@ -190,21 +203,16 @@ class Grid(QObject):
             self._forget_spellings()
         if table is not self.table:
             self.table, self.evaluation = table, TableEvaluation()
-        if self.is_enlarged and table is None:
-            self.switch_size()
         if rule and key and table and checked and checked is not self._checked:
             self._checked = checked
-            found = zip(table.columns, checked.tables[key[1]].columns, strict=True)
+            found = [*zip(table.columns, checked.tables[key[1]].columns, strict=True)]
+            members = ((column, getattr(each.value, "member", None)) for column, each in found)
+            self._formats = {column: member.shown for column, member in members if member}
             self._types = {column: each.type for column, each in found if each.type is not UNKNOWN}
             faults = reversed([each for each in checked.diagnostics if each.item == key])
             self._diagnostics = {each.cell: (self.text_at(*each.cell) or "", each) for each in faults if each.cell}
             self._forget_spellings()
             self.marks_changed.emit()
-
-    def _give_way(self, spot: Spot, _: object) -> None:
-        """Shrinks an enlarged table, since it may hide the panel that is asked for."""
-        if self.is_enlarged and spot not in _BESIDE_THE_GRID:
-            self.switch_size()
 
     def _forget_spellings(self) -> None:
         self._reader.cache_clear()

@@ -26,6 +26,7 @@ class Recording:
 
     def __init__(self, timeline: Timeline, baseline: Timeline | None = None) -> None:
         from engine.debugging.alignment import Alignment
+        from engine.debugging.outcomes import ranked_places, result_paths
         from engine.runtime.tracking import RuleFired
 
         self.timeline, self.checked, self.baseline = timeline, timeline.checked, baseline
@@ -42,6 +43,13 @@ class Recording:
         self.wraps = [number for number, each in enumerate(timeline.steps, 1) if each.wrapped]
         self.ranks = {label: rank for rank, label in enumerate(timeline.fact_types)}
         self.documents = dict.fromkeys(key for key, value in timeline.start.items() if self._is_document(key, value))
+        # By the keys of the facts, the most final first: the moment at which a rule first set any of it.
+        self.first_set: dict[str, int] = {}
+        for path, first in ranked_places(timeline).items() if timeline.has_facts else ():
+            if first:
+                key = timeline.root_document or timeline.document_of(str(path[0])) or str(path[0])
+                self.first_set[key] = min(first, self.first_set.get(key, first))
+        self.result_names = {each[0] for each in result_paths(self.checked) if not each[1:]}
         self.alignment = Alignment(baseline, timeline) if baseline else None
         found = [*self.alignment.differences()] if self.alignment else []
         self.differences = {each.new: each for each in found if each.new}

@@ -36,11 +36,13 @@ class AboutValue:
         from engine.debugging.changes import Items
         from engine.debugging.explaining.replay import value_at
         from engine.debugging.explaining.why import why_value
+        from engine.debugging.outcomes import words_at
 
         value, key = value_at(timeline, self.path, step, action), str(self.path[0])
         name = path_words((fact_words(key), *self.path[1:]))
         is_whole = isinstance(value, dict | Items) or timeline.is_document(key)
-        title = f"Why is {name} {'as it is' if is_whole else value_words(value, is_name=self.is_name)}?"
+        words = words_at(timeline, self.path, value, may_round=True) or value_words(value, is_name=self.is_name)
+        title = f"Why is {name} {'as it is' if is_whole else words}?"
         return WhyAnswer(title, [why_value(timeline, self.path, step, action)])
 
 

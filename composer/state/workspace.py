@@ -45,6 +45,7 @@ class Spot(Enum):
     PRIORITY = auto()
     SLOTS = auto()
     CLAUSE = auto()  # detail: the part, and a span in it
+    RESULTS = auto()
     FACTS = auto()
     TEST_DOCUMENT = auto()
     FACT_SETS = auto()

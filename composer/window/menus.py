@@ -328,6 +328,7 @@ def _facts_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
             edit_command("add_member", "Add member…", fact_types.add_member, "Ctrl+M"),
             edit_command("add_fact_type", "Add fact type…", fact_types.add_type),
             edit_command("add_enum", "Add list of choices (enum)…", fact_types.add_enum),
+            edit_command("display_format", "Display format of a member…", fact_types.set_format),
             edit_command("reload_types", "Update types from a sample or schema…", reload_types),
         ],
         [

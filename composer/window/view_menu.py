@@ -22,6 +22,7 @@ _PANELS = {
     Spot.PROBLEMS: ("problems", "Ctrl+8"),
     Spot.TRACE: ("trace", "Ctrl+9"),
     Spot.OVERVIEW: ("overview", ""),
+    Spot.RESULTS: ("results", ""),
     Spot.TERMS: ("terms", ""),
     Spot.SCENARIOS: ("scenarios", ""),
     Spot.GRAPH: ("graph", ""),

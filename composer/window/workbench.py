@@ -34,7 +34,7 @@ from composer.widgets.read_only import ReadOnlyLock
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _IN_EDITOR = (Spot.EDITOR, Spot.NAME, Spot.PRIORITY, Spot.SLOTS, Spot.CLAUSE, Spot.CELL)
-_ON_THE_RIGHT = (Spot.AGENDA, Spot.FACTS, Spot.TEST_DOCUMENT)
+_ON_THE_RIGHT = (Spot.AGENDA, Spot.RESULTS, Spot.FACTS, Spot.TEST_DOCUMENT)
 _ROOMY_LINES = 32  # a narrower bottom panel keeps its top line for the tabs
 _LEAST_SIDE, _LEAST_CENTRE = 190, 430  # in pixels, to fit the smallest window
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
+from engine.background import paced
 from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.queries import code_of
 from engine.language.typed import Invoke, Root, Typed, TypedNode
@@ -54,7 +55,7 @@ def rewritten(checked: Checked, change: Callable[[Typed], Typed]) -> Checked:
         then, otherwise = (replace(b, actions=tuple(map(rewrite, b.actions))) for b in (old.then, old.otherwise))
         return replace(old, condition=old.condition and rewrite(old.condition), then=then, otherwise=otherwise)
 
-    return replace(checked, agenda=tuple(map(rule, checked.agenda)))
+    return replace(checked, agenda=tuple(map(rule, paced(checked.agenda))))
 
 
 def python_call(type_: Type, at: Typed, function: Implementation, *arguments: Typed) -> Invoke:

@@ -11,9 +11,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, overload
 
+from engine.background import paced
 from engine.debugging.changes import FactChange, Path, applied, is_same, overlap, value_in
 from engine.facts.values import ABSENT
 from engine.language.checking.rulesets import Checked
@@ -400,6 +401,18 @@ class Timeline:
         stores, history = self._stores.get(path, ()), self._histories.get(str(path[0]))
         count = bisect_right(stores, at)
         return max(stores[count - 1] if count else 0, history.last_change(path, at) if history else 0)
+
+    def places_set(self) -> dict[Path, tuple[int, int]]:
+        """The first and the last moment at which each place was set or changed. An item counts as its list."""
+        changes = ((e.path, moment(number, e.action)) for number, step in enumerate(self.steps, 1) for e in step.log)
+        stores = ((path, at) for path, moments in self._stores.items() for at in (moments[0], moments[-1]))
+        found: dict[Path, tuple[int, int]] = {}
+        for path, at in paced(chain(changes, stores)):
+            while isinstance(path[-1], int):
+                path = path[:-1]
+            first, last = found.get(path, (at, at))
+            found[path] = min(first, at), max(last, at)
+        return found
 
     def can_replay(self, rule: int) -> bool:
         """Whether a rule's condition can be tried on the record. Without its host, a rule may not even check."""

@@ -16,6 +16,7 @@ from typing import Any
 
 from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT
+from engine.language.type_traversal import leaf_types
 from engine.library.date_text import date_text
 from engine.library.dates import parse_iso, parse_timespan, timespan_text
 from engine.library.excel_formats import FormatError, NumberFormat, TimeFormat, excel_format
@@ -23,6 +24,7 @@ from engine.model.types import (
     DATETIME,
     DECIMAL,
     FRACTIONS,
+    NUMBERS,
     TIMESPAN,
     UNKNOWN,
     FactType,
@@ -91,6 +93,11 @@ def is_rounded(value: Any, type_: Type, shown: str) -> bool:
 def exact_text(value: Any, type_: Type, shown: str = "") -> str:
     """As `display_text`, but without the format where it would round. It is for values that a user has typed."""
     return display_text(value, type_, "" if is_rounded(value, type_, shown) else shown)
+
+
+def has_formats(type_: Type) -> bool:
+    """Whether a member of that type can have a display format."""
+    return leaf_types(type_)[-1] in (*NUMBERS, DATETIME, TIMESPAN)
 
 
 def _plain(value: Any, type_: Type) -> Any:

@@ -45,7 +45,13 @@ _NEUTRAL: dict[Type, Any] = {
     types.TIMESPAN: "00:00:00",
 }
 
-ABSENT: Any = object()  # in place of the value of a member that a fact lacks
+
+class _Absent:
+    def __reduce__(self) -> str:
+        return "ABSENT"  # another process then gets its own
+
+
+ABSENT: Any = _Absent()  # in place of the value of a member that a fact lacks
 
 # Python's own machinery is never a fact, whatever a fact happens to hold.
 MACHINERY = (type, ModuleType, FrameType, CodeType, GeneratorType, TracebackType)

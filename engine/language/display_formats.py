@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from engine.language.scope import TypeScope
 from engine.language.type_traversal import leaf_types, reachable_facts
 from engine.library.excel_formats import format_fault
 from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, RuleSet
 from engine.model.types import OBJECT, UNKNOWN, FactMember, FactType, Type, lineage
+
+if TYPE_CHECKING:
+    from engine.language.scope import TypeScope
 
 
 def member_at(start: Type, path: Sequence[str]) -> FactMember | None:

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QMenu
 from composer.document.xml_changes import NodeChange, changed_nodes
 from composer.editors.run_outcomes import call_words
 from composer.panels.facts.nodes import FactNode, FactPath
+from composer.panels.facts.value_view import PAGE, ValueView, paged, section_row
 from composer.state.background import soon
 from composer.state.breakpoints import Entry, WatchEntry
 from composer.state.context import Context
@@ -30,18 +31,16 @@ from composer.widgets.painting import paint_polygon
 from composer.widgets.panel import Panel, heading
 from composer.wording import fact_words, facts_words
 from engine.debugging.breakpoints import OnChange
-from engine.debugging.changes import Items, is_same, path_words, value_words
+from engine.debugging.changes import Items, is_same, path_words
 from engine.debugging.explaining.inspection import actions_in
 from engine.debugging.explaining.replay import Replayer, Watch, WatchValue, fields_of
-from engine.debugging.timeline import RecordedMemory, Timeline
+from engine.debugging.timeline import RecordedMemory, Timeline, moment
 from engine.facts.values import ABSENT
 from engine.language.syntax.printer import name_text
 from engine.model import types
 from engine.model.errors import RuleError
 from engine.model.types import LibraryType, ListType
 from engine.model.words import counted, first_lines, listing
-
-_PAGE = 100
 
 _FIELDS = ("fields",)  # the key of their row
 
@@ -65,33 +64,14 @@ _MOST_OPENED = 20
 _MOST_WARNINGS = 2
 
 
-def _paged(numbers: range, row_at: Callable[[int], Row], first: int = 0) -> list[Row]:
-    """Lists rows as nested ranges, so that only the opened ones are made. The first row is numbered `first`."""
-    if len(numbers) <= _PAGE:
-        return [*map(row_at, numbers)]
-    size = _PAGE
-    while len(numbers) > size * _PAGE // 10:
-        size *= 10
-    parts = (numbers[at : at + size] for at in range(0, len(numbers), size))
-    return [
-        Row(
-            (Cell(f"{each[0] + first:,} to {each[-1] + first:,}", "muted"), Cell()),
-            key=("page", each[0], size),
-            children=partial(_paged, each, row_at, first),
-            is_wide=True,
-        )
-        for each in parts
-    ]
-
-
 def _long(count: int, row_at: Callable[[int], Row], touched: list[Row], first: int = 0) -> list[Row]:
     """A long list in pages, and after them what the step touched, where it needs no searching for."""
-    return [*_paged(range(count), row_at, first), *touched[:_PAGE]]
+    return [*paged(range(count), row_at, first), *touched[:PAGE]]
 
 
 def _changed_row(label: str, change: NodeChange) -> Row:
     note = "new" if change.old is None else f"was {change.old or 'empty'}"
-    value = Cell(change.new, is_bold=True, is_code=True, note=note, note_tone="warning")
+    value = Cell(change.new, is_bold=True, note=note, note_tone="warning")
     name = Cell(change.path.rpartition("/")[2])
     return Row((name, value), change.path, (label, change), "warning_fill", tip=f"{change.path}: {change.new}, {note}")
 
@@ -113,7 +93,7 @@ def _node_rows(replay: Replayer, document: str) -> list[Row]:
         is_open = len(labels) <= _MOST_OPENED_NODES
         return Row((name, Cell()), label, tip=label, children=rows, starts_open=is_open, is_wide=True)
 
-    return _paged(range(len(labels)), row_at, 1)
+    return paged(range(len(labels)), row_at, 1)
 
 
 def _field_rows(replay: Replayer, label: str) -> list[Row]:
@@ -129,9 +109,9 @@ def _rows(parent: FactNode) -> list[Row]:
     def row_at(number: int) -> Row:
         node = nodes[number]
         children = partial(_rows, node) if node.has_children else None
-        return Row((Cell(node.title), Cell(node.words, is_code=True)), node.key, node, children=children)
+        return Row((Cell(node.title), Cell(node.words)), node.key, node, tip=node.tip(), children=children)
 
-    return _paged(range(len(nodes)), row_at)
+    return paged(range(len(nodes)), row_at)
 
 
 class _StepRows:
@@ -159,13 +139,37 @@ class _StepRows:
         old = self.before.get((label,))
         return changed_nodes(old, self.documents[label]) if isinstance(old, str) else ()
 
-    def top(self) -> list[Row]:
+    @property
+    def is_parted(self) -> bool:
+        """Whether what the rules have set stands apart from what was given. Pages of facts keep their order."""
+        return not (isinstance(self._facts, RecordedMemory) and len(self._facts) > PAGE)
+
+    def top(self, is_over: bool, calls: list[Row]) -> list[Row]:
+        """What has been set, as it came or once the run is over the most final first; the calls; the rest."""
+        rows, recording = self._all(), self._recording
+        if not (self.is_parted and self._timeline.has_facts):
+            return [*rows, *calls]
+        now, by_key = moment(self._position, self._action), {each.key: each for each in rows}
+        keys = [key for key, first in recording.first_set.items() if first <= now and key in by_key]
+        done = [by_key.pop(key) for key in (keys if is_over else sorted(keys, key=recording.first_set.__getitem__))]
+        done += [by_key.pop(label) for label in self._activity if label in by_key]
+        nodes = (each.subject for each in by_key.values() if each.key in recording.result_names)
+        unset = [by_key.pop(e.key) for e in [*nodes] if e.value is ABSENT or is_same(e.value, e.default)]
+        parts = ("GIVEN", [*by_key.values()]), ("NOT SET" if is_over else "NOT SET YET", unset)
+        nothing = Row((Cell("Nothing" if is_over else "Nothing yet", "muted"), Cell()), ("nothing",), is_wide=True)
+        return [
+            *(done or [nothing]),
+            *calls,
+            *(row for title, own in parts if own for row in (section_row(title), *own)),
+        ]
+
+    def _all(self) -> list[Row]:
         facts = self._facts
         if not isinstance(facts, RecordedMemory):
             root = FactNode((), facts, self._timeline.checked.root)
             return [*map(self._fact_row, self.documents)] or self._rows(root)
         touched = dict.fromkeys(str(each[0]) for each in self.touched)
-        if len(facts) > _PAGE:
+        if len(facts) > PAGE:
             return _long(len(facts), lambda at: self._fact_row(facts.present[at].label), self._fact_rows(touched), 1)
         # The engine's own order stays the same whichever way the user came to this step.
         ranks = self._recording.ranks
@@ -207,12 +211,12 @@ class _StepRows:
 
     def _rows(self, parent: FactNode) -> list[Row]:
         items, path = parent.value, parent.path
-        if not isinstance(items, Items) or len(items) <= _PAGE:
+        if not isinstance(items, Items) or len(items) <= PAGE:
             return [self._row(each) for each in parent.children()]
         item_type = parent.type.item if isinstance(parent.type, ListType) else types.UNKNOWN
 
         def row_at(number: int) -> Row:
-            return self._row(FactNode((*path, number), items[number], item_type))
+            return self._row(FactNode((*path, number), items[number], item_type, shown=parent.shown))
 
         inside = dict.fromkeys(e[len(path)] for e in self.before if len(e) > len(path) and e[: len(path)] == path)
         return _long(len(items), row_at, [row_at(e) for e in inside if isinstance(e, int) and e < len(items)])
@@ -222,16 +226,16 @@ class _StepRows:
         if isinstance(node.type, LibraryType) and node.value is None:
             return Row((Cell(node.title), Cell("not shown", "muted")), node.key)
         is_changed, other = node.path in self.before, self._before_the_edit(node)
-        was = f"was {value_words(self.before[node.path], is_name=node.is_name)}" if is_changed else ""
+        was = node.was(self.before[node.path]) if is_changed else ""
         note, note_tone = (f"≠ {other} before the edit", "keyword") if other else (was, "warning")
-        tone = "muted" if node.value is ABSENT or node.is_container else "text"
-        value = Cell(node.words, tone, is_bold=is_changed, is_code=True, note=note, note_tone=note_tone)
+        tone = "muted" if node.is_blank or (node.is_container and not node.is_inline) else "text"
+        value = Cell(node.words, tone, is_bold=is_changed, note=note, note_tone=note_tone)
         return Row(
             (Cell(node.title), value),
             node.key,
             node,
             "warning_fill" if is_changed else "",
-            tip=f"{node.words}, {was}, {note}" if was and other else "",
+            tip=", ".join(filter(None, dict.fromkeys((node.tip(), was, note)))),
             children=partial(self._rows, node) if node.has_children else None,
             starts_open=node.starts_open,
         )
@@ -241,7 +245,7 @@ class _StepRows:
         if alignment is None or self._action is not None or isinstance(node.value, Items | dict):
             return ""
         old = alignment.old_value(node.path, self._position)
-        return "" if is_same(old, node.value) else value_words(old, is_name=node.is_name)
+        return "" if is_same(old, node.value) else replace(node, value=old).exact.words
 
 
 def _watch_rows(player: Player, timeline: Timeline) -> list[Row]:
@@ -274,7 +278,7 @@ def _watch_row(watch: WatchEntry, values: Sequence[WatchValue]) -> Row:
 
 
 def _value(watched: WatchValue) -> Cell:
-    return Cell(f"✕ {watched.error}", "error") if watched.error else Cell(watched.words, is_code=True)
+    return Cell(f"✕ {watched.error}", "error") if watched.error else Cell(watched.words)
 
 
 class _MarkedXml(CodeEditor):
@@ -371,7 +375,7 @@ class FactsAtStep(Panel):
         self._title = ElidedLabel(look="heading")
         self._source = named(Message(), "Source of the run")
         self._warnings = named(Message(), "Warnings about the facts")
-        self._tree = Tree("Facts at this step", columns=2)
+        self._tree = ValueView("Facts at this step")
         self._tree.on_current_changed(self._follow_cursor)
         self._tree.expanded.connect(self._open_below)
         self._tree.setMinimumHeight(30)
@@ -405,8 +409,10 @@ class FactsAtStep(Panel):
         self._warnings.say(first_lines(warnings, _MOST_WARNINGS), "warning-box")
         self._warnings.setToolTip(tooltip("\n".join(warnings)))
         rows = _StepRows(player.recording, player.position, player.action)
+        is_over = player.is_at_end and not (timeline.error or timeline.was_cancelled)
+        self._title.setText("FACTS" if not rows.is_parted else "RESULTS" if is_over else "SET SO FAR")
         watches = _watch_rows(player, timeline) if timeline.has_facts else []
-        self._tree.rows.show([*watches, *rows.top(), *_call_rows(player, timeline)])
+        self._tree.rows.show([*watches, *rows.top(is_over, _call_rows(player, timeline))])
         for path in reversed(rows.touched[:_MOST_OPENED]):
             self._tree.reveal_whole(path)
         if watches:
@@ -420,9 +426,8 @@ class FactsAtStep(Panel):
 
     def _show_heading(self) -> None:
         player, source = self._player, self._player.source
-        when = "AFTER" if player.action is None else "WITHIN"
-        title = f"FACTS {when} STEP {player.position:,}" if player.position else "FACTS AT THE START"
-        self._title.setText("FACTS BEFORE THE EDIT" if player.is_outdated else title)
+        if player.is_outdated:
+            self._title.setText("BEFORE THE EDIT")
         words = "" if source is None else f"From the trace {source.title}" if source.given is None else source.title
         has_none = player.recording and not player.recording.timeline.has_facts
         self._source.say(f"{words}, which holds events but no facts." if has_none else words, "plain-box")

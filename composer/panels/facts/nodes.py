@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, TypeAlias
+
+from PySide6.QtCore import QLocale
 
 from composer.state.scenarios import Memory, document_types, fact_label, is_document
 from engine.debugging.changes import Items, value_words
 from engine.facts.blank import blank_facts
+from engine.facts.display import display_text, is_rounded
 from engine.facts.json_codec import json_text, parse_json
-from engine.facts.tabular.cells import date_readings
+from engine.facts.tabular.cells import cell_reader, date_readings
+from engine.facts.tabular.dialect import Dialect
 from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import is_near_miss
 from engine.library.dates import iso_text
+from engine.library.excel_formats import NumberFormat, excel_format
 from engine.model import types
 from engine.model.errors import FileError
 from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Primitive, Type
@@ -22,8 +30,10 @@ from engine.model.words import listing
 FactPath: TypeAlias = tuple[str | int, ...]
 
 _SHORT_LIST = 3
+_LONGEST_INLINE = 24
 _NAMES = (types.DATETIME, types.TIMESPAN)
-_TEXTS = (types.STRING, types.CHAR, types.TIMESPAN)
+_TEXTS = (types.STRING, types.CHAR)
+_DATE_ORDER = re.compile(r"(?i)(dd?\W{1,2}mm?\W)|mm?\W{1,2}dd?\W").search  # of a format such as dd/mm/yyyy
 _UNTYPED = (types.UNKNOWN, types.OBJECT)
 
 
@@ -38,6 +48,7 @@ class FactNode:
     meant: str = ""  # for a name that no member has: the member that it nearly spells
     label: str = ""  # for a fact in working memory, which is listed at the top whatever its path
     is_document: bool = False
+    shown: str = ""  # the display format of the member that it is, or lies in
 
     @property
     def key(self) -> str | int:
@@ -55,12 +66,47 @@ class FactNode:
     def words(self) -> str:
         if self.is_document:
             return "XML document"
-        if self.label and self.value == []:
-            return "none"
         if isinstance(self.value, dict) and isinstance(self.type, FactType):
             is_list_item = isinstance(self.key, int)
-            return listing([value_words(each) for each in self.value.values()]) if is_list_item else ""
-        return value_words(self.value, is_name=self.is_name)
+            return listing([each.words for each in self.children() if each.value is not ABSENT]) if is_list_item else ""
+        if isinstance(self.value, dict | Items):
+            return display_text(self.value, self.type, self.shown) if self.is_inline else value_words(self.value)
+        if isinstance(self.value, str) and (self.type in _UNTYPED or self.value != self.value.strip()):
+            return value_words(self.value)  # without quotation marks, it could pass for a number or lose its spaces
+        return display_text(self.value, self.type, self.shown) or "empty"
+
+    @property
+    def exact(self) -> FactNode:
+        """The node without its format, if that rounds its value."""
+        return replace(self, shown="") if self.shown and is_rounded(self.value, self.type, self.shown) else self
+
+    def tip(self, title: str = "") -> str:
+        """Its name and its value, with all the digits."""
+        exact = self.exact
+        return f"{title or self.title}: {self.words}" + ("" if exact is self else f", exactly {exact.words}")
+
+    def was(self, old: Any) -> str:
+        """The note on an earlier value, with all its digits if it would otherwise look the same."""
+        before = replace(self, value=old)
+        choices = (each.words for each in (before, replace(before, shown="")))
+        return next((f"was {each}" for each in choices if each and each != self.words), "changed")
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether its words only stand for the lack of a value."""
+        return (
+            self.value is ABSENT
+            or self.value is None
+            or (isinstance(self.value, str | dict | Items) and not self.value)
+        )
+
+    @property
+    def is_inline(self) -> bool:
+        """Whether it is a list or a map so short that its words can hold all of it."""
+        if not isinstance(self.value, Items) or not self.value:
+            return self.is_blank and self.is_container
+        is_flat = len(self.value) <= _SHORT_LIST and not any(isinstance(each, dict | Items) for each in self.value)
+        return is_flat and len(display_text(self.value, self.type, self.shown)) <= _LONGEST_INLINE
 
     @property
     def is_name(self) -> bool:
@@ -121,6 +167,15 @@ class FactNode:
     def editable_text(self) -> str:
         if self.value is ABSENT or self.value is None:
             return ""
+        if (
+            self.type is types.DATETIME
+            and not self.fault
+            and date_readings(words := display_text(self.value, self.type))
+        ):
+            return words
+        if self._is_percentage and type(self.value) in (int, Decimal):
+            sign, digits, exponent = Decimal(self.value).as_tuple()
+            return f"{Decimal((sign, digits, int(exponent) + 2)):f}%" if self.value else "0%"
         return self.value if isinstance(self.value, str) and self.type not in _UNTYPED else json_text(self.value)
 
     def parsed(self, text: str) -> Any:
@@ -131,29 +186,46 @@ class FactNode:
             return None if self.accepts_null else ABSENT
         if self.type is types.DATETIME:
             readings = set(date_readings(text).values())
+            if readings and (order := _DATE_ORDER(self.shown)):
+                readings = {date_readings(text).get("dmy" if order[1] else "mdy", min(readings))}
             return iso_text(readings.pop()) if len(readings) == 1 else text.strip()
-        try:
-            return parse_json(text)
-        except FileError:
-            return text
+        if self.type is not types.TIMESPAN:
+            with suppress(FileError):
+                return parse_json(text)
+        if self.type in (*types.NUMBERS, types.TIMESPAN, types.BOOL):
+            # Under a format such as 0"%", the sign is only a word, and 5% is 5.
+            typed = text.strip().removesuffix("%" * ("%" in self.shown and not self._is_percentage))
+            dialect = Dialect(decimal="point" if QLocale.system().decimalPoint() == "." else "")
+            with suppress(ValueError):
+                return parse_json(json_text(cell_reader(self.type, dialect)(typed)))
+        return text
+
+    @property
+    def _is_percentage(self) -> bool:
+        found = excel_format(self.shown) if self.shown and self.type in types.FRACTIONS else None
+        return isinstance(found, NumberFormat) and found.is_percentage
 
     def children(self) -> list[FactNode]:
         type_, value = self.type, self.value
         if isinstance(value, Items):
             item = type_.item if isinstance(type_, ListType) else types.UNKNOWN
-            return [FactNode((*self.path, number), each, item) for number, each in enumerate(value)]
+            return [FactNode((*self.path, number), each, item, shown=self.shown) for number, each in enumerate(value)]
         if not isinstance(value, dict):
             return []
         members = type_.members if isinstance(type_, FactType) else {}
         missing = [name for name in members if name not in value]
         other = type_.value if isinstance(type_, MapType) else types.UNKNOWN
+
+        def meant(name: str) -> str:
+            return next((each for each in missing if is_near_miss(name, each)), "")
+
         declared = [
-            FactNode((*self.path, name), value.get(name, ABSENT), member.type, member)
+            FactNode((*self.path, name), value.get(name, ABSENT), member.type, member, shown=member.shown)
             for name, member in members.items()
             if name in value or not member.is_computed
         ]
         return declared + [
-            FactNode((*self.path, name), each, other, meant=next((m for m in missing if is_near_miss(name, m)), ""))
+            FactNode((*self.path, name), each, other, meant=meant(name), shown=self.shown)
             for name, each in value.items()
             if name not in members
         ]

@@ -1,4 +1,4 @@
-"""The facts panel: the test facts as values, JSON or XML, and stand-ins for methods that no host supplies.
+"""The facts panel: the results, the test facts as values, JSON or XML, and stand-ins for missing methods.
 
 During a run it turns to the facts at the current step.
 """
@@ -14,12 +14,13 @@ from typing import Any, TypeVar
 from pygments.lexers.data import JsonLexer
 from pygments.lexers.html import XmlLexer
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea, QSizePolicy, QStackedWidget, QWidget
 
 from composer.dialogs.dialects import read_facts, without_folder
 from composer.editors.run_outcomes import short_name
 from composer.panels.facts.at_step import FactsAtStep
 from composer.panels.facts.nodes import FactNode, memory_nodes
+from composer.panels.facts.results import ResultsPanel
 from composer.panels.facts.value_tree import ValuesEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
@@ -40,6 +41,7 @@ from composer.widgets.controls import (
     text_field,
     tooltip,
 )
+from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Hint, Panel, heading
 from composer.widgets.prompts import cancellable, reporting
@@ -115,6 +117,8 @@ class _FactsEditor(Panel):
         self._shown: tuple[object, object] = None, None
         self._place: object = None
         self._syntax_fault = ""
+        self._named_by: Checked | None = None
+        self._names: set[object] = set()
         self._values = ValuesEditor(context)
         self._values.tree.on_current_changed(self._show_fault)
         self._values.document_chosen.connect(self._show_document)
@@ -130,13 +134,15 @@ class _FactsEditor(Panel):
         self._copy_in = button("Copy them into the scenario", self._copy_from_file)
         source = column(self._from_file, self._copy_in, margins=(8, 0, 8, 0))
         pages = QStackedWidget()
+        pages.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)  # it takes what the results leave
+        pages.setMinimumHeight(8 * line_height())
         pages.addWidget(boxed(column(source, self._hint, self._values, spacing=0)))
         pages.addWidget(boxed(column(self._json, margins=(8, 2, 8, 8))))
         pages.addWidget(self._xml)
         self._tabs = tab_bar("View of the test facts", "Values", "JSON", "XML")
         self._tabs.currentChanged.connect(pages.setCurrentIndex)
         message = column(self._message, margins=(8, 2, 8, 2))
-        self.setLayout(column(heading("TEST FACTS", self._tabs), pages, message, spacing=0))
+        self.setLayout(column(heading("GIVEN", self._tabs), pages, message, spacing=0, grow=[pages]))
         context.on_reveal(Spot.TEST_DOCUMENT, lambda: self._show_document(self._fact_sets.shown_document))
         context.follow(self._refresh)
 
@@ -144,6 +150,13 @@ class _FactsEditor(Panel):
         if self._syntax_fault:
             self._tabs.setCurrentIndex(_JSON)
         (self._values, self._json, self._xml)[self._tabs.currentIndex()].setFocus()
+
+    def go_to_fault(self, cause: str) -> None:
+        if self._syntax_fault or self._xml.fault:
+            self._tabs.setCurrentIndex(_JSON if self._syntax_fault else _XML)
+        self.focus()
+        if self._tabs.currentIndex() == _VALUES:
+            self._values.go_to_fault(cause)
 
     def _refresh(self) -> None:
         checked = self._checks.checked
@@ -180,7 +193,7 @@ class _FactsEditor(Panel):
             nodes = memory_nodes(checked, facts := in_lists(facts))
         elif checked and facts is not None:
             nodes = FactNode((), facts, checked.root).children()
-        self._values.show_facts(facts or {}, nodes)
+        self._values.show_facts(facts or {}, nodes, self._result_names(checked) if checked and nodes else ())
         is_empty = bool(checked) and facts is not None and not nodes
         self._hint.setVisible(is_empty)
         self._values.setVisible(not is_empty)
@@ -194,6 +207,15 @@ class _FactsEditor(Panel):
             self._place = self._checks.subject.place
             if documents and len(documents) == len(nodes):
                 self._tabs.setCurrentIndex(_XML)
+
+    def _result_names(self, checked: Checked) -> set[object]:
+        """The root's members that rules set. A rule with an error sets none, so then the last answer holds."""
+        from engine.debugging.outcomes import result_paths  # the window starts without the debugger
+
+        if checked is not self._named_by:
+            kept = self._names if checked.errors and self._place == self._checks.subject.place else set()
+            self._named_by, self._names = checked, kept | {each[0] for each in result_paths(checked) if not each[1:]}
+        return self._names
 
     @cancellable
     def _copy_from_file(self) -> None:
@@ -342,7 +364,13 @@ class FactsPanel(QStackedWidget):
         self._player = context.player
         self._editor, self._at_step, self._stand_ins = _FactsEditor(context), FactsAtStep(context), _StandIns(context)
         self._back = boxed(row(button("◂ Back to the run", self._show_run), STRETCH, margins=(12, 2, 8, 2)))
-        self._editing = boxed(column(self._editor, self._stand_ins, self._back, spacing=0, grow=[self._editor]))
+        self._results = ResultsPanel(context)
+        self._results.asking.connect(self._stay)
+        self._results.value_wanted.connect(self._editor.go_to_fault)
+        self._results.stand_ins_wanted.connect(self._stand_ins.focus)
+        parts = self._results, self._editor, self._stand_ins, self._back
+        self._editing = boxed(column(*parts, spacing=0, grow=[self._editor]))
+        self._is_asked = False  # the next run, or move in it, only serves a question about a result
         self._is_editing = False
         self._place: tuple[object, ...] = (None,)
         self._was_outdated = False
@@ -350,6 +378,7 @@ class FactsPanel(QStackedWidget):
         self.addWidget(self._at_step)
         self._at_step.editing_wanted.connect(self._edit)
         context.on_reveal(Spot.FACTS, self._focus)
+        context.on_reveal(Spot.RESULTS, self._focus_results)
         self._player.changed.connect(self._follow)
         self._show()
 
@@ -358,7 +387,9 @@ class FactsPanel(QStackedWidget):
         previous, self._place = self._place, (player.recording, player.position, player.action)
         if self._place != previous and player.recording:
             was_editing = self._was_outdated and (self._is_editing or self._editing is self.currentWidget())
-            self._is_editing = was_editing or (player.lacks_code and not self._stand_ins.isHidden())
+            lacks_code = player.lacks_code and not self._stand_ins.isHidden()
+            self._is_editing, self._is_asked = was_editing or lacks_code or self._is_asked, False
+        self._is_asked = self._is_asked and player.is_active
         self._was_outdated = player.is_outdated
         self._show()
 
@@ -374,6 +405,15 @@ class FactsPanel(QStackedWidget):
             self.setCurrentWidget(page)
             if had_focus:
                 self._focus()
+
+    def _stay(self) -> None:
+        self._is_asked = not (self._player.recording and self._player.is_at_end)
+
+    def _focus_results(self) -> None:
+        if self.currentWidget() is self._at_step:
+            self._at_step.setFocus()
+        else:
+            self._results.focus()
 
     def _edit(self) -> None:
         self._is_editing = True

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,23 +12,28 @@ from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QStyleOptionViewItem, QWidget
 
+from composer.commands.fact_types import FactTypeCommands
 from composer.panels.facts.nodes import FactNode, FactPath, blank_value, with_value
+from composer.panels.facts.value_view import ValueView, folded_row
 from composer.state.background import soon
 from composer.state.context import Context
 from composer.state.scenarios import blank_set, fact_label
 from composer.widgets.controls import Label, action_button, is_enter, named, offer_in_context_menu
 from composer.widgets.date_box import DateBox
-from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree
+from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree, line_height
 from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.panel import Panel
 from composer.widgets.prompts import ask_name, cancellable
 from composer.wording import type_words
-from engine.debugging.changes import value_words
+from engine.debugging.changes import is_same, value_words
+from engine.facts.display import has_formats
 from engine.facts.json_codec import json_text
 from engine.facts.values import ABSENT
 from engine.model.types import DATETIME, EnumType, ListType, MapType
 
 _MOST_OPEN = 100
+_MOST_SEARCHED, _DEEPEST_SEARCHED = 200, 3
+_RESULTS = ("results",)  # the key of their folded row
 
 
 class _ValueDelegate(RowDelegate):
@@ -89,7 +95,7 @@ class _ValueDelegate(RowDelegate):
     def _choice_box(self, parent: QWidget, node: FactNode) -> QComboBox:
         box = QComboBox(parent)
         box.addItems(list(node.choices))
-        box.setCurrentIndex(box.findText(_shown_words(node)))
+        box.setCurrentIndex(box.findText(_with_default(node).words))
         box.textActivated.connect(self._choose)
         soon(box, box.showPopup)
         return box
@@ -132,7 +138,7 @@ def _row(node: FactNode, *, may_open: bool) -> Row:
         key=node.key,
         subject=node,
         fill="error_fill" if fault else "",
-        tip=fault or f"{node.title}: {type_words(node.declared)}",
+        tip=fault or f"{_with_default(node).tip()}\n{type_words(node.declared).capitalize()}",
         children=(lambda: _rows(node.children())) if node.has_children else None,
         starts_open=may_open and node.starts_open,
         is_editable=is_editable,
@@ -142,16 +148,27 @@ def _row(node: FactNode, *, may_open: bool) -> Row:
 
 def _value_cell(node: FactNode, fault: str) -> Cell:
     if fault:
-        return Cell(node.words, is_code=True, note=f"✕ {fault}", note_tone="error")
+        return Cell(node.words if node.is_container else value_words(node.value), note=f"✕ {fault}", note_tone="error")
     if node.is_document:
         return Cell(node.words, "accent")
-    tone = "muted" if node.value is ABSENT or node.is_container else "text"
+    tone = "muted" if node.is_blank or (node.is_container and not node.is_inline) else "text"
     is_default = node.value is ABSENT and node.default is not ABSENT
-    return Cell(_shown_words(node), tone, is_code=True, note="default" if is_default else "")
+    return Cell(_with_default(node).words, tone, note="default" if is_default else "")
 
 
-def _shown_words(node: FactNode) -> str:
-    return value_words(node.default, is_name=node.is_name) if node.value is ABSENT else node.words
+def _with_default(node: FactNode) -> FactNode:
+    """The node as it is shown. What the user gave is never rounded."""
+    return (replace(node, value=node.default) if node.value is ABSENT else node).exact
+
+
+def _found(nodes: Sequence[FactNode], words: Collection[str], depth: int = 0) -> list[FactNode]:
+    """The way to the first value that is at fault, or that is missing and has one of these names."""
+    for node in nodes[:_MOST_SEARCHED]:
+        if node.fault or (node.value is ABSENT and node.default is ABSENT and node.key in words):
+            return [node]
+        if depth < _DEEPEST_SEARCHED and (inner := _found(node.children(), words, depth + 1)):
+            return [node, *inner]
+    return []
 
 
 class ValuesEditor(Panel):
@@ -162,7 +179,10 @@ class ValuesEditor(Panel):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._facts: dict[str, Any] = {}
-        self.tree = Tree("Test facts", columns=2)
+        self._nodes: list[FactNode] = []
+        self._folded: list[FactNode] = []
+        self.tree = ValueView("Test facts")
+        self.tree.setMinimumHeight(3 * line_height())
         self._delegate = _ValueDelegate(self.tree)
         self._delegate.value_set.connect(self._set)
         self._delegate.value_typed.connect(self._note_typing)
@@ -176,7 +196,9 @@ class ValuesEditor(Panel):
         self._add.triggered.connect(lambda: self._add_value())
         self._remove.triggered.connect(lambda: self._set_current(ABSENT))
         self._null.triggered.connect(lambda: self._set_current(None))
-        offer_in_context_menu(self.tree, tools)
+        self._format = QAction("Display format…", self)
+        self._format.triggered.connect(lambda: self._choose_format())
+        offer_in_context_menu(self.tree, [*tools, self._format])
         self._advice = Label(look="muted")
         self._advice.setMinimumWidth(1)
         buttons = row(*map(action_button, tools), STRETCH, margins=(10, 0, 8, 4))
@@ -184,22 +206,45 @@ class ValuesEditor(Panel):
         self.setFocusProxy(self.tree)
         context.workspace.committing.connect(self._delegate.finish)
 
-    def show_facts(self, facts: dict[str, Any], nodes: list[FactNode]) -> None:
-        self._facts = facts
-        self.tree.rows.show(_rows(nodes))
+    def show_facts(self, facts: dict[str, Any], nodes: list[FactNode], results: Collection[object]) -> None:
+        """Shows the nodes. Those that name `results`, and are given no value of their own, are folded away."""
+        self._facts, self._nodes = facts, nodes
+        folded = [e for e in nodes if e.key in results and (e.value is ABSENT or is_same(e.value, e.default))]
+        self._folded, keys = folded, {each.key for each in folded}
+        tip = "The rules set these. Open this to give one another value to start from."
+        more = [folded_row(f"{len(folded):,} set by the rules", _RESULTS, lambda: _rows(folded), tip)] if folded else []
+        self.tree.rows.show([*_rows([each for each in nodes if each.key not in keys]), *more])
         is_memory = bool(nodes and nodes[0].label)
         self._advice.setText("Select a fact to add another like it." if is_memory else "Click a value to change it.")
         self._follow_cursor()
+
+    def go_to_fault(self, cause: str) -> None:
+        """Goes to the value that an error is about, and opens its editor."""
+        self.tree.setFocus()
+        if way := _found(self._nodes, re.findall(r"\w+", cause)):
+            is_folded = any(each is way[0] for each in self._folded)
+            self.tree.setCurrentIndex(index := self.tree.open_to([*[_RESULTS] * is_folded, *(e.key for e in way)]))
+            self._edit_value(index)
+
+    @cancellable
+    def _choose_format(self) -> None:
+        node: FactNode = self.tree.current_subject
+        path = tuple(each for each in node.path if isinstance(each, str))
+        example = None if node.is_blank or node.is_container or node.fault else node.value
+        FactTypeCommands(self._context, self).set_format(path, example)
 
     def _follow_cursor(self) -> None:
         node: FactNode | None = self.tree.current_subject
         self._add.setEnabled(bool(node and (node.label or _can_grow(node))))
         self._remove.setEnabled(bool(node and node.value is not ABSENT and not (node.label and len(node.path) == 1)))
+        self._format.setEnabled(bool(node and node.member and has_formats(node.declared)))
         self._null.setEnabled(bool(node and node.accepts_null and node.value is not None))
 
     def _edit_value(self, index: Index) -> None:
         chosen = self.tree.rows.row_at(index)
-        if chosen.subject.is_document and index.column():
+        if chosen.subject is None:
+            self.tree.setExpanded(first := index.sibling(index.row(), 0), not self.tree.isExpanded(first))
+        elif chosen.subject.is_document and index.column():
             self.document_chosen.emit(chosen.subject.path)
         elif chosen.is_editable and self.tree.state() != Tree.State.EditingState:
             value = index.sibling(index.row(), 1)
@@ -210,6 +255,8 @@ class ValuesEditor(Panel):
         text = json_text(with_value(self._facts, path, value), indent=2)
         if text != json_text(self._facts, indent=2):
             self._fact_sets.write(text)
+            if not self.tree.currentIndex().isValid() or self.tree.current_subject is None:  # it left the folded row
+                self.tree.setCurrentIndex(self.tree.rows.find(path))
 
     def _note_typing(self, path: FactPath, value: Any) -> None:
         self._fact_sets.note_typing(partial(json_text, with_value(self._facts, path, value), indent=2))

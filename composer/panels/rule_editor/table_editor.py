@@ -1,15 +1,14 @@
-"""The editor of a decision table: the grid's item model, headers and cell editors, and the tools around it."""
+"""The editor of a decision table: the grid with its headers and cell editors, and the tools around it."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import (
-    QAbstractTableModel,
     QEvent,
     QItemSelection,
     QItemSelectionModel,
@@ -44,6 +43,8 @@ from PySide6.QtWidgets import (
 
 from composer.commands.tables import TableCommands
 from composer.document.table_edits import Area, first_difference
+from composer.panels.rule_editor.table_model import DecisionTableModel
+from composer.state.background import soon
 from composer.state.context import Context
 from composer.state.grid import Grid
 from composer.state.workspace import Spot
@@ -58,14 +59,13 @@ from composer.widgets.controls import (
     menu_text,
     named,
     styled,
-    tooltip,
 )
 from composer.widgets.date_box import DateBox
-from composer.widgets.item_views import PADDING, TOP, Cell, Index, drag_to, line_height, paint_cell, paint_gap
+from composer.widgets.item_views import PADDING, Cell, Index, drag_to, line_height, paint_cell, paint_gap
 from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.painting import ALIGN_RIGHT, paint_text, pen
 from composer.widgets.panel import Hint, Panel
-from composer.wording import SEVERITY_SIGNS, type_words
+from composer.wording import SEVERITY_SIGNS
 from engine.assistance.condition_builder import field_choices
 from engine.assistance.quick_fixes import MissingMember, missing_member
 from engine.assistance.snippets import Snippet
@@ -75,12 +75,6 @@ from engine.model.documents import Rule
 from engine.model.tables import HEADING, HIT_POLICIES, Column, DecisionTable
 from engine.model.types import EnumType, Type, without_null
 from engine.model.words import listing
-
-_Role = Qt.ItemDataRole
-_FIXED = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-_EDITABLE = _FIXED | Qt.ItemFlag.ItemIsEditable
-_DISPLAY, _EDIT, _SPOKEN, _TIP = _Role.DisplayRole, _Role.EditRole, _Role.AccessibleTextRole, _Role.ToolTipRole
-_ACROSS = Qt.Orientation.Horizontal
 
 _HAND = Qt.CursorShape.OpenHandCursor
 
@@ -107,97 +101,6 @@ _EMPTY = (
 )
 
 
-class _GridModel(QAbstractTableModel):
-    """The table as an item model, with an empty row below the last in which a new one is typed."""
-
-    def __init__(self, grid: Grid) -> None:
-        super().__init__()
-        self._grid = grid
-        self.table = DecisionTable()
-        self._height = 0
-
-    def show(self, table: DecisionTable, *, is_other: bool) -> None:
-        """Shows that table. `is_other` is for one that has nothing to do with the last, or has other columns."""
-        old, new = self._height, len(table.rows) + self._grid.can_edit
-        if is_other:
-            self.beginResetModel()
-        elif new != old:
-            (self.beginInsertRows if new > old else self.beginRemoveRows)(TOP, min(old, new), max(old, new) - 1)
-        self.table, self._height = table, new
-        if is_other:
-            self.endResetModel()
-            return
-        if new != old:
-            (self.endInsertRows if new > old else self.endRemoveRows)()
-        if new and table.columns:
-            self.dataChanged.emit(self.index(0, 0), self.index(new - 1, len(table.columns) - 1))
-
-    def rowCount(self, parent: Index = TOP) -> int:
-        return 0 if parent.isValid() else self._height
-
-    def columnCount(self, parent: Index = TOP) -> int:
-        return 0 if parent.isValid() else len(self.table.columns)
-
-    def flags(self, index: Index) -> Qt.ItemFlag:
-        if not index.isValid():
-            return Qt.ItemFlag.NoItemFlags
-        return _EDITABLE if self._height > len(self.table.rows) else _FIXED
-
-    def typed(self, row: int, column: int) -> str:
-        rows = self.table.rows
-        return self._grid.shown(self.table.columns[column], rows[row][column]) if row < len(rows) else ""
-
-    def appearance(self, row: int, column: int) -> tuple[Cell, str]:
-        """What to paint in a cell, and its fill."""
-        if row >= len(self.table.rows):
-            return Cell("" if column else "Type a new row", "faint"), ""
-        text, evaluation = self.typed(row, column), self._grid.evaluation
-        is_test = self.table.columns[column].part == "if"
-        if fault := self._grid.diagnostic_at(row, column):
-            sign = SEVERITY_SIGNS[fault.severity]
-            return Cell(text, fault.severity, note=sign, note_tone=fault.severity), f"{fault.severity}_fill"
-        if evaluation.failed_column(row) == column:
-            return Cell(text, note="no", note_tone="warning"), "warning_fill"
-        fill = "good_fill" if row in evaluation.hits else "" if is_test else "panel"
-        return (Cell("any" if is_test else "", "faint") if text in BLANKS else Cell(text)), fill
-
-    def remark(self, row: int, column: int) -> str:
-        if fault := self._grid.diagnostic_at(row, column):
-            return fault.message
-        return "This test failed." if self._grid.evaluation.failed_column(row) == column else ""
-
-    def data(self, index: Index, role: int = _DISPLAY) -> Any:
-        if not index.isValid() or role not in (_DISPLAY, _EDIT, _SPOKEN, _TIP):
-            return None
-        place = index.row(), index.column()
-        if role == _SPOKEN:
-            return f"{self.appearance(*place)[0].text} {self.remark(*place)}".strip()
-        return tooltip(self.remark(*place) or self.typed(*place)) if role == _TIP else self.typed(*place)
-
-    def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
-        row, column = index.row(), index.column()
-        if value.strip() != self.typed(row, column):
-            self._grid.edit("change of cell", self._grid.with_typed(self.table, row, column, value))
-        return True
-
-    def column_words(self, section: int) -> str:
-        type_ = self._grid.type_of(self.table.columns[section])
-        return type_words(type_) if type_ else ""
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
-        if orientation != _ACROSS:
-            if role != _DISPLAY:
-                return None
-            mark = "✓ " if section in self._grid.evaluation.hits else ""
-            return f"{mark}{section + 1}" if section < len(self.table.rows) else "+"
-        if not 0 <= section < len(self.table.columns):
-            return None
-        if role == _TIP:
-            words = f"{self.table.columns[section]}\n{self.column_words(section)}"
-            return tooltip(self.remark(HEADING, section) or words.strip())
-        return str(self.table.columns[section]) if role == _DISPLAY else None
-
-
 def _paint_edges(painter: QPainter, area: QRect) -> None:
     line = theme.colour("line")
     painter.fillRect(area.left(), area.bottom(), area.width(), 1, line)
@@ -205,7 +108,7 @@ def _paint_edges(painter: QPainter, area: QRect) -> None:
 
 
 class _Header(QHeaderView):
-    def __init__(self, orientation: Qt.Orientation, name: str, grid: Grid, model: _GridModel) -> None:
+    def __init__(self, orientation: Qt.Orientation, name: str, grid: Grid, model: DecisionTableModel) -> None:
         super().__init__(orientation)
         self._grid, self._model = grid, model
         named(self, name).setSectionsClickable(True)
@@ -214,7 +117,7 @@ class _Header(QHeaderView):
 
 
 class _ColumnHeader(_Header):
-    def __init__(self, grid: Grid, model: _GridModel) -> None:
+    def __init__(self, grid: Grid, model: DecisionTableModel) -> None:
         super().__init__(Qt.Orientation.Horizontal, "Headings", grid, model)
         self.setMinimumSectionSize(line_height() * 3)
 
@@ -238,7 +141,7 @@ class _RowHeader(_Header):
 
     dropped = Signal(int)  # the selected rows now belong this many further down
 
-    def __init__(self, view: QTableView, grid: Grid, model: _GridModel) -> None:
+    def __init__(self, view: QTableView, grid: Grid, model: DecisionTableModel) -> None:
         super().__init__(Qt.Orientation.Vertical, "Row numbers", grid, model)
         self._view = view
         self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
@@ -323,7 +226,7 @@ class _Completer(QCompleter):
 class _CellDelegate(QStyledItemDelegate):
     """Paints the cells, and opens an editor that suits the column."""
 
-    def __init__(self, view: QTableView, context: Context, model: _GridModel) -> None:
+    def __init__(self, view: QTableView, context: Context, model: DecisionTableModel) -> None:
         super().__init__(view)
         self._view, self._context, self._grid, self._model = view, context, context.grid, model
         self.closeEditor.connect(lambda *_: context.grid.end_typing())
@@ -409,11 +312,14 @@ class _GridView(QTableView):
         self._grid = grid = context.grid
         self._menu = [[(context.actions[name], keys) for name, keys in group.items()] for group in _MENU]
         self._keys = {keys: context.actions[name] for keys, name in _KEYS.items()}
-        self._model = _GridModel(grid)
+        self._model = DecisionTableModel(grid)
         self._model.setParent(self)
         self._place: object = None
         self._is_fitted = True  # until the user sets a width
         self._wanted_widths: list[int] = []
+        self._is_untouched = False  # since it was opened
+        self._hits: Collection[int] = ()
+        self._hits_of: DecisionTable | None = None
         named(styled(self, "rows"), "Decision table")
         self.setHorizontalHeader(_ColumnHeader(grid, self._model))
         self._numbers = _RowHeader(self, grid, self._model)
@@ -434,6 +340,7 @@ class _GridView(QTableView):
         context.workspace.committing.connect(self.commit)
         grid.area_wanted.connect(self.go_to)
         grid.marks_changed.connect(self.viewport().update)
+        grid.marks_changed.connect(lambda: soon(self, self._show_hit))
 
     def show_table(self, table: DecisionTable) -> None:
         old, is_same_place = self._model.table, self._place == self._grid.place
@@ -445,12 +352,14 @@ class _GridView(QTableView):
         if is_other:
             self._measure_columns()
             self.go_to(area if is_same_place else Area())
+            self._is_untouched = not is_same_place
+            soon(self, self._show_hit)  # by when the grid has its size
         elif (changed := first_difference(old, table)) and not (changed[0] in area.rows and changed[1] in area.columns):
             self.go_to(Area.of(*changed))  # an undo shows what it changes
         self.verticalHeader().viewport().update()
 
     def go_to(self, area: Area) -> None:
-        model = self._model
+        model, self._is_untouched = self._model, False
         first, last = (
             model.index(min(area.rows[at], model.rowCount() - 1), min(area.columns[at], model.columnCount() - 1))
             for at in (0, -1)
@@ -458,6 +367,21 @@ class _GridView(QTableView):
         self.selectionModel().setCurrentIndex(first, QItemSelectionModel.SelectionFlag.NoUpdate)
         self.selectionModel().select(QItemSelection(first, last), QItemSelectionModel.SelectionFlag.ClearAndSelect)
         self.scrollTo(first)
+
+    def _show_hit(self) -> None:
+        """Brings the row that hit into view, when the table is opened or other facts hit. An edit moves nothing."""
+        hits, table = self._grid.evaluation.hits, self._grid.table
+        if not hits or table is not self._model.table or self.state() == QTableView.State.EditingState:
+            return
+        is_opened = self._is_untouched and self._grid.area == Area()
+        is_news = hits != self._hits and table is self._hits_of
+        self._hits, self._hits_of, self._is_untouched = hits, table, False
+        index = self._model.index(min(hits), 0)
+        is_in_view = 0 <= self.rowViewportPosition(index.row()) <= self.viewport().height() - self.rowHeight(0)
+        if (is_opened or is_news) and not is_in_view:
+            if is_opened or not self.hasFocus():
+                self.go_to(Area.of(index.row(), 0))
+            self.scrollTo(index, QTableView.ScrollHint.PositionAtCenter)
 
     def commit(self) -> None:
         """Hands over what an open cell holds."""
@@ -532,7 +456,7 @@ class _GridView(QTableView):
         rows, digit = range(min(len(table.rows), _MEASURED_ROWS)), width("0")
         self._wanted_widths, self._is_fitted = [], True
         for at, each in enumerate(table.columns):
-            widest = max([width(each.text) * 6 // 5, *(width(self._model.typed(row, at)) for row in rows)])
+            widest = max([width(each.text) * 6 // 5, *(width(self._model.displayed(row, at)) for row in rows)])
             self._wanted_widths.append(min(max(widest + 3 * PADDING, _NARROWEST * digit), _WIDEST * digit))
         self._fit_columns()
 

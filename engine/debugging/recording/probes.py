@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from itertools import count
 from typing import Any, assert_never
 
+from engine.background import paced
 from engine.compiler.inference.network import slots_used
 from engine.debugging.changes import is_name
 from engine.debugging.recording import listener
@@ -61,7 +62,7 @@ def probed(checked: Checked) -> tuple[Checked, dict[int, RuleProbes]]:
 
     printer, shapes = Printer(checked.ruleset), ExpressionShapes()
     agenda, probes = [], {}
-    for old in rewritten(checked, redirecting(logged)).agenda:
+    for old in paced(rewritten(checked, redirecting(logged)).agenda):
         prober = Prober(printer, shapes, old)
         assert old.condition is not None
         condition, probe = old.condition, None

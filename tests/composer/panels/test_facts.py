@@ -17,6 +17,7 @@ def enter(analyst, member, text):
 
 
 def test_an_enum_and_a_yes_no_are_chosen_from_lists(pricing):
+    pricing.click_row("Test facts", "5 set by the rules")
     for member, keys in (("Level", ("Up", "Return")), ("Review", ("Home", "Return"))):
         pricing.click_row("Test facts", member, column=1)
         pricing.press(*keys)

@@ -12,8 +12,13 @@ FACTS = "Facts at this step"
 LOAN_EXAMPLE = CORPUS.parent / "examples" / "loan.ruleset"
 
 
+def set_so_far(analyst):
+    rows = analyst.rows(FACTS)
+    return rows[: rows.index(("GIVEN", ""))]
+
+
 def facts_named(analyst):
-    return [name for name, value in analyst.rows(FACTS) if not value]
+    return [name for name, value in analyst.rows(FACTS) if not value and name not in ("GIVEN", "Nothing yet")]
 
 
 def card(analyst, number):
@@ -36,17 +41,17 @@ def test_stepping_through_the_loan_sample(loans):
 
     loans.click("Step")
     assert facts_named(loans) == ["Request 1 ↻ updated", "Request 2", "Income 1", "Income 2", "Debt 2"]
-    assert ("Status", '"Approved" was "Open"') in loans.rows(FACTS)
+    assert ("Status", "Approved was Open") in loans.rows(FACTS)
     assert loans.column("Agenda", 1) == ["for Request 1", "for Request 2"]
     assert "Request 1\nIncome 1" in card(loans, 2)
 
     loans.click("Step")
-    assert loans.rows(FACTS)[-3:] == [("Offer 1 + asserted", ""), ("Borrower", '"B-17"'), ("Rate", "5.2")]
+    assert set_so_far(loans)[-3:] == [("Offer 1 + asserted", ""), ("Borrower", "B-17"), ("Rate", "5.2")]
     loans.click("Step")
-    assert loans.rows(FACTS)[-1] == ("Rate", "4.8 was 5.2")
+    assert set_so_far(loans)[-1] == ("Rate", "4.8 was 5.2")
     loans.click("Continue")
     assert loans.reads("State of the run") == "Finished after 5 steps"
-    assert ("Status", '"Declined" was "Open"') in loans.rows(FACTS)
+    assert ("Status", "Declined was Open") in loans.rows(FACTS)
 
     loans.press(*["F9"] * 5)
     assert facts_named(loans) == ["Request 1", "Request 2", "Income 1", "Income 2", "Debt 1", "Debt 2"]
@@ -123,7 +128,7 @@ def test_text_can_be_a_fact(analyst):
     analyst.press("Return")
     analyst.type("<go\n")
     analyst.press("F10")
-    assert analyst.rows(FACTS) == [('string 1 "<go"', "")]
+    assert analyst.rows(FACTS) == [("Nothing yet", ""), ("GIVEN", ""), ("string 1 <go", "")]
     analyst.press("F10")
     assert analyst.rows(FACTS) == [("string 1 ✕ retracted", "")]
 

@@ -46,7 +46,7 @@ def test_a_new_table_is_built_from_the_keyboard_and_runs(fees):
     fees.type("go\t5%\n")
     assert fees.workspace.item.table.rows == (("Gold", "0.05"),)
     fees.press("F5")
-    assert ("Fee", "0.05") in [(name, value.split()[0]) for name, value in fees.rows("Facts at this step")]
+    assert ("Fee", "0.05") in [(name, value.split()[0]) for name, value in fees.rows("Facts at this step") if value]
 
 
 def test_each_cell_is_one_step_to_undo_and_enter_moves_down(fees):

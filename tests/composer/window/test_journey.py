@@ -46,7 +46,7 @@ def test_open_edit_reprioritise_step_and_export(analyst, tmp_path):
     [
         ("Order pricing", ("Total", "11167.50")),
         ("Parcel packing", ("Service", "Careful")),
-        ("Expense claims", ("approver", '"Manager"')),
+        ("Expense claims", ("approver", "Manager")),
     ],
 )
 def test_a_sample_is_clean_runs_and_exports(analyst, tmp_path, sample, expected):
@@ -78,4 +78,4 @@ def test_from_an_empty_window_to_a_run_with_the_keyboard_alone(analyst):
     analyst.type("30\n")
     analyst.press("F5")
     assert analyst.rows(RULES) == [("⠿", "0", "Adult", 'if Age ≥ 18 then set Group to "adult"', "✓ fired")]
-    assert analyst.rows("Facts at this step") == [("Age", "30"), ("Group", '"adult" was ""')]
+    assert analyst.rows("Facts at this step") == [("Group", "adult was empty"), ("GIVEN", ""), ("Age", "30")]
