@@ -15,8 +15,8 @@ from composer.widgets.controls import Label, Message, button, check_box, combo_b
 from composer.widgets.item_views import Cell, Row, Table, dialog_size
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import FormDialog, cancellable
+from engine.facts.loaded_tables import LoadedTable
 from engine.facts.tabular.dialect import AmbiguityError, Dialect
-from engine.facts.tabular.loaded import LoadedTable
 from engine.model.errors import RuleError
 from engine.model.types import is_value_type
 from engine.model.words import counted, first_lines, listing

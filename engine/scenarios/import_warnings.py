@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from engine.facts.tabular.loaded import LoadedTable
+from engine.facts.loaded_tables import LoadedTable
 from engine.model import types
 from engine.model.words import counted, listing
 from engine.scenarios.mapping import ColumnMapping, ColumnRole, Roles

@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 from engine.background import paced
 from engine.facts.json_codec import json_text
+from engine.facts.loaded_tables import LoadedTable, load_table
 from engine.facts.tabular.dialect import UNSTATED, Dialect
-from engine.facts.tabular.loaded import LoadedTable, load_table
 from engine.facts.values import ABSENT
 from engine.language.display_formats import member_format_fault
 from engine.library.dates import in_zone

@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from engine.assistance.symbols import Symbol, fact_labels
+from engine.facts.loaded_tables import LoadedTable
 from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.columns import fits, heading_words, key_column, members_meant
 from engine.facts.tabular.dialect import Dialect, dialect_detail, kept_dialect
-from engine.facts.tabular.loaded import LoadedTable
 from engine.formats.saving import SCENARIO_DETAIL
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import fields_written, find_all

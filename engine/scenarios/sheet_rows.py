@@ -9,9 +9,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 from engine.background import paced
+from engine.facts.loaded_tables import LoadedTable
 from engine.facts.tabular.cells import AmbiguousCellError, Cell, CellReader, cell_text
 from engine.facts.tabular.dialect import AmbiguityError, Dialect
-from engine.facts.tabular.loaded import LoadedTable
 from engine.facts.tabular.tables import TOTALS, FactRow
 from engine.facts.values import ABSENT
 from engine.model import types
