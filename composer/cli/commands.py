@@ -39,7 +39,7 @@ def _overview(
 
     \b
     Without a command, the window opens:
-      rule-composer [FILE... | FOLDER] [--schema SCHEMA] [--host MODULE]
+      rule-composer [FILE...] [FOLDER] [--schema SCHEMA] [--host MODULE]
     """
 
 

@@ -3,11 +3,14 @@
 from contextlib import ExitStack
 
 import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from composer.document.user_data import recent_files
 from composer.window.main_window import MainWindow
 from engine.formats.saving import ruleset_text
+from tests.composer.analyst import LEFT
 from tests.composer.forms import filling
 from tests.composer.recovery import kept
 from tests.composer.text_tab import put_cursor
@@ -108,6 +111,29 @@ def test_a_rename_of_many_files_is_previewed_and_is_one_step(project, folder):
     with project.answering("OK") as said:
         project.press("Ctrl+Shift+Z")
     assert "cannot be redone" in said[0] and "Net" not in ruleset_text(project.document.content)
+
+
+def test_a_dropped_folder_opens_and_a_file_that_was_closed_stays_in_sight(analyst, folder):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(folder))])
+    how = Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier
+    for event in (QDragEnterEvent(QPoint(9, 99), *how), QDropEvent(QPointF(9, 99), *how)):
+        QApplication.sendEvent(analyst.window, event)
+    analyst.until(lambda: analyst.workspace.project is not None)
+    analyst.settle()
+    rename_total(analyst)
+    with analyst.answering("Save"):
+        analyst.press("Ctrl+W")
+    analyst.click_row(FILES_PANEL, "pricing.ruleset")
+    with analyst.answering("Cancel") as said:
+        analyst.press("Ctrl+Z")
+    assert "stay as they are: audit.ruleset" in said[0] and len(edited(analyst)) == 4
+    assert "audit.ruleset closed" in analyst.column(FILES_PANEL, 0)
+    analyst.click_row(FILES_PANEL, "audit.ruleset")
+    analyst.until(lambda: analyst.document.name == "audit.ruleset")
+    with analyst.answering("Discard") as said:
+        analyst.press("Ctrl+Q", settle=False)
+    assert "4 files" in said[0] and not analyst.window.isVisible()
 
 
 def test_rewording_a_term_in_its_vocabulary_reaches_the_files_that_use_it(project):
