@@ -12,7 +12,7 @@ from engine.scenarios.running import ScenarioRunner
 from tests.support import checked
 
 # Rules, vehicle groups, and scenarios. Each group has ten rows of base rates.
-SIZES = {"small": (3, 1, 10), "job": (18, 25, 300), "large": (193, 1000, 3000)}
+SIZES = {"small": (3, 1, 10), "job": (18, 25, 300), "large": (93, 300, 1000)}
 AREAS = "ABCDEFGHIJ"
 COVERS = {"Comprehensive": "1.00", "Third party, fire and theft": "0.85", "Third party": "0.70"}
 FACTS = """

@@ -3,6 +3,9 @@
 Compiling a ruleset for each change would take most of the time. So a *switchboard* holds many changes at once, and a
 switch picks the one that is on. A table gains a first column that asks the switch, and a row for each changed row. A
 rule gains a changed copy, and each of the two asks the switch before its own condition.
+
+One run of each scenario with no change on also tries all the changed tests. A change then needs only the scenarios for
+which its test came out otherwise.
 """
 
 from __future__ import annotations
@@ -10,6 +13,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -18,8 +22,8 @@ from engine.analysis.mutations.changes import Mutation
 from engine.analysis.mutations.tables import IfColumn, TableChanges
 from engine.background import give_way
 from engine.debugging.recording.coverage import CoveredRun
-from engine.debugging.rewriting import rewritten
-from engine.language.checking.rulesets import Checked, check
+from engine.debugging.rewriting import python_call, rewritten
+from engine.language.checking.rulesets import Checked, CheckedRule, check
 from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Constant, Invoke, RowsPassing, Typed
 from engine.model import syntax
@@ -54,6 +58,7 @@ class Mutant:
     run: Callable[[Scenario, Patience], CoveredRun]
     evaluator: ExpectationEvaluator
     table: TableChanges | None = None
+    affected: Sequence[int] | None = None  # the scenarios for which a changed condition differs, if that is known
 
     def outcome(self, scenario: Scenario, seconds: float) -> CoveredRun | None:
         """None if the run fails, or never ends."""
@@ -90,10 +95,13 @@ class Switchboard:
         self, checked: Checked, mutations: Sequence[Mutation], runner_for: Callable[[Checked], ScenarioRunner]
     ) -> None:
         self._on: tuple[int | None, int] = None, 0  # the rule's index, and the number of its change
-        self._is_noting = False
+        self._is_noting, self._own_rules = False, len(checked.ruleset.rules)
         self._numbers: dict[Mutation, int] = {}
         self._copies: dict[Mutation, int] = {}
         self._rows: dict[int, dict[Mutation, tuple[int, ...]]] = {}
+        self._watched: dict[int, Mutation] = {}  # changed conditions, by the index of the copy
+        self._results: dict[int, list[bool]] = defaultdict(list)  # of those, in the present run
+        self._affected: dict[Mutation, list[int]] = {}
         self.tables: dict[int, TableChanges] = {}
         while mutations and (whole := self._check(checked, mutations)).errors:
             faults = {(each.item[1], each.cell and each.cell[0]) for each in whole.errors if each.item}
@@ -104,22 +112,39 @@ class Switchboard:
             return
         self.tables = {index: TableChanges(whole.tables[index], rows) for index, rows in self._rows.items()}
         self._columns = {each.column: each for table in self.tables.values() for each in table.columns}
-        self._runner = runner_for(rewritten(whole, self._wired))
+        reads = {each.index: {*each.reads} for each in whole.agenda}
+        for each, copy in self._copies.items():  # one that reads other members may be woken at other times
+            if each.part == "if" and (checked.ruleset.mode == "sequential" or reads[copy] == reads[each.rule or 0]):
+                self._watched[copy], self._affected[each] = each, []
+        wired = rewritten(whole, self._wired)
+        self._runner = runner_for(replace(wired, agenda=tuple(map(self._watching, wired.agenda))))
+
+    @property
+    def takes_notes(self) -> bool:
+        return bool(self.tables or self._watched)
 
     def mutant(self, mutation: Mutation, evaluator: ExpectationEvaluator) -> Mutant | None:
         if mutation not in self._numbers or mutation.rule is None:
             return None
-        return Mutant(mutation, partial(self._run, mutation), evaluator, self.tables.get(mutation.rule))
+        table, affected = self.tables.get(mutation.rule), self._affected.get(mutation)
+        return Mutant(mutation, partial(self._run, mutation), evaluator, table, affected)
 
     def note_values(self, scenario: Scenario, number: int, patience: Patience) -> None:
-        """Runs a scenario with no change on, for the tables to learn what it brings them."""
+        """Runs a scenario with no change on, to learn which changes it can meet."""
         self._on, self._is_noting = (None, 0), True
-        try:
-            self._runner.outcome(scenario, patience)
-        finally:
-            self._is_noting = False
-            for each in self.tables.values():
-                each.end_run(number)
+        self._results.clear()
+        unchanged: dict[str, list[bool]] | None = None
+        with suppress(RuleError):  # a changed condition may fail, and then nothing is known of the others
+            evaluations = self._runner.outcome(scenario, patience).result.evaluations or ()
+            unchanged = defaultdict(list)
+            for name, result in evaluations:
+                unchanged[name].append(result)
+        self._is_noting = False
+        for table in self.tables.values():
+            table.end_run(number)
+        for copy, each in self._watched.items():
+            if unchanged is None or self._results[copy] != unchanged[each.owner.name]:
+                self._affected[each].append(number)
 
     def _run(self, mutation: Mutation, scenario: Scenario, patience: Patience) -> CoveredRun:
         self._on = mutation.rule, self._numbers[mutation]
@@ -144,14 +169,14 @@ class Switchboard:
         for position, entry in enumerate(checked.agenda):
             index, rule = entry.index, entry.rule
             if not checked.scope.has_working_memory:  # ties go by name, which a copy cannot share
-                rule = replace(rule, priority=-position)
+                rule = replace(rule, priority=-2 * position)
             if index in by_rule and rule.table:
                 rule = self._with_rows(rule, index, by_rule[index])
             elif index in by_rule:
                 for each in by_rule[index]:
                     self._copies[each], number = len(rules), self._numbers[each]
-                    copy = replace(each.changed_rule(), name=f"\0{number}", priority=rule.priority)
-                    rules.append(_guarded(copy, index, number))
+                    copy = replace(each.changed_rule(), name=f"\0{number}", priority=rule.priority + 1)
+                    rules.append(_guarded(copy, len(rules), number))
                 rule = _guarded(rule, index, 0)
             rules[index] = rule
         return check(replace(checked.ruleset, rules=tuple(rules)), checked.scope.given_schema)
@@ -176,17 +201,30 @@ class Switchboard:
     def _wired(self, node: Typed) -> Typed:
         match node:
             case Invoke(arguments=(Constant(value=mark), Constant(value=index))) if mark == _MARK:
-                return Invoke(node.type, node.source, Function("", (), node.type, partial(self._switch, index)), None)
+                return python_call(node.type, node, partial(self._switch, index))
             case RowsPassing(operand=value, column=column) if column in self._columns:
                 note = partial(self._note, self._columns[column])
                 function = Function("", (Parameter("value", value.type),), value.type, note)
                 return replace(node, operand=Invoke(value.type, value.source, function, None, (value,)))
         return node
 
+    def _watching(self, rule: CheckedRule) -> CheckedRule:
+        if rule.index not in self._watched or (test := rule.condition) is None:
+            return rule
+        return replace(rule, condition=python_call(test.type, test, partial(self._note_result, rule.index), test))
+
+    def _note_result(self, copy: int, result: bool) -> bool:
+        if self._is_noting:
+            self._results[copy].append(result)
+        return result and not self._is_noting
+
     def _switch(self, rule: int) -> int:
+        """The number of the change that is on, if that is the rule's business, and else 0."""
+        if self._is_noting and rule in self._watched:
+            return self._numbers[self._watched[rule]]
         if self._is_noting and rule in self.tables:
             self.tables[rule].turns += 1
-        return self._on[1] if self._on[0] == rule else 0
+        return self._on[1] if self._on[0] == rule or rule >= self._own_rules else 0
 
     def _note(self, column: IfColumn, value: Any) -> Any:
         if self._is_noting:

@@ -63,6 +63,7 @@ class Proposer:
         self._runner, self._checked, self._cases, self._seconds = runner, runner.checked, cases, seconds
         self._is_inference = runner.checked.scope.has_working_memory
         self._written = {path_of(each) for each in fields_written(runner.checked.nodes)}
+        self.tries = 0  # how many facts have been run
         self._names = {each.scenario.name for each in cases}
         self._outcomes: dict[tuple[str, object], tuple[str, ...]] = {}
         self._named: dict[tuple[str, object], tuple[Scenario, str]] = {}
@@ -153,6 +154,7 @@ class Proposer:
 
     def _notices(self, mutant: Mutant, facts: Facts, start: ScenarioCase | None) -> Scenario | None:
         """The scenario on these facts, if it passes as the rules are and fails on the mutant."""
+        self.tries += 1
         answers = next((each.scenario.answers for each in (start, *self._cases[:1]) if each), ())
         scenario = Scenario("", json_text(facts), answers=answers)
         if not (expectations := self._outcome_of(scenario)):

@@ -38,14 +38,16 @@ if TYPE_CHECKING:
 MOST_CHANGES = 5000
 
 # Work is counted, and not timed, so that it ends at the same change on any machine.
-_MOST_WORK = 15_000_000  # in evaluations of a rule
+_MOST_WORK = 40_000_000  # in evaluations of a rule
 _RUN_WORK, _COMPILE_WORK = 25, 400  # for a run besides its evaluations; for each rule that is compiled
+_TRY_WORK = 30  # for each rule, when facts are tried for a proposal
 _ROWS_A_RULE = 15  # as many take as long to compile as one rule
 _SEARCH_WORK, _PROOF_WORK = 40_000, 6000  # the number of searches, or of proofs, times the rules and rows
 _SOLVER_SECONDS = 60  # for what counting cannot foresee
 _PATIENCE, _SLOWER = 10, 50  # a run may take so many seconds, and so many times as long as the slowest scenario
 _FEWEST_COPIES = 40  # of rules, on one switchboard
 _MOST_REPEATS = 500  # in a run, for copies of rules to stay well within its limit
+_MOST_STARTS = 20  # scenarios whose numbers are moved to a bound
 _MOST_IDLE = 300  # samples and failing scenarios, whose facts are something to start from
 
 _NOT_FOUND = "No scenario that would notice was found, but there may be one."
@@ -148,7 +150,7 @@ class _Trial:
         checked, evaluator = self._checked, self._runner.evaluator
         groups, boards = self._groups(mutations), dict[int, Switchboard]()
         for mutation in paced(mutations):
-            if self._work > _MOST_WORK:
+            if self._work + self._proposer.tries * _TRY_WORK * len(checked.agenda) > _MOST_WORK:
                 return
             if (group := groups.get(mutation)) and id(group) not in boards:
                 boards[id(group)] = self._switchboard(group)
@@ -175,9 +177,9 @@ class _Trial:
 
     def _switchboard(self, mutations: Sequence[Mutation]) -> Switchboard:
         board = Switchboard(self._checked, mutations, self._runner_for)
-        for at, case in enumerate(paced(self._cases if board.tables else ())):
-            with suppress(RuleError):  # a host need not answer as it did before
-                board.note_values(case.runnable, at, Patience(self._seconds))
+        for at, case in enumerate(paced(self._cases if board.takes_notes else ())):
+            board.note_values(case.runnable, at, Patience(self._seconds))
+            self._work += _RUN_WORK + 2 * case.outcome.branches.total()
         return board
 
     def _reaching(self, mutant: Mutant) -> Sequence[int]:
@@ -185,6 +187,8 @@ class _Trial:
         mutation, index, everyone = mutant.mutation, mutant.mutation.rule, range(len(self._cases))
         if index is None or _has_classes(self._checked):
             return everyone
+        if mutant.affected is not None:
+            return mutant.affected
         if mutant.table and mutation.cell:
             return sorted({*self._by_row[index, mutation.cell[0]], *mutant.table.may_fit(mutation)})
         is_action = mutation.part in ("then", "else") and not mutation.cell
@@ -237,9 +241,9 @@ class _Trial:
                     found = None if changed.errors else with_watchdog(self._proposer.solved, mutant, changed, zone=zone)
                 except SolverStuckError:
                     end = 0  # its thread still holds the formulas
-            if not (found or self._has_host):
+            if not (found or self._has_host) and time.process_time() < end:
                 firing = self._by_branch.get((mutant.mutation.rule or 0, True), ())  # they pass its other tests
-                starts = dict.fromkeys((*firing, *self._reaching(mutant)))
+                starts = dict.fromkeys((*firing[:_MOST_STARTS], *range(len(self._cases))[:_MOST_STARTS]))
                 found = self._proposer.at_bounds(mutant, (self._cases[at] for at in starts))
             left += [] if self._keep(found) else [mutant]
         for done, mutant in enumerate(self._counting("Comparing the changed rules", left)):

@@ -2,6 +2,7 @@ from threading import Event
 
 from PySide6.QtWidgets import QApplication
 
+from composer.state.scenarios import ScenarioRuns
 from engine.analysis.mutations import running
 from engine.background import give_way
 
@@ -85,7 +86,7 @@ def test_an_edit_outdates_the_list_and_an_error_stops_the_test(analyst):
     assert "Agee" in analyst.reads(STATE)
 
 
-def test_a_long_test_shows_its_progress_and_is_cancelled(analyst, monkeypatch):
+def test_a_test_with_a_host_asks_first_shows_its_progress_and_is_cancelled(analyst, monkeypatch):
     ended = Event()
 
     def endless(*_, progress, **options):
@@ -98,7 +99,12 @@ def test_a_long_test_shows_its_progress_and_is_cancelled(analyst, monkeypatch):
 
     monkeypatch.setattr(running, "try_mutations", endless)
     analyst.open_text("fees.ruleset", FEES)
-    analyst.command("How good are my scenarios")
+    monkeypatch.setattr(ScenarioRuns, "waits_to_be_asked", True)  # as with a host module
+    with analyst.answering("Cancel") as said:
+        analyst.command("How good are my scenarios")
+    assert "host module" in said[0] and not analyst.all(SCORE)
+    with analyst.answering("Test"):
+        analyst.click("Test the scenarios")
     analyst.until(lambda: analyst.reads(SCORE) == "Trying small changes: 5 of 1,200…")
     analyst.click("Cancel the test")
     analyst.until(ended.is_set)
