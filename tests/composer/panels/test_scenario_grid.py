@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.composer.analyst import LEFT
+from tests.composer.scenario_grid import names, rows
 
 FEES = """\
 format 2
@@ -25,19 +26,6 @@ rule "Fee"
 def scenario(number, fee):
     given = json.dumps({"Price": number * 100, "Discount": 0, "Start": f"2026-04-{number % 28 + 1:02}"})
     return f'scenario "Q{number}"\n    given {given}\n' + (f"    expect Fee == {fee}\n" if fee else "")
-
-
-def rows(analyst):
-    """The grid, once all that an edit causes is done."""
-    context = analyst.window.context
-    analyst.settle()
-    analyst.until(lambda: context.scenario_runs.is_fresh and not context.scenario_runs.is_running)
-    analyst.until(lambda: not context.scenario_grid.job.is_pending)
-    return analyst.rows("Scenarios")
-
-
-def names(analyst):
-    return [each[1] for each in rows(analyst)]
 
 
 def click_heading(analyst, column):
