@@ -5,10 +5,10 @@ from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
-from openpyxl import Workbook
 from PySide6.QtCore import Qt
 
 from tests.composer.scenario_grid import names, rows
+from tests.engine.scenarios.sheets import write_quotes
 
 MOTOR = """\
 ruleset "Motor rating"
@@ -18,7 +18,6 @@ ruleset "Motor rating"
 fact Quote
     Birth: datetime from "Date of Birth"
     Group: int from "Vehicle Group (1-10)"
-    Cover: string
     Value: decimal from "Vehicle Value (£)"
     Discount: decimal from "Discount %"
     Rate: decimal = 0
@@ -40,15 +39,6 @@ rule "Premium"
     if true
     then Premium = Math.Round(Rate * (1 - Discount), 2, MidpointRounding.AwayFromZero)
 """
-COLUMNS = {
-    "Quote Ref": "General",
-    "Date of Birth": "dd/mm/yyyy",
-    "Vehicle Group (1-10)": "General",
-    "Cover": "General",
-    "Vehicle Value (£)": "£#,##0",
-    "Discount %": "0%",
-    "Expected Premium (£)": "£#,##0.00",
-}
 
 
 def premium(group, discount, loading):
@@ -56,27 +46,23 @@ def premium(group, discount, loading):
     return (rate * (1 - discount)).quantize(Decimal("0.01"), ROUND_HALF_UP)
 
 
-def write_quotes(path):
-    """Gives the group and the discount of each quote for a valuable car."""
-    chance, workbook, valuable = random.Random(15), Workbook(), {}
-    sheet, dear = workbook.active, chance.sample(range(300), 40)
-    for line in (["Motor quotes extract - Jan to Jun 2026"], ["Generated test data"], [], [*COLUMNS]):
-        sheet.append(line)
+def workbook_at(path):
+    """Writes 300 quotes, and gives the group and the discount of each that is for a valuable car."""
+    chance, quotes, valuable = random.Random(15), [], {}
+    dear = chance.sample(range(300), 40)
     for at in range(300):
         name, group, discount = f"Q{1001 + at}", chance.randint(1, 10), Decimal(chance.choice(["0", "0.05", "0.1"]))
         born, value = date(1950, 1, 1) + timedelta(chance.randrange(18_000)), 61_000 if at in dear else 9000 + at
-        expected = premium(group, discount, 100 * (at in dear))
-        sheet.append([name, born, group, chance.choice(["TPFT", "Comprehensive"]), value, discount, expected])
-        for cell, shown in zip(sheet[sheet.max_row], COLUMNS.values(), strict=True):
-            cell.number_format = shown
+        licensed = born + timedelta(7000)
+        quotes.append((name, born, licensed, group, value, discount, premium(group, discount, 100 * (at in dear))))
         if at in dear:
             valuable[name] = group, discount
-    workbook.save(path)
+    write_quotes(path, quotes)
     return valuable
 
 
 def test_300_are_imported_and_the_40_that_an_edit_breaks_are_reviewed_and_accepted(analyst):
-    valuable = write_quotes(path := Path("quotes.xlsx").resolve())
+    valuable = workbook_at(path := Path("quotes.xlsx").resolve())
     analyst.open_text("motor.ruleset", MOTOR)
     with analyst.answering(path, Qt.Key.Key_Return):
         analyst.command("Import scenarios")
@@ -98,8 +84,8 @@ def test_300_are_imported_and_the_40_that_an_edit_breaks_are_reviewed_and_accept
     assert rows(analyst) == []
     assert analyst.reads("State of the scenarios") == "✓ Scenarios: 300 of 300 pass"
     changed = [new for old, new in zip(imported, analyst.workspace.ruleset.scenarios, strict=True) if new != old]
-    assert {each.name: each.expectations for each in changed} == {
-        name: (f"Premium == {premium(*quote, 150)}",) for name, quote in valuable.items()
+    assert {each.name: [Decimal(e.removeprefix("Premium == ")) for e in each.expectations] for each in changed} == {
+        name: [premium(*quote, 150)] for name, quote in valuable.items()
     }
     analyst.press("Ctrl+Z")
     assert analyst.workspace.ruleset.scenarios == imported and names(analyst) == [*valuable]
