@@ -153,8 +153,12 @@ class _ScenarioModel(QAbstractTableModel):
                 text = table.text(scenario, table.column("expected", column.path))
             return _Look(text, tone, fill)
         remark = "\n".join(result.complaints)
-        if column.kind == "expected":
-            return _Look(text, remark=remark)
+        # In inference mode the cells of a fact fail together, though only some may differ.
+        is_alike = (
+            is_actual and table.is_inference and text == table.text(scenario, table.column("expected", column.path))
+        )
+        if column.kind == "expected" or is_alike:
+            return _Look(text, tone, fill, remark=remark)
         mark, tone = MARKS[status or "error"]
         return _Look(text, tone, f"{tone}_fill" if self._runs.is_fresh else fill, mark[0], remark)
 
