@@ -28,7 +28,7 @@ class ExpectationsPane(Panel):
         self._is_blank = False  # the box was emptied, and its expectation has left the scenario
         self._title = ElidedLabel(look="subtitle")
         self._fault = named(Message(), "Why the scenario cannot run")
-        self._list = Table("Expectations", {"Result": 14, "Expected": 0, "Actual": 0.5}, padding=7)
+        self._list = Table("Expectations", {"Result": 14, "Expected": 0, "Actual": 0}, padding=7)
         self._list.setMinimumHeight(line_height() + 10)
         self._list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._list.empty_text = (

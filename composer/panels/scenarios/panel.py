@@ -29,15 +29,20 @@ from engine.model.words import counted
 from engine.scenarios.running import coverage_words
 
 _MORE = (
+    "add_scenario",
     "run_scenarios",
     "next_failure",
     "add_scenario_column",
     "copy_scenarios",
     "duplicate_scenarios",
     "delete_scenarios",
+    "import_scenarios",
+    "export_scenarios",
     "propose_scenarios",
+    "test_mutations",
 )
-_DETAIL_LINES = 8
+_DETAIL_LINES, _FILTER_LINES = 8, 4
+_GAP = 8
 _MARGINS = 14, 0, 12, 0
 
 
@@ -49,19 +54,20 @@ class ScenariosPanel(Panel):
         self._runs, self._grid, actions = context.scenario_runs, context.scenario_grid, context.actions
         self._view, self._detail = ScenarioView(context), ExpectationsPane(context)
         self._filter = search_box("Filter the scenarios", "Filter")
-        self._filter.setMaximumWidth(170)
         self._filter.textChanged.connect(self._filter_by)
         self._filter.returnPressed.connect(self._view.setFocus)
         self._failures = check_box("Failures only")
         self._failures.clicked.connect(self._grid.switch_failures_only)
-        tools = [
+        self._tools = [
             action_button(actions["add_scenario"], text="+ Scenario"),
             action_button(actions["import_scenarios"], text="Import…"),
             action_button(actions["export_scenarios"], text="Export…"),
             action_button(actions["test_mutations"], text="How good are they?"),
-            menu_button("More", "More for scenarios", (actions[name] for name in _MORE)),
         ]
-        bar = row(self._filter, self._failures, STRETCH, *tools, margins=(14, 6, 12, 4), spacing=12)
+        for each in self._tools:
+            each.setMinimumWidth(1)  # in a narrow window they give way, since More has them too
+        self._more = menu_button("More", "More for scenarios", (actions[name] for name in _MORE))
+        bar = row(self._filter, self._failures, STRETCH, *self._tools, self._more, margins=(14, 6, 12, 4), spacing=_GAP)
         self._objection = named(Message(), "Problem in the cell")
         self._summary = named(ElidedLabel(look="muted"), "Coverage")
         self._progress = named(QProgressBar(), "Scenarios run so far")
@@ -118,6 +124,17 @@ class ScenariosPanel(Panel):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._share_height()
+        self._share_width()
+
+    def _share_width(self) -> None:
+        """Shows as many of the tools as leave the filter its room."""
+        kept = sum(each.sizeHint().width() + _GAP for each in (self._failures, self._more))
+        room, least = self.width() - kept - sum(_MARGINS) - _GAP, _FILTER_LINES * line_height()
+        for each in self._tools:
+            needed = each.sizeHint().width() + _GAP
+            each.setVisible(fits := room - needed >= least)
+            room -= needed * fits
+        self._filter.setMaximumWidth(max(least, min(room, 3 * least)))
 
     def _share_height(self) -> None:
         """The expectations get the room that a few scenarios leave, up to half."""
@@ -152,6 +169,7 @@ class ScenariosPanel(Panel):
         is_reviewing = listing.failures_only and bool(failures and grid.order) and not grid.job.is_pending
         self._accept.setVisible(is_reviewing and not self._workspace.document.is_read_only)
         self._accept.setText(f"Accept all {len(grid.order):,}" if len(grid.order) > 1 else "Accept it")
+        self._share_width()
         if listing.words:
             self._view.empty_text = f"No {'failure' if listing.failures_only else 'scenario'} matches the filter."
         else:
@@ -173,6 +191,8 @@ class ScenariosPanel(Panel):
             return "Filtering…"
         if listed < every:
             return f"{listed:,} of {every:,} shown"
+        if self._runs.report is None and not self._runs.is_fresh:
+            return ""
         samples = self._runs.report.samples if self._runs.report else every
         tests = counted(every - samples, "scenario") if every > samples else ""
         return ", ".join(filter(None, (tests, counted(samples, "sample") if samples else "")))

@@ -144,3 +144,18 @@ def test_the_toolbar_lists_the_nearest_of_many_and_leads_to_the_rest(analyst):
     assert analyst.reads("State of the scenarios") == ""
     analyst.press("Ctrl+L", "Down", "Return")  # the filter must not hide what was chosen
     assert names(analyst) == ["Q250", "Q251"]
+
+
+def test_a_long_run_shows_its_progress_and_can_be_cancelled(analyst):
+    endless = (
+        'ruleset "Loop"\n    limit 2000000000\nfact this\n    N: long\nrule "Up"\n    if N > 0\n    then N = N + 1\n'
+    )
+    facts = "".join(f'scenario "S{each}"\n    given {{"N": {each}}}\n    expect N == 0\n' for each in (0, 1))
+    analyst.open_text("loop.ruleset", endless + facts)
+    analyst.turn_to("Scenarios")
+    analyst.until(lambda: analyst.reads("State of the scenarios") == "Scenarios: Running 1 of 2…")
+    analyst.click("Cancel the scenarios")
+    assert analyst.reads("Coverage").endswith("Not run since the last edit")
+    analyst.click_row("Scenarios", "S1", column=4)
+    analyst.type("0\n")
+    assert [each[0] for each in rows(analyst)] == ["✓ Passed"] * 2
