@@ -152,8 +152,9 @@ def test_a_long_run_shows_its_progress_and_can_be_cancelled(analyst):
     )
     facts = "".join(f'scenario "S{each}"\n    given {{"N": {each}}}\n    expect N == 0\n' for each in (0, 1))
     analyst.open_text("loop.ruleset", endless + facts)
-    analyst.turn_to("Scenarios")
     analyst.until(lambda: analyst.reads("State of the scenarios") == "Scenarios: Running 1 of 2…")
+    analyst.turn_to("Scenarios")
+    analyst.until(lambda: analyst.reads("Coverage") == "Running 0 of 1…")  # the first is not run again
     analyst.click("Cancel the scenarios")
     assert analyst.reads("Coverage").endswith("Not run since the last edit")
     analyst.click_row("Scenarios", "S1", column=4)
