@@ -20,8 +20,11 @@ from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
 from composer.wording import TYPE_CHOICES, choice_words
 from engine.facts.declarations import is_reserved
+from engine.facts.display import display_text, is_rounded
 from engine.facts.json_codec import parse_json
 from engine.facts.values import neutral_value
+from engine.language.display_formats import member_format_fault
+from engine.language.type_traversal import leaf_types
 from engine.model import types
 from engine.model.documents import MemberDeclaration
 from engine.model.syntax import TypeName
@@ -133,7 +136,8 @@ def ask_member(
             raise ValueError(fault)
         text = default_json(value.text().strip(), chosen_type()) if starts.isChecked() else None
         path = line.path if taken is None else (*line.path[:-1], name.text().strip())
-        return replace(line, path=path, type=picker.chosen, default=text)
+        shown = "" if line.shown and member_format_fault(line.shown, chosen_type()) else line.shown
+        return replace(line, path=path, type=picker.chosen, default=text, shown=shown)
 
     picker.changed.connect(follow_type)
     parts: list[QWidget] = [] if taken is None else [Label("Name"), name]
@@ -144,9 +148,6 @@ def ask_member(
 
 def ask_format(parent: QWidget, name: str, type_: Type, shown: str, example: object = None) -> str:
     """Asks for a member's display format, among common ones or as Excel spells it. "" is none."""
-    from engine.facts.display import display_text, is_rounded
-    from engine.language.display_formats import member_format_fault
-    from engine.language.type_traversal import leaf_types
 
     type_ = leaf_types(type_)[-1]
     usual, common = _FORMATS.get(type_, _FORMATS[types.DECIMAL])

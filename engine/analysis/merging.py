@@ -15,7 +15,7 @@ from engine.analysis.items import ItemPrinter, aligned, fields_of, heading, labe
 from engine.analysis.losses import comments_in, gains, losses
 from engine.formats.ruleset.blocks import Block
 from engine.language.canonical import canonical_cell, canonical_rows
-from engine.model.documents import Clause, Document, Item, Rule, RuleSet, UnreadItem
+from engine.model.documents import Clause, Document, Item, MemberDeclaration, Rule, RuleSet, UnreadItem
 from engine.model.tables import DecisionTable, Row
 from engine.model.words import counted
 
@@ -321,7 +321,7 @@ class _Merger:
         values, disputed = _own_values(items, printers)
         if _has_same_columns(items) and disputed in ([], ["table"]):
             values["table"] = self._table(items) if disputed else values["table"]
-        elif disputed or not _Three(*map(_said, items, printers)).newer():
+        elif disputed or not _Three(*map(_said, map(_unformatted, items), printers)).newer():
             return getattr(items, self._choose_item(items, printers, _cause(items)))
         return replace(items.theirs, **values | {"origin": _in_place(values["origin"], items.theirs)})
 
@@ -335,6 +335,11 @@ class _Merger:
                 side = self._choose(rules.mine, "Both changed the same rows.", *texts)
             rows += getattr(stretch, side)
         return replace(tables.theirs, rows=tuple(rows), lines=())
+
+
+def _unformatted(item: Any) -> Any:
+    """The item less a member's display format, which clashes with nothing but another format."""
+    return replace(item, shown="") if isinstance(item, MemberDeclaration) else item
 
 
 def _folders_if_moved(rules: _Three[Any]) -> _Three[str] | None:

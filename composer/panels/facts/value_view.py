@@ -88,6 +88,7 @@ def _paint_pair(painter: QPainter, area: QRect, name: Cell, value: Cell) -> None
     if value.note:
         room = area.width() - names.horizontalAdvance(title) - PADDING
         note = notes.elidedText(shortened(value.note), Qt.TextElideMode.ElideRight, room)
-        if room < _LEAST_NOTE and note != value.note:
-            note, area = "•" if value.note[0].isalpha() else value.note[0], area.adjusted(0, 0, PADDING + 3, 0)
+        # Only a fault is worth reading in part: an earlier value that is cut short would be another value.
+        if note != value.note and (room < _LEAST_NOTE or value.note_tone != "error"):
+            note, area = "•" if value.note[0].isalpha() else value.note[0], area.adjusted(0, 0, PADDING, 0)
         paint_text(painter, area, note, value.note_tone, ALIGN_RIGHT)

@@ -12,6 +12,7 @@ from openpyxl import Workbook
 import engine
 from composer.document.type_changes import applied, type_changes, with_proposal_noted
 from engine.analysis.comparison import compare
+from engine.analysis.merging import merge
 from engine.facts.declarations import with_formats
 from engine.facts.display import display_text, exact_text, is_rounded
 from engine.facts.proposing import propose
@@ -23,6 +24,7 @@ from engine.language.checking.rulesets import check
 from engine.library.excel_formats import FormatError, excel_format, format_fault
 from engine.model.documents import Document
 from engine.model.types import BOOL, DATETIME, DECIMAL, DOUBLE, INT, STRING, TIMESPAN, ListType
+from engine.repository.repository import Repository
 from tests.support import STORED, checked, document
 
 QUOTE = STORED / "display-formats" / "quote.ruleset"
@@ -136,6 +138,21 @@ def test_a_format_changes_no_result_and_is_a_passive_change():
     facts = engine.load(stored).run({"Start": "2026-04-16"}).facts
     assert facts["Premium"] == Decimal("1234.567")
     assert display_text(facts["Premium"], DECIMAL, formats(stored.rulesets[0])["Premium"]) == "£1,234.57"
+
+
+def test_a_format_merges_with_another_change_of_its_member():
+    text = QUOTE.read_text("utf-8")
+    edits = text, text.replace('"0%"', '"0.0%"'), text.replace("Discount: decimal = 0", "Discount: decimal = 0.1")
+    merged = merge(*(read_bytes(each.encode(), QUOTE.name) for each in edits))
+    assert not merged.clashes
+    assert 'Discount: decimal = 0.1 shown "0.0%"' in document_text(merged.content)
+
+
+def test_the_repository_keeps_them(tmp_path):
+    stored = read_bytes(QUOTE.read_bytes(), QUOTE.name)
+    with Repository(f"sqlite:///{tmp_path}/rules.db", author="A") as repository:
+        repository.add(stored)
+        assert formats(repository.open("Quote@1.0").document.rulesets[0]) == formats(stored.rulesets[0]) != {}
 
 
 def test_a_member_that_only_the_rules_name_takes_a_format_and_keeps_its_type():
