@@ -9,7 +9,7 @@ from typing import Any
 
 from engine.formats.brl.bindings import kind_of
 from engine.formats.brl.elements import own_details, parts
-from engine.formats.markup.notes import Note, note_text, note_xml, noted_ruleset
+from engine.formats.markup.notes import Note, note_text, note_xml, noted_ruleset, with_stored_clauses
 from engine.formats.markup.tree import Element
 from engine.language.canonical import clause_trees
 from engine.language.syntax.lexer import scan
@@ -88,7 +88,7 @@ def rule_note(rule: Rule, elements: Sequence[Element], newline: str) -> str:
 
 
 def noted_rule(stored: Rule, note: Note, first_line: int) -> Rule:
-    noted = next(iter(noted_ruleset(note.text, first_line).rules), stored)
+    noted = with_stored_clauses(next(iter(noted_ruleset(note.text, first_line).rules), stored), stored)
     return replace(noted, name=stored.name, line=stored.line, **values_of(stored, _HELD_APART))
 
 

@@ -31,7 +31,7 @@ class PolicyOrigin(ElementOrigin[RuleSet]):
 
     def skipped(self) -> list[Rule]:
         """The rules that an earlier release saved as `if 1 == 0`, beside their text."""
-        return [each for each in self.item.rules if _is_stand_in(stored_for(each)[0][1]) and not _is_stand_in(each)]
+        return [each for each in self.item.rules if is_skipped(each)]
 
 
 @dataclass(slots=True, eq=False)
@@ -44,6 +44,11 @@ class RuleOrigin(ElementOrigin[Rule]):
 def stored_for(rule: Rule) -> list[tuple[Element, Rule]]:
     """The elements that a rule was read from, each with the rule that its XML says."""
     return rule.origin.stored if isinstance(rule.origin, RuleOrigin) else []
+
+
+def is_skipped(rule: Rule) -> bool:
+    """Whether the XML of a rule, as it was read, only stands in for the text in its note."""
+    return _is_stand_in(stored_for(rule)[0][1]) and not _is_stand_in(rule)
 
 
 def _is_stand_in(rule: Rule) -> bool:

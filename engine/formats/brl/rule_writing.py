@@ -15,8 +15,8 @@ from engine.formats.brl.bindings import XML_HELPER, kind_of, member_named, membe
 from engine.formats.brl.elements import TYPES, constant_xml, is_quotient, tag, type_spelling
 from engine.formats.brl.links import Linker, LinkSubject, constant_subject, link_xml
 from engine.formats.brl.notes import NOTED_SETTINGS
-from engine.formats.brl.origins import PolicyOrigin
-from engine.formats.markup.export_checks import XmlExport, clauses_of
+from engine.formats.brl.origins import PolicyOrigin, stored_for
+from engine.formats.markup.export_checks import XmlExport
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import ExportError, Markup, NewElement, xml_text
 from engine.language.syntax.printer import Printer
@@ -69,8 +69,8 @@ class PolicyContext:
         """Whether BizTalk has surely not been running it. A converted policy does not say."""
         if not isinstance(self.ruleset.origin, PolicyOrigin):
             return self.ruleset.target != "brl"
-        read = (clause for _, _, clause in clauses_of(self.ruleset.origin.item) if clause.text is None)
-        return node.span is not None and all(node not in syntax.walk(*each.nodes) for each in read)
+        stored = (rule for each in self.ruleset.origin.item.rules for _, rule in stored_for(each))
+        return node.span is not None and node not in syntax.walk(*clause_nodes(*stored))
 
 
 def rule_xml(rule: Rule, policy: PolicyContext) -> list[NewElement]:

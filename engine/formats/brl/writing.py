@@ -9,9 +9,19 @@ from operator import attrgetter
 from engine.facts.xml.declarations import with_xml_facts
 from engine.formats.brl import notes
 from engine.formats.brl.bindings import BindingRefs, binding_xml, with_standard_paths
-from engine.formats.brl.elements import BRL, carried_xml, comments_within, listed, named, tag, version_xml, well_formed
+from engine.formats.brl.elements import (
+    BRL,
+    carried_xml,
+    comments_within,
+    listed,
+    named,
+    own_details,
+    tag,
+    version_xml,
+    well_formed,
+)
 from engine.formats.brl.export_checks import export_errors, rule_error, save_errors, vocabulary_errors
-from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, RuleOrigin, stored_for
+from engine.formats.brl.origins import BrlFileOrigin, PolicyOrigin, RuleOrigin, is_skipped, stored_for
 from engine.formats.brl.reading import PolicyReader
 from engine.formats.brl.rule_writing import PolicyContext, rule_xml
 from engine.formats.brl.vocabularies import vocabulary_xml
@@ -21,12 +31,13 @@ from engine.formats.markup.notes import DECLARATIONS, RULE_FOLDER, note_text, no
 from engine.formats.markup.tree import Element, declaration, parse_xml
 from engine.formats.markup.writing import ExportError, Markup, NewElement, XmlLayout, with_root, xml_text
 from engine.language.syntax.printer import Printer
-from engine.model.documents import Document, MemberDeclaration, Rule, RuleSet, Vocabulary
-from engine.model.errors import CheckError, Diagnostic, Place
+from engine.model.documents import Details, Document, MemberDeclaration, Rule, RuleSet, Vocabulary
+from engine.model.errors import CheckError, Diagnostic, Part, Place
 from engine.model.source import Source
 from engine.model.types import Schema
 
 _DECLARED = attrgetter("facts", "enums", "mode", "details", "arithmetic")  # what bears on the XML of a rule
+_ELEMENT_PARTS: tuple[tuple[Part, Part], ...] = (("if", "then"), ("if", "else"))  # an `else` is a second element
 _NEW_FILE = BrlFileOrigin(Source('<?xml version="1.0" encoding="utf-8"?>\n'))
 
 
@@ -121,6 +132,10 @@ def _header_xml(ruleset: RuleSet) -> NewElement:
     return tag("ruleset", *version, configuration, name=ruleset.name)
 
 
+def _in_xml(details: Details) -> set[tuple[str, str]]:
+    return {*details} - {*own_details(details)}
+
+
 def _comment_xml(text: str, newline: str) -> str:
     return well_formed(f"<!--{text}-->").replace("\n", newline)
 
@@ -190,15 +205,35 @@ class _PolicyWriter:
         except ExportError as error:
             self._errors.append(rule_error(error, rule, self._ruleset, self._target.export))
             return written
-        written.bases = [self._base(each) for _, each in origin.stored] if origin else []
+        if origin:
+            written.bases = [next(iter(self._old_forms(each)), None) for _, each in origin.stored]
+            if not is_skipped(origin.item):
+                forms = self._with_unedited_clauses(forms, written.bases, rule, origin)
         written.forms = () if is_unedited and forms == written.bases else forms
         return written
 
-    def _base(self, rule: Rule) -> NewElement | None:
+    def _old_forms(self, rule: Rule) -> list[NewElement]:
         try:
-            return rule_xml(rule, self._old_policy)[0]
+            return rule_xml(rule, self._old_policy)
         except ExportError:
-            return None
+            return []
+
+    def _with_unedited_clauses(
+        self, forms: list[NewElement], bases: Sequence[NewElement | None], rule: Rule, origin: RuleOrigin
+    ) -> list[NewElement]:
+        """The forms, with its base for each clause that no edit bears on, however we would write that today."""
+        old, stored, forms = origin.item, origin.stored[0][1], [*forms]
+        # Links are handed out in turn, so an edit of the condition would shift those of the actions.
+        is_alike = self._has_same_types and rule.slots == stored.slots and _in_xml(rule.details) == _in_xml(old.details)
+        olds = bases if old == stored else self._old_forms(old)
+        for at, (form, base, was) in enumerate(zip(forms, bases, olds, strict=False)):
+            if base and was:
+                children = [*form.children]
+                for place, part in enumerate(_ELEMENT_PARTS[at]):
+                    if children[place] == was.children[place] or (is_alike and rule.clauses[part] == old.clauses[part]):
+                        children[place] = base.children[place]
+                forms[at] = replace(form, children=tuple(children))
+        return forms
 
     def _rule_elements(self, written: _Written) -> list[Markup]:
         if not written.forms:

@@ -14,7 +14,7 @@ from engine.background import paced
 from engine.formats.brl.terms import TermLinker
 from engine.formats.expansion.tables import RowWriter, as_typed
 from engine.formats.markup.export_checks import TYPE_NEEDED
-from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_ruleset
+from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_ruleset, with_stored_clauses
 from engine.formats.markup.writing import ExportError
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
 from engine.language.checking.rulesets import Checked, check
@@ -166,7 +166,8 @@ def restored(document: Document, note: str, first_line: int) -> Document:
                 if number.isdecimal() and label == _label(group := stored[at : at + max(int(number), 1)], ruleset):
                     candidates.remove((label, typed))
                     is_table = isinstance(typed, Rule) and typed.table
-                    item, count = typed if is_table else replace(typed, origin=item.origin), len(group)
+                    item = typed if is_table else replace(with_stored_clauses(typed, item), origin=item.origin)
+                    count = len(group)
                     break
             yield item
             at += count

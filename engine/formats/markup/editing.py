@@ -17,6 +17,7 @@ from engine.model.documents import Item, Origin
 
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _SPACE = " \t\r\n"
+_GROUPS = ("and", "or")  # reading flattens these, so a child that one seems to lack lies within another
 
 
 ItemT = TypeVar("ItemT", bound=Item)
@@ -178,7 +179,7 @@ def _is_written_for(markup: Markup, element: Element) -> bool:
 
 
 def _counterparts(element: Element, base: NewElement) -> list[Element | None] | None:
-    """The child of the element for each child of `base`. None if each has children that the other lacks."""
+    """The child of the element for each child of `base`. None if they cannot be paired."""
     children, found = element.children(), list[Element | None]()
     position = 0
     for markup in base.children:
@@ -186,7 +187,7 @@ def _counterparts(element: Element, base: NewElement) -> list[Element | None] | 
         found.append(None if at is None else children[at])
         position = position if at is None else at + 1
     is_unaccounted = any(each.namespace == base.namespace and each not in found for each in children)
-    return None if None in found and is_unaccounted else found
+    return None if None in found and (is_unaccounted or base.name in _GROUPS) else found
 
 
 def _earlier_forms(old: Sequence[Markup], new: Sequence[Markup]) -> list[int | None]:

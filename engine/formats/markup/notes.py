@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 from engine.formats.markup.tree import Element
-from engine.model.documents import Document, RuleSet
+from engine.model.documents import Document, NamedCondition, Rule, RuleSet
 from engine.model.source import Source, with_plain_newlines
 
 DECLARATIONS = "declarations"
 AS_TYPED = "terms and tables"
 RULE_FOLDER = "rule folder"
+
+NotedT = TypeVar("NotedT", bound=Rule | NamedCondition)
 
 _NOTE = re.compile(r"rule-composer ([\w ]+):\n(.*)\n", re.DOTALL)
 # A comment cannot hold `--` or control characters, and XML does not read character references in it. We do.
@@ -73,3 +76,13 @@ def noted_ruleset(text: str, first_line: int = 1) -> RuleSet:
     from engine.formats.ruleset.reading import read_ruleset_file
 
     return next(iter(read_ruleset_file(Source(text), first_line).rulesets), RuleSet(""))
+
+
+def with_stored_clauses(noted: NotedT, stored: Rule | NamedCondition) -> NotedT:
+    """An item from a note, with the XML's own clause wherever the note only repeats it, since nobody typed that."""
+    from engine.language.syntax.printer import Printer
+
+    printer = Printer(RuleSet(""))
+    clauses = zip(("condition", "then", "otherwise"), noted.clauses.values(), stored.clauses.values(), strict=False)
+    repeated: dict[str, Any] = {name: read for name, typed, read in clauses if typed.text == printer.text(read)}
+    return replace(noted, **repeated)
