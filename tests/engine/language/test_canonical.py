@@ -48,7 +48,7 @@ def another(item, name):
             return (("1", "3"),)
         case _ if name in ("facts", "enums"):
             return (FactDeclaration("Order") if name == "facts" else EnumDeclaration("Tier", ()),)
-    return ("another",)
+    return "another" if name == "folder" else ("another",)
 
 
 @pytest.mark.parametrize(
