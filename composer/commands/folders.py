@@ -1,9 +1,10 @@
-"""Commands on the folders of rules. Each is one step to undo, and none can change a result."""
+"""Commands on the folders of rules. Each is one step to undo."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from PySide6.QtWidgets import QWidget
 
@@ -12,7 +13,7 @@ from composer.document.edits import Selection, unused_name
 from composer.document.folder_edits import empty_among, folder_name_fault, namesake, refiled
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.prompts import ask_text, choose
+from composer.widgets.prompts import ask_text, choose, choose_over
 from engine.model.documents import ItemKey
 from engine.model.folders import is_within, joined, lineage, moved_path, name_of, parent_of, tidy
 from engine.model.words import counted
@@ -24,6 +25,8 @@ class FolderCommands(Commands):
     def __init__(self, context: Context, window: QWidget) -> None:
         super().__init__(context, window)
         self._folders = context.folders
+        # For each document, the ruleset and the names of the rules that went off together, the latest last.
+        self._switched_off: WeakKeyDictionary[object, list[tuple[int, set[str]]]] = WeakKeyDictionary()
 
     def add(self) -> None:
         parent, selection = self._folders.current, self._workspace.selection
@@ -82,6 +85,25 @@ class FolderCommands(Commands):
         """Removes the selected folders, and leaves what they held in their place."""
         keys, moves = self._folders.chosen_items, {each: parent_of(each) for each in self._folders.selected}
         self._refile("deletion of folder", moves, self._workspace.selection.on(keys[0], frozenset(keys)))
+
+    def note_switched_off(self, names: list[str]) -> None:
+        self._switched_off.setdefault(self._document, []).append((self._workspace.selection.ruleset, {*names}))
+
+    def rules_to_switch_on(self, names: list[str]) -> list[str]:
+        """Which of a folder's rules come back on. One that did not go off with the folder never does so unasked."""
+        switches, ruleset = reversed(self._switched_off.get(self._document, [])), self._workspace.selection.ruleset
+        together = next((each for at, each in switches if at == ruleset and not each.isdisjoint(names)), set[str]())
+        others = [each for each in names if each not in together]
+        if not (others and names[1:]):
+            return names
+        if together:
+            headline = f"{counted(len(others), 'rule')} did not go off with the folder. Leave off, or switch on too?"
+            if choose_over(self._window, headline, others, "Leave off", "Switch on too") == "Leave off":
+                return [each for each in names if each in together]
+        else:
+            headline = f"Switch on all {len(names):,} rules? Some may have been off before the folder was."
+            choose_over(self._window, headline, names, "Switch on all")
+        return names
 
     def close_all(self) -> None:
         selection = self._workspace.selection

@@ -82,10 +82,15 @@ class RuleCommands(Commands):
         """Switches all on unless they all are. A folder goes off first, or it would wake a rule that was left off."""
         rules, is_folder = self._rules().values(), bool(self._workspace.selection.folders)
         active = not (any if is_folder else all)(each.active for each in rules)
-        self._change("switch", lambda rule: replace(rule, active=active))
+        names = [each.name for each in rules if each.active != active]
+        if is_folder and active:
+            names = self.on_folders.rules_to_switch_on(names)
+        elif is_folder:
+            self.on_folders.note_switched_off(names)
+        chosen = {*names}
+        self._change("switch", lambda rule: replace(rule, active=active) if rule.name in chosen else rule)
         if is_folder:
-            changed = sum(each.active != active for each in rules)
-            self._announce(f"Switched {'on' if active else 'off'} {counted(changed, 'rule')}.")
+            self._announce(f"Switched {'on' if active else 'off'} {counted(len(names), 'rule')}.")
 
     def switch_once(self) -> None:
         once = not all(each.once for each in self._rules().values())

@@ -182,6 +182,30 @@ def test_a_folder_is_renamed_switched_duplicated_and_deleted_as_one(motor):
     assert ruleset_text(motor.document.content) == TEXT
 
 
+def test_a_rule_that_was_off_before_its_folder_never_comes_on_unasked(motor):
+    def off():
+        return [each.name for each in motor.workspace.ruleset.rules if not each.active]
+
+    motor.select("Checks")
+    motor.press("Ctrl+/", "Ctrl+/")
+    motor.select("2025")
+    motor.press("Ctrl+/")
+    motor.select("Rates")
+    for answer, left in ((Qt.Key.Key_Return, ["Old"]), ("Switch on too", [])):
+        motor.press("Ctrl+/")
+        with motor.answering(answer) as asked:
+            motor.press("Ctrl+/")
+        assert asked[0].endswith("\n\nOld") and off() == left
+    path = motor.document.file.path
+    motor.press("Ctrl+/", "Ctrl+S", "Ctrl+W")
+    motor.open(path)
+    motor.select("Rates")
+    for answer, left in (("Cancel", ["Area", "Old", "New"]), ("Switch on all", [])):
+        with motor.answering(answer) as asked:
+            motor.press("Ctrl+/")
+        assert asked[0].endswith("Area\nNew\nOld") and off() == left
+
+
 def test_the_keyboard_moves_to_a_folder_and_a_namesake_is_asked_about(motor):
     def move(typed, *further):
         with working(motor, lambda: motor.type(f"{typed}\n"), *further):
