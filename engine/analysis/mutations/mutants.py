@@ -16,6 +16,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from typing import Any
 
 from engine.analysis.mutations.changes import Mutation
@@ -40,14 +41,19 @@ _SWITCH = f"System.Math.Max({_MARK}, {{}})"
 
 
 class Patience:
-    """Lets a run be cancelled, and ends one that a change has made endless in a way that no limit on firings sees."""
+    """Lets a run be cancelled, and ends it after so many seconds, or once it has asked so often.
 
-    def __init__(self, seconds: float) -> None:
-        self._end = time.thread_time() + seconds
+    The seconds are for a change that makes a run endless in a way that no limit on firings sees.
+    """
+
+    def __init__(self, seconds: float = inf, most_asked: float = inf) -> None:
+        self._end, self._most_asked = time.thread_time() + seconds, most_asked
+        self.asked = 0
 
     def is_set(self) -> bool:
         give_way()
-        return time.thread_time() > self._end
+        self.asked += 1
+        return self.asked > self._most_asked or time.thread_time() > self._end
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +66,10 @@ class Mutant:
     table: TableChanges | None = None
     affected: Sequence[int] | None = None  # the scenarios for which a changed condition differs, if that is known
 
-    def outcome(self, scenario: Scenario, seconds: float) -> CoveredRun | None:
+    def outcome(self, scenario: Scenario, patience: Patience) -> CoveredRun | None:
         """None if the run fails, or never ends."""
         try:
-            return self.run(scenario, Patience(seconds))
+            return self.run(scenario, patience)
         except RuleError:
             return None
 

@@ -42,6 +42,7 @@ _MOST_TRIES = 20  # of one way to find facts
 _MOST_STARTS = 3  # scenarios to start from, for one set of a table's values
 _MOST_COMPARED = 500  # scenarios, among which the nearest is sought
 _MOST_RULES = 3  # that use a changed term
+_LONGER = 20  # times as long as the longest scenario, a proposed one may run
 _LONGEST_NAME = 80
 _NUDGES = (1, Decimal("0.37"))
 
@@ -59,7 +60,9 @@ class ScenarioCase:
 class Proposer:
     """Proposes scenarios for one ruleset. Each is first run on the rules as they are, and on the mutant."""
 
-    def __init__(self, runner: ScenarioRunner, cases: Sequence[ScenarioCase], seconds: float) -> None:
+    def __init__(self, runner: ScenarioRunner, cases: Sequence[ScenarioCase], seconds: float, longest: int) -> None:
+        """`longest` is how often the longest scenario asked whether to stop. Facts that take far more are given up."""
+        self._most_asked = _LONGER * (longest + 2)
         self._runner, self._checked, self._cases, self._seconds = runner, runner.checked, cases, seconds
         self._is_inference = runner.checked.scope.has_working_memory
         self._written = {path_of(each) for each in fields_written(runner.checked.nodes)}
@@ -159,7 +162,7 @@ class Proposer:
         scenario = Scenario("", json_text(facts), answers=answers)
         if not (expectations := self._outcome_of(scenario)):
             return None
-        outcome = mutant.outcome(scenario, self._seconds)
+        outcome = mutant.outcome(scenario, Patience(self._seconds))
         is_noticed = outcome is None or mutant.first_unmet(expectations, outcome)
         return replace(scenario, expectations=expectations) if is_noticed else None
 
@@ -168,7 +171,7 @@ class Proposer:
         if (key := (scenario.given, scenario.answers)) not in self._outcomes:
             self._outcomes[key], runner = (), self._runner
             with suppress(RuleError):
-                stated = expectations_from_run(runner, scenario, Patience(self._seconds))
+                stated = expectations_from_run(runner, scenario, Patience(self._seconds, self._most_asked))
                 again = runner.outcome(scenario, Patience(self._seconds))
                 self._outcomes[key] = tuple(e for e in stated if runner.evaluator.evaluate(e, again).status == "passed")
         return self._outcomes[key]

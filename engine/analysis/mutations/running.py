@@ -41,6 +41,7 @@ MOST_CHANGES = 5000
 _MOST_WORK = 40_000_000  # in evaluations of a rule
 _RUN_WORK, _COMPILE_WORK = 25, 400  # for a run besides its evaluations; for each rule that is compiled
 _TRY_WORK = 30  # for each rule, when facts are tried for a proposal
+_ASKED_EVERY = 16  # evaluations, a run asks whether to stop
 _ROWS_A_RULE = 15  # as many take as long to compile as one rule
 _SEARCH_WORK, _PROOF_WORK = 40_000, 6000  # the number of searches, or of proofs, times the rules and rows
 _SOLVER_SECONDS = 60  # for what counting cannot foresee
@@ -90,7 +91,8 @@ class _Trial:
         self._has_host = any(map(_has_host, (checked, *filter(None, self._callees.values()))))
         self._rows = sum(checked.tables[each.index].row_count for each in checked.agenda if each.rule.table)
         self._cases: list[ScenarioCase] = []
-        self._passing, self._seconds, self._work = 0, float(_PATIENCE), 0
+        self._passing = self._work = self._longest = 0
+        self._seconds: float = _PATIENCE
         self._by_branch: dict[tuple[int, bool], list[int]] = defaultdict(list)
         self._by_row: dict[tuple[int, int], list[int]] = defaultdict(list)
         self._noticed: list[Mutation] = []
@@ -99,7 +101,7 @@ class _Trial:
 
     def report(self, scenarios: Sequence[Scenario], limit: int) -> MutationReport:
         self._run_unchanged(scenarios)
-        self._proposer = Proposer(self._runner, self._cases, self._seconds)
+        self._proposer = Proposer(self._runner, self._cases, self._seconds, self._longest)
         mutations, total = mutations_of(self._checked, limit)
         tried, left = 0, []
         for mutant in self._mutants(mutations):
@@ -133,7 +135,8 @@ class _Trial:
             with suppress(RuleError):
                 began, facts = time.thread_time(), runner.given(scenario)
                 runnable = replace(scenario, given=json_text(facts)) if named_file(scenario) else scenario
-                case = ScenarioCase(scenario, runnable, facts, runner.outcome(runnable, Patience(float("inf"))))
+                case = ScenarioCase(scenario, runnable, facts, runner.outcome(runnable, patience := Patience()))
+                self._longest = max(self._longest, patience.asked)
                 self._seconds = max(self._seconds, _SLOWER * (time.thread_time() - began))
                 results = {runner.evaluator.evaluate(each, case.outcome).status for each in scenario.expectations}
                 (self._cases if results == {"passed"} else idle).append(case)
@@ -202,8 +205,8 @@ class _Trial:
         """Runs the scenarios on a mutant until one notices. Tells whether there is no need of the solver."""
         reaching, telling, proposer = self._reaching(mutant), [], self._proposer
         for case in paced(self._cases[at] for at in reaching if at < self._passing):
-            outcome = mutant.outcome(case.runnable, self._seconds)
-            self._work += _RUN_WORK + (outcome or case.outcome).branches.total()
+            outcome = mutant.outcome(case.runnable, patience := Patience(self._seconds))
+            self._work += _RUN_WORK + (outcome.branches.total() if outcome else _ASKED_EVERY * patience.asked)
             if outcome is None or mutant.first_unmet(case.scenario.expectations, outcome):
                 self._noticed.append(mutant.mutation)
                 return True
