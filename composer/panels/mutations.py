@@ -13,7 +13,7 @@ from PySide6.QtGui import QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QProgressBar
 
 from composer.document.rules_document import source_maker
-from composer.state.background import LatestJob, or_error
+from composer.state.background import LatestJob, or_error, soon
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, Message, action_button, button, named, offer_in_context_menu
@@ -100,11 +100,15 @@ class MutationsPanel(Panel):
         self._ticks.timeout.connect(self._show_progress)
         self._fault = ""
         self.job.busy_changed.connect(self._refresh)
+        context.arrangement.changed.connect(lambda: soon(self, self._take_room))  # the pane is back at its usual size
         context.on_reveal(Spot.MUTATIONS, self._reveal)
         context.follow(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self._report:
+        self._take_room()
+
+    def _take_room(self) -> None:
+        if self._report and self.isVisible():
             take_share(self, _SHARE)
 
     @property
@@ -166,7 +170,7 @@ class MutationsPanel(Panel):
             self._workspace.announced.emit(f"{answer.summary}.")
         self._refresh()
         if self._report and self.isVisible():
-            take_share(self, _SHARE)
+            self._take_room()
             self._list.mark(0)
             if has_focus:
                 self._list.setFocus()

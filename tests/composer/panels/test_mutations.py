@@ -76,6 +76,8 @@ def test_an_edit_outdates_the_list_and_an_error_stops_the_test(analyst):
     analyst.open_text("fees.ruleset", FEES)
     analyst.command("How good are my scenarios")
     score(analyst)
+    analyst.press("Ctrl+Shift+G")
+    analyst.until(lambda: analyst.find(LIST).height() > 150)
     analyst.select("Adult")
     analyst.fill("If", "Agee > 1")
     assert "Out of date" in analyst.reads(STATE) and not analyst.find("Add all").isEnabled()
