@@ -41,9 +41,10 @@ def fields_of(item: Item) -> ItemFields:
 
 
 def _sorted_fields(kind: Any) -> ItemFields:
-    held = ((each.name, str(each.type).removeprefix("tuple[").removesuffix(", ...]")) for each in fields(kind))
+    stated = [each for each in fields(kind) if each.compare]  # not, for one, the vocabularies that were found for it
+    held = ((each.name, str(each.type).removeprefix("tuple[").removesuffix(", ...]")) for each in stated)
     lists = tuple(name for name, type_ in held if Item in getattr(getattr(documents, type_, None), "__mro__", ()))
-    own = tuple(each.name for each in fields(kind) if each.compare and each.name not in lists)
+    own = tuple(each.name for each in stated if each.name not in lists)
     return ItemFields(lists, own, tuple(name for name in own if name not in _BOOKKEEPING))
 
 
