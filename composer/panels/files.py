@@ -122,7 +122,7 @@ class FilesPanel(Panel):
         offer_in_context_menu(self._tree, actions)
         with_own_keys(self._tree, rename=partial(self._rename, context.actions["rename_ruleset"].trigger))
         tools = (
-            action_button(context.actions["search_repository"], text="Search"),
+            action_button(context.actions["search_repository"], text="Repository"),
             menu_button("Edit", "Edit rulesets", actions),
         )
         self.setLayout(column(heading(title, *tools), self._tree, spacing=0))

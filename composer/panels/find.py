@@ -203,6 +203,11 @@ class FindPanel(Panel):
             tell(self, "Nothing was replaced.", error.message)
             return
         self._workspace.edit_files("replacing", files, contents)
+        changed = [files.documents[each] for each in contents]
+        if changed and self._workspace.in_view not in changed:  # or nothing would show it, and Undo not reach it
+            self._workspace.switch_to(changed[0])
+        if is_all and self.isVisible():
+            self._list.setFocus()  # in a box, Ctrl+Z would undo only the typing
         frozen = [*dict.fromkeys(each.section.file.name for each in hits if each.section.file.is_read_only)]
         done = _summary([each for each in hits if each.section.file in contents], None, is_whole=True)
         spared = f" Published, and so not changed: {listing(frozen, 3)}." if frozen else ""

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from composer.document.user_data import recent_files
 from composer.window.main_window import MainWindow
+from engine.analysis.comparison import compare
 from engine.formats.saving import ruleset_text
 from tests.composer.analyst import LEFT
 from tests.composer.forms import filling
@@ -77,6 +78,19 @@ def test_a_folder_is_listed_searched_and_closed(project, folder):
     assert "Total > 500" in (folder / "Words.ruleset").read_text(encoding="utf-8")
     project.click_row("Recent files", "shop")
     assert len(project.workspace.open_documents) == len(FILES)
+
+
+def test_a_replacement_in_another_file_comes_into_view_where_it_can_be_compared_and_undone(project):
+    project.click_row(FILES_PANEL, "audit.ruleset")
+    project.press("Ctrl+H")
+    project.type("> 99")
+    project.fill("Replace with", "> 98")
+    project.until(lambda: project.reads("Number found") == "1 place")
+    project.click("Replace all")
+    assert edited(project) == [project.document.name] == ["pricing.ruleset"]
+    assert [each.name for each in compare(project.document.saved, project.document.content)] == ["Bands"]
+    project.press("Ctrl+Z")
+    assert not edited(project)
 
 
 def test_a_rename_of_many_files_is_previewed_and_is_one_step(project, folder):
