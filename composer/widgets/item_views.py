@@ -23,6 +23,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QFontMetrics, QGuiApplication, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QTreeView
 
+from composer.state.background import soon
 from composer.widgets import theme
 from composer.widgets.controls import is_enter, named, styled, tooltip
 from composer.widgets.painting import ALIGN_RIGHT, paint_box, paint_polygon, paint_text
@@ -277,18 +278,25 @@ class _ColumnFitter(QObject):
         super().__init__(table)
         self._table, self._shares = table, shares
         self._widest: dict[int, int] = {}  # since the rows last changed in number, so that scrolling only widens
+        self._is_due = False
         table.installEventFilter(self)
         table.rows.modelReset.connect(self._widest.clear)
         for signal in (table.rows.modelReset, table.rows.dataChanged, table.verticalScrollBar().valueChanged):
-            signal.connect(self._fit)
+            signal.connect(self._fit_soon)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
-            self._fit()
+            self._fit_soon()
         return False
 
+    def _fit_soon(self) -> None:
+        """Not at once: a list can be resized in the middle of a change, while its rows are still those from before."""
+        if not self._is_due:
+            self._is_due = True
+            soon(self, self._fit)
+
     def _fit(self) -> None:
-        table = self._table
+        table, self._is_due = self._table, False
         if not table.isVisible():
             return
         first, count = max(table.rowAt(0), 0), table.height() // table.verticalHeader().defaultSectionSize() + 1
