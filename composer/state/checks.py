@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 
-from composer.document.edits import Editable, item_at, key_of
+from composer.document.edits import Editable, item_at, key_of, spliced
 from composer.document.open_document import TypeSource
 from composer.document.rules_document import RulesDocument
 from composer.document.storage import StoredFile
@@ -44,6 +44,7 @@ class CheckInputs:
     reading: int  # changes when the text is read anew, which gives items that are equal but not the same
     shared: tuple[Vocabulary, ...]  # which comparing rulesets leaves out
     is_as_read: bool  # neither edited nor saved since it was read
+    others: tuple[RuleSet, ...]  # of the file, which `Run` may name, and Replace all may change
     opened: Document = field(compare=False)  # as it first came into view
 
     def check(self) -> Checked:
@@ -177,7 +178,10 @@ class Checks(QObject):
         target = _target_of(ruleset, document.file)
         origin, file = document.content.origin, document.file
         is_as_read = target == "brl" and not document.is_modified and bool(file and origin and _holds(file, origin))
-        return CheckInputs(place, ruleset, document.types, target, id(origin), ruleset.shared, is_as_read, opened)
+        others = spliced(document.content.rulesets, document.selection.ruleset)
+        return CheckInputs(
+            place, ruleset, document.types, target, id(origin), ruleset.shared, is_as_read, others, opened
+        )
 
     def _follow(self) -> None:
         previous, self.subject = self.subject, self._current_subject()

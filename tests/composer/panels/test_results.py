@@ -240,3 +240,19 @@ def test_a_format_is_chosen_with_a_preview_and_undone(motor):
     assert ("AgeFactor", "88%") in results(motor)
     motor.press("Ctrl+Z")
     assert ("AgeFactor", "0.88") in results(motor)
+
+
+def test_results_and_scenarios_follow_a_change_to_a_ruleset_that_is_run(analyst):
+    half = 'ruleset "{}"\n  mode inference\nfact A\n  N: int\nrule "r"\n  if true\n  then {}\n'
+    test = 'scenario "S"\n  given {"A": {"N": 0}}\n  expect A.N == 41\n'
+    analyst.open_text(
+        "two.ruleset", half.format("Outer", 'Run("Inner", A)') + test + half.format("Inner", "A.N = 17 + 24")
+    )
+    analyst.until(lambda: "1 of 1" in analyst.reads("State of the scenarios"))
+    analyst.press("Ctrl+H")
+    analyst.type("17")
+    analyst.until(lambda: analyst.reads("Number found") == "1 place")
+    analyst.fill("Replace with", "18")
+    analyst.click("Replace all")
+    analyst.until(lambda: "0 of 1" in analyst.reads("State of the scenarios"))
+    assert results(analyst) == [("A 1.N", "42 was 41")]
