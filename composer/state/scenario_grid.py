@@ -202,7 +202,7 @@ class ScenarioGrid(QObject):
 
     def go_to_failure(self, *, is_next: bool = False) -> None:
         """Goes to the first failure, or the one after the current row. A filter that hides them all is taken off."""
-        self._wants_failure = self.job.is_pending and not is_next
+        self._wants_failure = False
         start = self.row_of(self._facts) + 1 if is_next else 0
         for row in (*range(start, len(self.order)), *range(start)):
             if is_failure(result := self._runs.verdict(scenario := self.scenarios[self.order[row]])):
@@ -211,7 +211,7 @@ class ScenarioGrid(QObject):
                 return
         if self.listing.words and self._runs.failure_count:
             self.arrange(replace(self.listing, words=()))
-            self._wants_failure = True
+        self._wants_failure = self.job.is_pending and self._runs.failure_count > 0
 
     def type_into(self, row: int, column: int, text: str) -> None:
         """Changes one cell. Raises CellsError."""

@@ -67,11 +67,19 @@ def test_failures_are_found_sorted_filtered_and_accepted(quotes):
     quotes.fill("Expect", "Fee == 900")  # it passes now, but must stay while it is being worked on
     assert [each[:2] for each in rows(quotes)] == [("✓ Passed", "Q9"), ("✕ Failed", "Q4")]
     quotes.press("Ctrl+Z")
+    assert [each[0] for each in rows(quotes)] == ["✕ Failed"] * 2
     quotes.click_row("Scenarios", "Q4")
     quotes.press("Ctrl+A", "Ctrl+Return")
     assert rows(quotes) == [] and quotes.reads("State of the scenarios") == "✓ Scenarios: 11 of 11 pass"
     quotes.press("Ctrl+Z")
     assert names(quotes) == ["Q9", "Q4"] and not quotes.document.is_modified
+
+
+def test_the_cursor_stays_where_it_was_put_while_the_rows_were_being_arranged(quotes):
+    quotes.turn_to("Edit")
+    QTest.mouseClick(quotes.find("State of the scenarios"), LEFT)
+    quotes.press("Down", settle=False)
+    assert rows(quotes) and quotes.find("Set of test facts").currentText() == "Q5"
 
 
 def test_cells_are_typed_and_a_bad_one_changes_nothing(quotes):
