@@ -127,7 +127,9 @@ class RuleCommands(Commands):
         place = sum(key[0] == "rule" and key[1] not in chosen for key in workspace.listed_items()[: max(gap, 0)])
         rules, indexes = edits.with_rules_moved(ruleset.rules, chosen, place, ruleset.mode)
         keys: dict[ItemKey | None, ItemKey] = {("rule", each): ("rule", indexes[each]) for each in chosen}
-        selection = selection.on(keys.get(selection.item, selection.item), frozenset(keys.values()))
+        selection = selection.on(
+            keys.get(selection.item, selection.item) or min(keys.values()), frozenset(keys.values())
+        )
         workspace.edit_ruleset("move", replace(ruleset, rules=rules), selection)
         changed = sum(rules[indexes[each]].priority != old.priority for each, old in enumerate(ruleset.rules))
         # The tree goes by folder, and so may not show what the move did.

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from PySide6.QtGui import QUndoCommand
 from shiboken6 import isValid
 
+from composer.document.edits import nearest_selection
 from composer.document.flow_document import FlowDocument
 from composer.document.rules_document import RulesDocument
 from engine.model.documents import Document
@@ -47,7 +48,8 @@ class JointEdits:
                 document.edit(label, document.content.with_text(content), document.selection)
             else:
                 assert isinstance(content, Document)
-                document.edit(label, content, document.selection)
+                selection = document.selection  # the edit may have renamed its folders
+                document.edit(label, content, nearest_selection(content, selection) if selection.folders else selection)
             if document.history.index() > position:
                 parts[document] = _Part(document.name, position, document.history.command(position))
         self._edits = [each for each in self._edits if any(isValid(part.step) for part in each.values())]

@@ -134,7 +134,9 @@ class MutationsPanel(Panel):
 
     def _now(self) -> _Tested:
         subject = self._checks.subject
-        return _Tested((subject.ruleset, subject.shared, subject.types), self._workspace.ruleset.scenarios)
+        return _Tested(
+            (subject.ruleset, subject.shared, subject.others, subject.types), self._workspace.ruleset.scenarios
+        )
 
     def _reveal(self, request: str = "") -> None:
         {"start": self._start, "add": self._add_selected, "add all": self._add_every}.get(
@@ -291,14 +293,15 @@ class MutationsPanel(Panel):
         workspace = self._workspace
         workspace.committing.emit()
         old = workspace.ruleset.scenarios
-        if self._report is None or self._is_outdated:
+        if workspace.document.is_read_only:
+            workspace.document.refuse()
+        elif self._report is None or self._is_outdated:
             workspace.announced.emit("Test the scenarios first, on the rules as they are now.")
         elif (new := with_proposals(old, changes)) == old:
             workspace.announced.emit("There is no proposal to add. Select a change that has one.")
         else:
             workspace.edit_ruleset("addition of proposed scenarios", replace(workspace.ruleset, scenarios=new))
-            if workspace.ruleset.scenarios is not old:  # a published version refuses, and says so
-                extra = sum(len(a.expectations) - len(b.expectations) for a, b in zip(new, old, strict=False))
-                counts = (len(new) - len(old), "scenario"), (extra, "expectation")
-                added = " and ".join(counted(*each) for each in counts if each[0])
-                workspace.announced.emit(f"Added {added}, for what the rules do now. See that this is right.")
+            extra = sum(len(a.expectations) - len(b.expectations) for a, b in zip(new, old, strict=False))
+            counts = (len(new) - len(old), "scenario"), (extra, "expectation")
+            added = " and ".join(counted(*each) for each in counts if each[0])
+            workspace.announced.emit(f"Added {added}, for what the rules do now. See that this is right.")

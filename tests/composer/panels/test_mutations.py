@@ -5,6 +5,8 @@ from PySide6.QtWidgets import QApplication
 from composer.state.scenarios import ScenarioRuns
 from engine.analysis.mutations import running
 from engine.background import give_way
+from tests.composer.repositories import search
+from tests.support import document
 
 LIST, SCORE, STATE = "Unnoticed changes", "Score of the scenarios", "State of the test"
 FEES = """\
@@ -86,6 +88,16 @@ def test_an_edit_outdates_the_list_and_an_error_stops_the_test(analyst):
     analyst.click("Test again")
     analyst.until(lambda: "cannot be tested" in analyst.reads(STATE))
     assert "Agee" in analyst.reads(STATE)
+
+
+def test_a_published_version_is_tested_but_takes_no_proposal(analyst, repository):
+    repository.add(document(FEES))
+    repository.publish("Fees@1.0")
+    search(analyst, "")
+    analyst.command("How good are my scenarios")
+    score(analyst)
+    analyst.click_row(LIST, "Add scenario", 2)
+    assert names(analyst) == ["Forty"] and "is published" in analyst.window.statusBar().currentMessage()
 
 
 def test_a_test_with_a_host_asks_first_shows_its_progress_and_is_cancelled(analyst, monkeypatch):

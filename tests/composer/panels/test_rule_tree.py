@@ -301,3 +301,29 @@ def test_an_edit_or_a_key_makes_only_the_rows_in_view(analyst, monkeypatch):
     analyst.find(TREE).viewport().repaint()
     assert 0 < len(made) < 30
     assert analyst.window.context.folders.outline is outline
+
+
+def test_the_overview_survives_growing_while_a_shorter_ruleset_comes_into_view(motor):
+    motor.open_text("many.ruleset", HEAD + "".join(f'rule "r{n}"\n  if X > {n}\n' for n in range(40)))
+    motor.press("F10")
+    motor.turn_to("Overview")
+    motor.press("Ctrl+W")  # which ends the run, and so closes the bottom panel
+    assert len(motor.rows(RULES)) == 7
+
+
+def test_commands_have_a_selection_after_a_folder_is_replaced_by_name_or_dragged_in_the_overview(motor):
+    motor.select("Rates")
+    motor.press("Ctrl+H")
+    motor.type("Rates")
+    motor.until(lambda: "place" in motor.reads("Number found"))
+    motor.fill("Replace with", "Tariff")
+    motor.click("Replace all")
+    assert (folders(motor)["Area"], motor.all("Selected folder")) == ("Tariff", [])
+    motor.press("Ctrl+8", "Escape")
+    motor.select("Checks")
+    viewport, start = motor.point_at(RULES, "Young", 2)
+    QTest.mousePress(viewport, LEFT, pos=start)
+    QTest.mouseMove(viewport, end := motor.point_at(RULES, "Total", 2)[1])
+    QTest.mouseRelease(viewport, LEFT, pos=end)
+    motor.press("Del")
+    assert [*folders(motor)] == ["Area", "Old", "New", "Total"]
