@@ -16,6 +16,7 @@ from functools import lru_cache
 from engine.library.date_text import date_text
 from engine.library.dates import clock_parts, ticks_of
 from engine.library.number_text import number_text
+from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.types import DATETIME, DECIMAL, NUMBERS, TIMESPAN, Type
 
 _LONGEST = 255  # as in Excel
@@ -44,6 +45,8 @@ def _sections(text: str) -> list[list[str]]:
     """The codes, in lower case, and the literals of each section, less the one for text."""
     if len(text) > _LONGEST:
         raise FormatError(f"A format has at most {_LONGEST} characters.")
+    if FORBIDDEN_IN_XML.search(text):
+        raise FormatError("A format cannot hold a control character.")
     sections: list[list[str]] = [[]]
     for token in _TOKEN.finditer(text):
         kind, word = token.lastgroup or "", token[0]

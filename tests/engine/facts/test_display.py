@@ -92,7 +92,9 @@ def test_other_values(value, type_, shown, text, rounds):
     assert (display_text(value, type_, shown), is_rounded(value, type_, shown)) == (text, rounds)
 
 
-@pytest.mark.parametrize("shown", ["# ?/?", "[>100]0;0.0", '0 "kg', "0 kg", "0 days", ";;;", "@", "#.##0,00", "0\\"])
+@pytest.mark.parametrize(
+    "shown", ["# ?/?", "[>100]0;0.0", '0 "kg', "0 kg", "0 days", ";;;", "@", "#.##0,00", "0\\", '0 "\x01"']
+)
 def test_a_format_that_cannot_be_shown_is_a_warning_and_the_rules_still_run(shown):
     ruleset = document("fact Order\n    Total: decimal", "this Order").rulesets[0]
     fact = ruleset.facts[0]
