@@ -251,7 +251,8 @@ class ImportDialog(FormDialog):
         role = self.draft.mapping[heading]
         self._choices = [*[UNDECIDED] * (role.kind == "undecided"), LEFT_OUT, _NAME, *roles.choices[1:]]
         current = role if role == _NAME else role.subject
-        self._choices += [current] * (current not in self._choices)  # such as an entry of a map
+        if (settled := self._settled[heading].subject).path and settled not in self._choices:  # an entry of a map
+            self._choices.append(settled)
         self._subject.setText(f"“{heading}” is")
         set_entries(self._kind, [each.words for each in self._choices])
         self._kind.setCurrentIndex(self._choices.index(current))

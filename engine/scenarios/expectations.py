@@ -55,6 +55,11 @@ def member_values(fact: Any, type_: FactType) -> Values:
     return dict(_members(fact, type_, _VARIABLE, _DEEPEST))
 
 
+def values_within(expression: str, value: Any, type_: Type) -> Values:
+    """A plain value, or those inside a list, a map or a fact, by expressions that start with this one."""
+    return dict(_leaves(value, type_, expression, _DEEPEST))
+
+
 def equalities(values: Values) -> list[str]:
     return [f"{expression} == {value}" for expression, value in values.items()]
 

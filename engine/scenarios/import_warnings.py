@@ -32,7 +32,8 @@ def about_expectations(samples: Sequence[str], rows: Sequence[SheetRow], weakene
 def about_columns(roles: Roles, mapping: ColumnMapping, *, adds_scenarios: bool) -> Iterator[str]:
     inputs, expected = ([e.path for e in mapping.values() if e.kind == kind] for kind in ("given", "expected"))
     for path in expected:
-        if path in inputs and not roles.is_set(path) and types.is_value_type(roles.type_of(path) or types.VOID):
+        member = roles.members.get(path)
+        if member and path in inputs and not roles.is_set(path) and types.is_value_type(member.type):
             yield f"No rule sets {'.'.join(path)}, so expecting it only repeats the input."
     if unchecked := [".".join(each) for each in inputs if roles.is_set(each) and each not in expected]:
         yield f"The rules set {listing(unchecked)}. As an input it is only a value to start with, and is not checked."

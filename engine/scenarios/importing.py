@@ -6,7 +6,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -16,14 +15,15 @@ from engine.facts.loaded_tables import LoadedTable, load_table
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.values import ABSENT
 from engine.language.display_formats import member_format_fault
+from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT
 from engine.library.dates import in_zone
 from engine.model import types
 from engine.model.documents import Scenario
 from engine.model.errors import FileError, Place, RuleError
 from engine.scenarios.cells import CellsError, why_fixed, with_given
-from engine.scenarios.expectations import equalities, root_values, value_text
+from engine.scenarios.expectations import aggregate_text, equalities, values_within
 from engine.scenarios.import_warnings import about_columns, about_digits, about_expectations, about_names
-from engine.scenarios.mapping import ColumnMapping, ColumnRole, Roles, is_export, open_questions
+from engine.scenarios.mapping import ColumnMapping, Roles, is_export, open_questions
 from engine.scenarios.sheet_cells import is_same
 from engine.scenarios.sheet_rows import RowReader, SheetRow, nested, rounded_as_shown
 from engine.scenarios.stated import MemberPath, is_stated_whole
@@ -95,7 +95,9 @@ class _Import:
         self._faults = self._reader.faults
         self._inputs = {e.path: self._grid.column("given", e.path) for e in mapping.values() if e.kind == "given"}
         self._expected = {each.path: each for each in mapping.values() if each.kind == "expected"}
-        self._subject = cache(self._subject_of)
+        members = ((path, self._statements.member_at(path)) for path in self._expected)
+        self._plain = [path for path, each in members if each and is_stated_whole(each.type)]  # as in the grid's cells
+        self._is_spelled_out = re.compile("|".join(map(self._pattern_for, self._expected)) or "(?!)").match
 
     def plan(self) -> ImportPlan:
         rows, old = [*self._reader.rows()], self._roles.checked.ruleset.scenarios
@@ -218,45 +220,54 @@ class _Import:
         for kind, fired in (("fired", True), ("not fired", False)):
             if kind in row.whole and {*row.whole[kind]} != {*stated.firings[fired].values()}:
                 new = statements.with_firings(new, row.whole[kind], fired=fired)
-        plain: dict[MemberPath, Any] = {}
-        for path, value in row.expected.items():
-            texts = self._spelled_out(self._expected[path], value)
-            plain[path] = ABSENT if texts else value
-            if (stated.others or texts) and not self._grid.is_inference:
-                is_outdated = partial(self._is_outdated, path, texts + (others or []), stated.others, old)
-                new = (*(each for each in new if not is_outdated(each)), *(each for each in texts if each not in new))
+        spelled = self._spelled_out(row)
+        kept = {*spelled, *(others or ())}
+        new = tuple(each for each in new if each in kept or not self._is_spelled_out(each))
+        new += tuple(each for each in spelled if each not in new)
+        stated = self._grid.stated(new)
         start = () if self._grid.is_inference and not stated.values else new
         written = start
-        for path, value in plain.items():
+        for path in self._plain:
+            value = ABSENT if self._is_rounded(path, row.expected[path]) else row.expected[path]
             if not is_same(stated.values[path].value if path in stated.values else ABSENT, value):
                 written = statements.with_value(written, path, value)
         # In working memory, what a row says of one fact may stand beside what is expected of others.
         new = written if start is new else (*new, *(each for each in written if each not in new))
         return (*new, *(Counter(others) - Counter(new)).elements()) if others else new
 
-    def _is_outdated(self, path: MemberPath, kept: list[str], others: list[int], old: Sequence[str], text: str) -> bool:
-        """Whether it is an expectation that `_spelled_out` wrote for the member, and would not write now."""
-        subject = re.escape(self._subject(path))
-        start = rf"{subject}[.\[]\S* == "
-        if is_stated_whole(self._roles.type_of(path) or types.VOID):
-            start = rf"Math\.Round\({subject}, \d, MidpointRounding\.AwayFromZero\) == "
-        return text not in kept and text in (old[at] for at in others) and bool(re.match(start, text))
+    def _spelled_out(self, row: SheetRow) -> list[str]:
+        """The expectations that no cell of the grid can state: of a rounded number, a map or its entry, or facts."""
+        paths = [path for path, value in row.expected.items() if value is not ABSENT]
+        own = [each for each in paths if each not in self._plain or self._is_rounded(each, row.expected[each])]
+        if not self._grid.is_inference:
+            return [test for each in own for test in self._tests(each, row.expected[each])]
+        # All that a row expects of a type is about one fact.
+        tests = {
+            name: [test for each in paths if each[0] == name for test in self._tests(each, row.expected[each])]
+            for name, *_ in own
+        }
+        return [aggregate_text("any", name, each) for name, each in tests.items()]
 
-    def _spelled_out(self, role: ColumnRole, value: Any) -> list[str]:
-        """The expectations for a value that is not simply stated: a rounded number, a map, or facts."""
-        type_, checked = self._roles.type_of(role.path) or types.VOID, self._roles.checked
-        if value is ABSENT:
-            return []
-        if role.places is not None and value is not None and self._roles.can_round(role):
-            number = value_text(rounded_as_shown(value, role.places), type_)
-            return [f"Math.Round({self._subject(role.path)}, {role.places}, MidpointRounding.AwayFromZero) == {number}"]
-        if is_stated_whole(type_):
-            return []
-        return equalities(root_values(checked.ruleset, nested({role.path: value}), checked.root))
+    def _tests(self, path: MemberPath, value: Any) -> list[str]:
+        subject, type_ = self._statements.expression(path), self._roles.type_of(path) or types.VOID
+        if (places := self._expected[path].places) is not None and self._is_rounded(path, value):
+            subject = f"Math.Round({subject}, {places}, MidpointRounding.AwayFromZero)"
+            value = rounded_as_shown(value, places)
+        return equalities(values_within(subject, value, type_))
 
-    def _subject_of(self, path: MemberPath) -> str:
-        checked = self._roles.checked
-        return next(iter(root_values(checked.ruleset, nested({path: None}), checked.root)), "")
+    def _is_rounded(self, path: MemberPath, value: Any) -> bool:
+        role = self._expected[path]
+        return role.places is not None and value is not None and self._roles.can_round(role)
+
+    def _pattern_for(self, path: MemberPath) -> str:
+        """Matches the start of what `_spelled_out` writes for that member, whatever the value."""
+        subject = re.escape(self._statements.expression(path))
+        rounded = rf"Math\.Round\({subject}, \d, MidpointRounding\.AwayFromZero\) == "
+        if path in self._plain:
+            return rounded
+        if self._grid.is_inference:
+            return rf"{re.escape(aggregate_text('any', path[0])[:-1])} where (?:.* and )?{subject}[.\[ ]"
+        return rf"{rounded}|{subject}(?:[.\[](?:{QUOTED_TEXT}|{QUOTED_NAME}|[^\s\"`])*)? == "
 
 
 def offered_formats(roles: Roles, table: LoadedTable, mapping: ColumnMapping) -> dict[MemberPath, str]:

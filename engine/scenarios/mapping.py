@@ -24,7 +24,7 @@ from engine.model.documents import RuleSet
 from engine.model.types import FactMember, FactType, ListType, MapType, Type, lineage, without_null
 from engine.model.words import one_of
 from engine.scenarios.given import row_type
-from engine.scenarios.stated import MemberPath, is_stated_whole
+from engine.scenarios.stated import MemberPath
 from engine.scenarios.table import NAME, RESULT, ScenarioColumn, ScenarioTable
 
 RoleKind: TypeAlias = Literal["undecided", "left out", "given", "expected", "fired", "not fired", "other", "facts"]
@@ -121,8 +121,10 @@ class Roles:
         return type_ if path else None
 
     def can_expect(self, path: MemberPath) -> bool:
-        member = self.table.statements.member_at(path)
-        return member is not None and (is_stated_whole(member.type) or not self.table.is_inference)
+        """Whether rule text can reach the member or the entry. In inference mode a fact goes member by member."""
+        *owners, type_ = (self.type_of(path[:length]) for length in range(len(path) + 1))
+        is_whole_fact = self.table.is_inference and isinstance(type_, FactType)
+        return type_ is not None and types.UNKNOWN not in owners and not is_whole_fact
 
     def can_round(self, role: ColumnRole) -> bool:
         type_ = self.type_of(role.path) if role.kind == "expected" and not self.table.is_inference else None
@@ -157,6 +159,8 @@ class Roles:
         remembered: dict[str, ColumnRole] = {}
         for heading in table.positions:
             if (role := _role_in(kept.get(loosely(heading), ""))) and not (is_export(table) and heading in roles):
+                if ".".join(role.path) == ".".join(meant := roles.get(heading, role).path):
+                    role = replace(role, path=meant)  # a map's key may have a point in it
                 remembered[heading] = role
                 if role.path and not (self.can_expect if role.kind == "expected" else self.type_of)(role.path):
                     remembered[heading] = replace(UNDECIDED, is_name=role.is_name)

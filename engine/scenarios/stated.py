@@ -14,11 +14,11 @@ from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, converter, stored_value
 from engine.language.checking.rulesets import Checked
 from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT, WORD, scan
-from engine.language.syntax.literals import RuleSyntaxError, read_literal, read_name, word_text
+from engine.language.syntax.literals import RuleSyntaxError, quoted_text, read_literal, read_name, word_text
 from engine.language.syntax.printer import Printer, name_text
 from engine.library.dates import span_of
 from engine.model import types
-from engine.model.types import EnumType, FactMember, FactType, ListType, Type, without_null
+from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Type, without_null
 from engine.scenarios.expectations import aggregate_text, firing_of, firing_text, value_text
 from engine.scenarios.given import row_type
 
@@ -75,6 +75,20 @@ class Statements:
             owner = member.type if isinstance(member.type, FactType) else FactType("")
         return member
 
+    def expression(self, path: MemberPath) -> str:
+        """The rule text for a member or a map's entry. In inference mode it is on the variable of `aggregate_text`."""
+        text = ""
+        type_: Type = self._row
+        for name in path:
+            if isinstance(type_, MapType):
+                text, type_ = f"{text}[{value_text(name, type_.key) or quoted_text(name)}]", type_.value
+            else:
+                assert isinstance(type_, FactType)
+                text, type_ = f"{text}.{word_text(name)}", type_.members[name].type
+        if self._is_inference:
+            return f"each{text.removeprefix(f'.{word_text(path[0])}')}"
+        return f"this{text}" if self._needs_this(path[0]) else text[1:]
+
     def read(self, expectations: Sequence[str]) -> Stated:
         stated = Stated({}, {True: {}, False: {}}, [])
         found: dict[MemberPath, list[tuple[int, _Equality]]] = {}
@@ -108,21 +122,22 @@ class Statements:
 
     def with_value(self, expectations: Sequence[str], path: MemberPath, value: Any) -> tuple[str, ...]:
         """The expectations, with this value or none for ABSENT. Raises ValueError if no rule text can state it."""
+        if self.member_at(path) is None:
+            raise ValueError(f"There is no member {'.'.join(path)}.")
         known = self.read(expectations).values
         if not self._is_inference:
             positions = known[path].positions if path in known else ()
-            start = "this." if self._needs_this(path[0]) else ""
-            return _replaced(expectations, positions, [*self._tests(start + _chain_text(path), path, value)])
+            return _replaced(expectations, positions, [*self._tests(self.expression(path), path, value)])
         # The values of a row are those of one fact, so they are stated together.
         same = {at: each for at, each in known.items() if at[0] == path[0]}
         is_apart = any(not expectations[each.positions[0]].startswith("any(") for each in same.values())
         if is_apart:
-            chain = f"{name_text(path[0])}.{_chain_text(path[1:])}"
+            chain = name_text(path[0]) + self.expression(path).removeprefix("each")
             return _replaced(
                 expectations, same[path].positions if path in same else (), [*self._tests(chain, path, value)]
             )
         values = {at: each.value for at, each in same.items()} | {path: value}
-        tests = [test for at, each in values.items() for test in self._tests(f"each.{_chain_text(at[1:])}", at, each)]
+        tests = [test for at, each in values.items() for test in self._tests(self.expression(at), at, each)]
         positions = tuple({position for each in same.values() for position in each.positions})
         return _replaced(expectations, positions, [aggregate_text("any", path[0], tests)] if tests else [])
 
@@ -187,7 +202,7 @@ class Statements:
         """The member that a chain of names reaches, its type, and the word for its size if that follows a list."""
         names = tuple(read_name(each) for each in scan(chain.removeprefix("this.")) if each.text.strip(". "))
         if (owner := self.member_at(names[:-1])) and isinstance(owner.type, ListType) and names[-1] in _SIZES:
-            return names[:-1], owner.type, names[-1]
+            return (names[:-1], owner.type, names[-1]) if is_stated_whole(owner.type) else (names, None, "")
         member = self.member_at(names)
         return names, member.type if member and is_stated_whole(member.type) else None, ""
 
@@ -195,10 +210,6 @@ class Statements:
 def is_stated_whole(type_: Type) -> bool:
     """Whether one cell can hold what is expected of a member: it is a plain value, or a list of them."""
     return isinstance(without_null(type_.item if isinstance(type_, ListType) else type_), types.Primitive | EnumType)
-
-
-def _chain_text(path: MemberPath) -> str:
-    return ".".join(map(word_text, path))
 
 
 def _whole_value(parts: list[_Equality]) -> Any:

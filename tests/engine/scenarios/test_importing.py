@@ -242,3 +242,65 @@ def test_too_many_rows_and_none_are_refused(imported, monkeypatch):
         imported(f"{CLEAN}B,Gold,3,2,6,,\n")
     with pytest.raises(FileError, match="no rows"):
         imported(CLEAN.splitlines()[0])
+
+
+RATES = """\
+ruleset "Rates"
+    mode inference
+
+fact Line
+    Size: int
+
+fact Quote
+    Base: int
+    Rates: map of decimal = {}
+    Lines: list of Line = []
+    First: Line
+
+rule "Rate"
+    if Quote.Base > 0
+    then Quote.Rates["EU"] = Quote.Base
+         Quote.Rates["St. Kitts"] = Quote.Base / 3.0
+"""
+RATES_IN_ROOT = RATES.replace("Quote.", "").replace("fact Quote", "fact this").replace("    mode inference\n", "")
+
+
+def test_a_column_can_expect_one_entry_of_a_map(csv):
+    table, kitts = "Name,Base,expect Rates.EU,expect Rates.St. Kitts\nA,1,1,0.33\n", "expect Rates.St. Kitts"
+    rounded = {kitts: ColumnRole("expected", ("Rates", "St. Kitts"), places=2)}
+    plan, ruleset = import_into(ruleset_of(RATES_IN_ROOT), csv(table), rounded)
+    assert plan.scenarios[0].expectations[0] == 'Rates["EU"] == 1'
+    assert [each.status for each in bench_of(RATES_IN_ROOT).verdict(plan.scenarios[0]).results] == ["passed"] * 2
+    assert import_into(ruleset, csv(table))[0].unchanged == 1
+    assert import_into(ruleset, csv(table.replace("1,0.33", "2,")))[0].scenarios[0].expectations == (
+        'Rates["EU"] == 2',
+    )
+
+
+def test_in_inference_mode_an_entry_is_expected_of_the_same_fact(csv):
+    table = "Name,Quote.Base,expect Quote.Base,expect Quote.Rates.EU,expect Quote.Lines\nA,1,1,1,[]\n"
+    plan, ruleset = import_into(ruleset_of(RATES), csv(table))
+    whole = 'any(each: Quote where each.Base == 1 and each.Rates["EU"] == 1 and each.Lines.Count == 0)'
+    assert whole in plan.scenarios[0].expectations
+    assert bench_of(RATES).run(plan.scenarios).passed == 1
+    assert import_into(ruleset, csv(table))[0].unchanged == 1
+    again = import_into(ruleset, csv(table.replace("1,1,1", "2,2,2")))[0].scenarios
+    assert (len(again[0].expectations), bench_of(RATES).run(again).passed) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("member", "first", "second"),
+    [
+        ("Lines", "[]", '[{"Size": 1}]'),
+        ("First", '{"Size": 1}', '{"Size": 2}'),
+        ("Rates", '{"St. Kitts": 1}', '{"EU": 1}'),
+    ],
+)
+def test_a_cell_of_json_replaces_what_it_expected_before(csv, member, first, second):
+    def table(cell):
+        return csv('Name,Base,expect {}\nA,1,"{}"\n'.format(member, cell.replace('"', '""')))
+
+    blank = ruleset_of(RATES_IN_ROOT)
+    ruleset = import_into(blank, table(first))[1]
+    assert import_into(ruleset, table(first))[0].unchanged == 1
+    assert import_into(ruleset, table(second))[0].scenarios == import_into(blank, table(second))[0].scenarios
