@@ -25,10 +25,10 @@ from composer.widgets.layouts import boxed, column, row
 from composer.widgets.painting import badge_size, paint_badge
 from composer.widgets.panel import Panel
 from composer.wording import MODES, ruleset_title
-from engine.model.words import shortened
+from engine.model.words import counted, shortened
 
 _READ_ONLY = "Read-only: {}. Changes to test facts are not kept."
-_RECOVERED = "Recovered after a crash. These edits are not saved yet."
+_RECOVERED = "Recovered after a crash{}. These edits are not saved yet."
 
 _LONGEST_VERSION = 16
 _MOST_LISTED = 15  # rulesets of a file; the Files tab has them all
@@ -97,7 +97,9 @@ class DocumentNotice(Panel):
         super().__init__(context)
         self._words = named(ElidedLabel(), "Notice")
         self._edit, self._save = action_button(context.actions["copy_minor"]), action_button(context.actions["save"])
-        notice = row(self._words, self._edit, self._save, margins=(10, 1, 10, 1), spacing=10, grow=[self._words])
+        self._save_all = action_button(context.actions["save_all"])
+        parts = self._words, self._edit, self._save, self._save_all
+        notice = row(*parts, margins=(10, 1, 10, 1), spacing=10, grow=[self._words])
         self.setLayout(column(boxed(notice, "question"), margins=(14, 6, 14, 0)))
         self._workspace.changed.connect(self._refresh)
 
@@ -105,9 +107,12 @@ class DocumentNotice(Panel):
         document = self._workspace.document
         self.setVisible(document.is_read_only or (document.is_recovered and document.has_unsaved_work))
         stored = document.version
-        self._words.say(_READ_ONLY.format(stored.state) if stored and document.is_read_only else _RECOVERED)
+        others = sum(each.is_recovered and each is not document for each in self._workspace.open_documents)
+        recovered = _RECOVERED.format(f", with {counted(others, 'other file')}" if others else "")
+        self._words.say(_READ_ONLY.format(stored.state) if stored and document.is_read_only else recovered)
         self._edit.setVisible(document.is_read_only)
-        self._save.setVisible(not document.is_read_only)
+        self._save.setVisible(not document.is_read_only and not others)
+        self._save_all.setVisible(not document.is_read_only and bool(others))  # they may share a rename
 
 
 class RulesetMode(Panel):

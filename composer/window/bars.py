@@ -249,6 +249,8 @@ def _file_words(workspace: Workspace) -> str:
         return "✕ Edits in the Text tab are not used or saved"
     if document.is_modified:
         return "Unsaved changes"
+    if document.file and (others := sum(each.is_modified for each in workspace.open_documents)):
+        return f"{counted(others, 'other file')} unsaved"
     if rules.version:
         return "Read-only" if rules.is_read_only else "Saved in the repository"
     return "Saved" if document.file else "Not saved to a file"

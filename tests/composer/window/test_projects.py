@@ -11,7 +11,7 @@ from composer.document.user_data import recent_files
 from composer.window.main_window import MainWindow
 from engine.analysis.comparison import compare
 from engine.formats.saving import ruleset_text
-from tests.composer.analyst import LEFT
+from tests.composer.analyst import LEFT, Analyst
 from tests.composer.forms import filling
 from tests.composer.recovery import kept
 from tests.composer.text_tab import put_cursor
@@ -179,4 +179,11 @@ def test_after_a_crash_the_document_that_was_last_edited_is_in_view(project):
     workspace = window.context.workspace
     assert [each.name[0] for each in workspace.open_documents] == [*"askp"]
     assert workspace.in_view.name == "pricing.ruleset"
+    window.show()
+    later = Analyst(window, project.qtbot)
+    later.settle()
+    assert "with 3 other files" in later.reads("Notice") and later.all("Save all")
+    later.press("Ctrl+S")
+    assert later.reads("State of the file") == "3 other files unsaved"
+    window.hide()
     window.deleteLater()
