@@ -106,10 +106,13 @@ class Renaming:
 
     @property
     def stranded(self) -> int:
-        """How many uses are left out although what they name gets the new name."""
+        """How many uses are left out although what they name, or a vocabulary that relies on it, is renamed."""
+        changed = {each.section for each in self.groups if self.count([each])}
 
         def is_renamed(group: SymbolUses) -> bool:
             rules = group.leader or group
+            if changed.intersection(group.vocabularies):
+                return True
             if rules in self._left_out and rules.found[0].is_definition:
                 return self.is_chosen(rules, 0) and not (group.leader and group.doubt and not rules.doubt)
             return group not in self.remarks or bool(self.count([group]))

@@ -43,6 +43,7 @@ class SymbolUses:
     found: list[TextOccurrence]
     doubt: str = ""  # why it may be something else, so that only the user can say
     closed_vocabulary: str = ""  # one that has the symbol too, and cannot be changed here
+    vocabularies: tuple[Section, ...] = ()  # the open ones that it uses, and that have the symbol too
     leader: SymbolUses | None = None  # for a flow, the rules that it calls
     passes_facts_on: bool = False  # a flow that gives those rules facts whose names it does not hold
 
@@ -218,6 +219,7 @@ class _Search:
                 if uses.found and uses.closed_vocabulary:
                     user.closed_vocabulary = uses.closed_vocabulary
                 elif uses.found and uses.section != self._home:
+                    user.vocabularies += (uses.section,)
                     found.setdefault(uses.section, replace(uses, doubt=user.doubt))
         return [*found.values()]
 

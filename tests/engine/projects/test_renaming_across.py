@@ -77,6 +77,12 @@ def test_files_and_places_are_left_out_or_taken_in(files):
     assert renaming.stranded == 4
 
 
+def test_a_file_that_is_left_out_is_stranded_if_its_vocabulary_changes(files):
+    renaming = prepared(files, TOTAL)
+    renaming.switch_groups([group(renaming, "sales.ruleset")])
+    assert renaming.stranded == 2
+
+
 def test_types_of_other_classes_are_not_even_listed(tmp_path):
     bound = {f"{each}.ruleset": AUDIT.replace("fact Order\n", f'fact Order\n    clr "{each}.Order"\n') for each in "ab"}
     renaming = prepared(project_files(write_project(tmp_path, bound)), TOTAL, "a.ruleset")
