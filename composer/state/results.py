@@ -128,13 +128,17 @@ def _run(
             outcome = outcome_of(checked, read(checked), answers, _LONGEST_RUN, source())
     except RuleError as error:
         outcome = RunOutcome(error=error, has_started=False)
-    earlier = _changed(before.outcome.values or (), outcome.values or ()) if before else {}
+    earlier = _changed(before, outcome.values or (), checked) if before else {}
     return RunResults(checked, outcome, earlier, time.monotonic() - start)
 
 
-def _changed(old: Sequence[FinalValue], new: Sequence[FinalValue]) -> dict[Path, Any]:
+def _changed(before: RunResults, new: Sequence[FinalValue], checked: Checked) -> dict[Path, Any]:
     from engine.debugging.changes import changes_between
 
-    values = {each.path: each.value for each in old}
-    pairs = ((each, values.get(each.path, each.start)) for each in paced(new))
+    def is_new(each: FinalValue) -> bool:
+        """A member that was just renamed or declared had no value under this name."""
+        return each.path not in values and bool(each.place(checked).member) and not each.place(before.checked).member
+
+    values = {each.path: each.value for each in before.outcome.values or ()}
+    pairs = ((each, values.get(each.path, each.start)) for each in paced(new) if not is_new(each))
     return {each.path: was for each, was in pairs if any(changes_between(was, each.value))}

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit
 
 from engine.facts.json_codec import parse_facts
 from tests.composer.debugging import FACTS, answer, pills
+from tests.composer.text_tab import put_cursor
 
 GIVEN, CAUSE = "Test facts", "Why there are no results"
 MOTOR = """format 2
@@ -90,6 +91,15 @@ def motor(analyst):
     analyst.open_text("motor.ruleset", MOTOR)
     results(analyst)
     return analyst
+
+
+def test_a_result_that_is_only_renamed_has_no_former_value(motor):
+    motor.select("Premium")
+    put_cursor(motor.find("Then"), "Prem")
+    with motor.answering("Price"):
+        motor.press("Shift+F2")
+    assert results(motor)[0] == ("Price", "£582.49")
+    assert not motor.window.context.results.latest.earlier
 
 
 def test_results_follow_each_edit_without_the_debugger(motor):
