@@ -67,6 +67,8 @@ class RuleCommands(Commands):
         empty = empty_among({*outline.folders, *(moved_path(each, copies) for each in outline.folders)}, ruleset)
         self._workspace.edit_ruleset("duplication", ruleset, replace(selection, empty_folders=empty))
         self._workspace.reveal(Spot.NAME if len(keys) == 1 and not copies else Spot.RULES)
+        if copies and keys:
+            self._announce(f"Duplicated {counted(len(keys), 'rule')}. Copies run too, unless they are switched off.")
 
     def delete(self) -> None:
         folders = self._folders.selected
