@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from engine.assistance.search import Passage, TextOccurrence, edited, occurrences, of_term, term_words
+from engine.assistance.search import Passage, TextOccurrence, edited, occurrences, term_words
 from engine.assistance.snippets import Snippet
 from engine.assistance.symbols import Symbol, fact_labels, ruleset_symbol
 from engine.background import paced
@@ -26,18 +26,6 @@ from engine.model.documents import FactDeclaration, MemberDeclaration, RuleSet, 
 from engine.model.errors import RuleError
 from engine.model.syntax import Action, Span, wording_key
 from engine.model.types import EnumType, FactType, ListType, lineage
-
-
-def why_not_renamable(checked: Checked, symbol: Symbol) -> str:
-    """Why the symbol cannot be renamed here, or nothing."""
-    scope, ruleset = checked.scope, checked.ruleset
-    own = (*ruleset.terms, *ruleset.value_sets)
-    shared = [each for each in scope.terms.visible.values() if each not in own]
-    values = scope.terms.value_sets.get(symbol.name) if symbol.kind == "type" else None
-    texts = (passage for each in shared for passage in of_term(("terms", 0), each, Printer(ruleset)))
-    if occurrences(checked, symbol, texts) or (values and values not in own):
-        return "It is part of a shared vocabulary, on which other rulesets may depend. Edit it in the vocabulary."
-    return why_bound(checked, symbol)
 
 
 def why_bound(checked: Checked, symbol: Symbol) -> str:
@@ -83,15 +71,8 @@ def name_problem(checked: Checked, symbol: Symbol, new: str) -> str:
     return f"The name “{new}” is taken. Choose another." if new != symbol.name and new in taken else ""
 
 
-def renamed(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence] | None = None) -> RuleSet:
-    """The ruleset with a symbol renamed in the `chosen` occurrences, or else in all. Raises RuleError."""
-    if fault := why_not_renamable(checked, symbol) or name_problem(checked, symbol, new):
-        raise RuleError(f"{symbol.name} cannot be renamed. {fault}")
-    return with_new_name(checked, symbol, new, occurrences(checked, symbol) if chosen is None else chosen)
-
-
 def with_new_name(checked: Checked, symbol: Symbol, new: str, chosen: Iterable[TextOccurrence]) -> RuleSet:
-    """As `renamed`, for a caller that knows that the name will do, and that sees to the vocabularies."""
+    """The ruleset with a symbol renamed in the `chosen` occurrences. The caller has checked that the name will do."""
     ruleset = respelled(checked, symbol, new, chosen)
     if not (fact := _fact(checked, symbol)) or new == symbol.name:
         return ruleset

@@ -183,13 +183,11 @@ class ScenarioRunner:
         """Runs the rules on a scenario's facts. Raises RuleError."""
         return self._compiled(scenario.answers).run(self.given(scenario), cancel)
 
-    def run(
-        self, scenarios: Iterable[Scenario], cancel: Cancel | None = None, *, keeps_outcomes: bool = False
-    ) -> ScenarioReport:
+    def run(self, scenarios: Iterable[Scenario], cancel: Cancel | None = None) -> ScenarioReport:
         """Judges each scenario. A sample expects nothing, and is only counted. Raises only when it is cancelled."""
         every = [*scenarios]
         tests = paced(each for each in every if each.expectations)
-        verdicts = [self.verdict(each, cancel, keeps_outcome=keeps_outcomes) for each in tests]
+        verdicts = [self.verdict(each, cancel) for each in tests]
         return ScenarioReport.of(self.checked.ruleset, verdicts, len(every) - len(verdicts))
 
     def verdict(

@@ -19,10 +19,10 @@ from PySide6.QtWidgets import QApplication
 
 from composer.widgets import theme
 from composer.window.main_window import MainWindow
-from engine.assistance.refactoring import renamed
 from engine.assistance.symbols import Symbol
 from engine.model.process import allow_collector_pauses
 from tests.composer.analyst import TREE, Analyst
+from tests.engine.assistance.one_ruleset import renamed
 from tests.support import DATA
 
 SIZES = (20, 10_000)

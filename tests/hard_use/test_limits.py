@@ -7,10 +7,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from openpyxl import Workbook
 
-from engine.assistance.refactoring import renamed
 from engine.assistance.symbols import member_symbol
 from engine.formats.files import read_bytes
 from engine.language.checking.rulesets import check
+from tests.engine.assistance.one_ruleset import renamed
 from tests.hard_use.child import endings
 from tests.support import load, rule
 

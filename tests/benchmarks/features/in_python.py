@@ -56,8 +56,8 @@ def time_complete():
 
 
 def time_rename():
-    from engine.assistance.refactoring import renamed
     from engine.assistance.symbols import Symbol
+    from tests.engine.assistance.one_ruleset import renamed
 
     checked = _checked()
     return lambda: "Line" in renamed(checked, Symbol("member", "Amount", "Policy"), "Line").rules[0].condition.text

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from engine.assistance.condition_builder import condition_text, field_choices, read_group
-from engine.assistance.refactoring import renamed, why_not_renamable
+from engine.assistance.refactoring import why_bound
 from engine.assistance.search import occurrences
 from engine.assistance.snippets import Snippet
 from engine.assistance.symbols import fact_labels, member_symbol
@@ -15,6 +15,7 @@ from engine.language.checking.rulesets import check
 from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import Printer
 from engine.model.errors import FileError
+from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.formats.brl import test_corpus
 from tests.engine.formats.wf import test_real_files
 
@@ -32,7 +33,7 @@ def test_a_renamed_member_leaves_the_rules_as_sound_as_they_were(path):
         members = (
             member_symbol(checked.scope, fact, name) for fact in fact_labels(checked.scope) for name in fact.members
         )
-        for symbol in [each for each in members if not why_not_renamable(checked, each)][:3]:
+        for symbol in [each for each in members if not why_bound(checked, each)][:3]:
             result = replace(document, rulesets=(renamed(checked, symbol, "Zebra"), *document.rulesets[1:]))
             saved = read_bytes(document_bytes(result, path.suffix, keep_drafts=True), path.name)
             assert "Zebra" in ruleset_text(result)

@@ -5,14 +5,15 @@ from importlib.resources import files
 import pytest
 
 import engine
-from engine.assistance.refactoring import name_problem, renamed
-from engine.assistance.search import definition, find_text, occurrences, replaced
+from engine.assistance.refactoring import name_problem
+from engine.assistance.search import definition, find_text, replaced
 from engine.assistance.symbols import Symbol
 from engine.facts.json_codec import parse_facts
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.checking.rulesets import check
+from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.assistance.shop import LOANS, SHOP, checked, read
 
 TOTAL = Symbol("member", "Total", "Order")
@@ -21,7 +22,7 @@ TOTAL = Symbol("member", "Total", "Order")
 def text_after(symbol, new, source=SHOP, keep=lambda each: True):
     document = read(source)
     found = check(document.rulesets[0])
-    ruleset = renamed(found, symbol, new, filter(keep, occurrences(found, symbol)))
+    ruleset = renamed(found, symbol, new, keep)
     return ruleset_text(replace(document, rulesets=(ruleset,)))
 
 

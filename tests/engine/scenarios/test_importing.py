@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 from openpyxl import Workbook
 
-from engine.assistance.refactoring import renamed
 from engine.assistance.symbols import Symbol, fact_labels
 from engine.facts.tabular.dialect import AmbiguityError, Dialect
 from engine.formats.files import read_bytes
@@ -15,7 +14,8 @@ from engine.model.errors import FileError, RuleError
 from engine.scenarios import importing
 from engine.scenarios.cells import CellsError
 from engine.scenarios.importing import differences, offered_formats, scenario_table
-from engine.scenarios.mapping import LEFT_OUT, ColumnRole, Roles, remembered_dialect, with_mapping_renamed
+from engine.scenarios.mapping import LEFT_OUT, ColumnRole, Roles, remembered_dialect
+from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of
 from tests.engine.scenarios.sheets import MOTOR, QUOTE_HEADINGS, QUOTES, import_into, write_quotes
 
@@ -168,7 +168,7 @@ def test_a_mapping_follows_a_renamed_member_or_else_asks(tmp_path):
     checked = check(import_into(ruleset_of(MOTOR), path)[1])
     symbol = Symbol("member", "Premium", fact_labels(checked.scope)[checked.root])
     ruleset = renamed(checked, symbol, "Cost")
-    assert proposed(with_mapping_renamed(checked, ruleset, symbol, "Cost"), path)[0][PREMIUM] == "expected Cost"
+    assert proposed(ruleset, path)[0][PREMIUM] == "expected Cost"
     mapping, notes = proposed(replace(ruleset, details=checked.ruleset.details), path)
     assert (mapping[PREMIUM], "“Expected: Premium”" in notes[PREMIUM]) == ("undecided", True)
 

@@ -192,7 +192,7 @@ def run_again(cache, text, scenarios):
     """How many had to run. Whatever was kept must be what a whole run gives."""
     due, runner = [0], bench_of(text)
     report, _ = cache.run(runner, scenarios, progress=lambda done, total: due.append(total))
-    whole = runner.run(scenarios, keeps_outcomes=True)
+    whole, _ = ResultCache().run(runner, scenarios)
     assert [replace(each, seconds=0) for each in report.verdicts] == [replace(e, seconds=0) for e in whole.verdicts]
     assert report.coverage == whole.coverage
     return due[-1]

@@ -13,7 +13,6 @@ from textwrap import dedent
 import pytest
 
 import engine
-from engine.assistance.refactoring import renamed
 from engine.assistance.symbols import member_symbol
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
@@ -22,6 +21,7 @@ from engine.formats.wf.dotnet_classes import with_answers
 from engine.language.checking.rulesets import check
 from engine.language.syntax.printer import Printer
 from engine.model.errors import CheckError, RunError
+from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.formats.samples import (
     assignment,
     binary,
