@@ -15,8 +15,7 @@ from engine.debugging.changes import Items, value_words
 from engine.facts.blank import blank_facts
 from engine.facts.display import display_text, is_rounded
 from engine.facts.json_codec import json_text, parse_json
-from engine.facts.tabular.cells import cell_reader, date_readings
-from engine.facts.tabular.dialect import Dialect
+from engine.facts.tabular.cells import cell_reader, column_dialect, date_readings
 from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import is_near_miss
@@ -195,7 +194,9 @@ class FactNode:
         if self.type in (*types.NUMBERS, types.TIMESPAN, types.BOOL):
             # Under a format such as 0"%", the sign is only a word, and 5% is 5.
             typed = text.strip().removesuffix("%" * ("%" in self.shown and not self._is_percentage))
-            dialect = Dialect(decimal="point" if QLocale.system().decimalPoint() == "." else "")
+            dialect = column_dialect([typed])  # 99,90 has one reading, wherever it is typed
+            if not dialect.decimal and QLocale.system().decimalPoint() == ".":
+                dialect = replace(dialect, decimal="point")
             with suppress(ValueError):
                 return parse_json(json_text(cell_reader(self.type, dialect)(typed)))
         return text

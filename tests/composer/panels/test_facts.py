@@ -28,12 +28,14 @@ def test_a_decimal_keeps_its_digits_and_digits_stay_text(pricing):
     enter(pricing, "Price", "19.90\n")
     enter(pricing, "Region", "007\n")
     assert (str(given(pricing)["Price"]), given(pricing)["Region"]) == ("19.90", "007")
+    enter(pricing, "Price", "1.299,50 €\n")
+    assert str(given(pricing)["Price"]) == "1299.50"
 
 
 def test_running_commits_the_open_value(pricing):
     enter(pricing, "Quantity", "2")
     pricing.press("F5")
-    assert ("Subtotal", "600") in pricing.rows("Facts at this step")
+    assert ("Subtotal", "$600.00") in pricing.rows("Facts at this step")
 
 
 def test_a_bad_value_shows_beside_its_member_and_stops_the_run(pricing):
@@ -86,7 +88,7 @@ def test_sets_are_loaded_renamed_chosen_and_deleted(pricing, tmp_path):
     with pricing.answering(tmp_path / "bulk.json"):
         pricing.command("load test facts")
     assert pricing.find("Set of test facts").currentText() == "bulk"
-    assert ("Price", "0.10") in pricing.rows("Test facts")
+    assert ("Price", "$0.10") in pricing.rows("Test facts")
     with pricing.answering("Wholesale"):
         pricing.command("rename test facts")
     pricing.press("Ctrl+L", "Home", "Return")

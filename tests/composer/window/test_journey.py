@@ -44,7 +44,7 @@ def test_open_edit_reprioritise_step_and_export(analyst, tmp_path):
 @pytest.mark.parametrize(
     ("sample", "expected"),
     [
-        ("Order pricing", ("Total", "11167.50")),
+        ("Order pricing", ("Total", "$11,167.50")),
         ("Parcel packing", ("Service", "Careful")),
         ("Expense claims", ("approver", "Manager")),
     ],
@@ -64,7 +64,7 @@ def test_a_sample_is_clean_runs_and_exports(analyst, tmp_path, sample, expected)
         analyst.press("Ctrl+E")
     rules = engine.load(tmp_path / "out.rules")
     facts = rules.conformed(parse_facts(analyst.workspace.ruleset.scenarios[0].given))
-    assert str(rules.run(facts).facts[expected[0]]) == expected[1].strip('"')
+    assert str(rules.run(facts).facts[expected[0]]) == expected[1].lstrip("$").replace(",", "")
 
 
 def test_from_an_empty_window_to_a_run_with_the_keyboard_alone(analyst):

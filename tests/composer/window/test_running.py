@@ -18,11 +18,11 @@ def test_stepping_shows_the_agenda_and_what_changed(pricing):
         "▸ Total priority 50",
         "woken by “Volume discount” in step 3, through Discount",
     )
-    assert ("Discount", "0.05 was 0") in pricing.rows("Facts at this step")
+    assert ("Discount", "5% was 0%") in pricing.rows("Facts at this step")
     assert pricing.column(RULES, 4)[:6] == ["✓ fired", "▸ next", "✓ fired", "waiting", "waiting", "off"]
     assert pricing.workspace.item.name == "Volume discount"
     pricing.press("F9")
-    assert ("Discount", "0") in pricing.rows("Facts at this step")
+    assert ("Discount", "0%") in pricing.rows("Facts at this step")
     pricing.press("F8")
     assert pricing.column(RULES, 4)[:5] == ["✓ fired", "✓ fired ×4", "✓ fired", "✓ fired", "✓ fired"]
     pricing.press("Shift+F5")
@@ -40,7 +40,7 @@ def test_the_slider_the_cards_and_the_trace_move_through_the_run(pricing):
         "5",
         "Gold bonus",
         "✓ true",
-        "Discount 0.05 → 0.07, Review no → yes",
+        "Discount 5% → 7%, Review no → yes",
         "woke Total",
     )
 

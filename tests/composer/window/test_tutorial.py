@@ -19,7 +19,7 @@ def test_following_a_run(pricing):
     assert pricing.column("Agenda", 0)[0].lstrip("▸ ").startswith("Total")
     pricing.press("F8")
     pricing.click_row(FACTS, "Total")
-    pricing.until(lambda: pricing.reads("Question") == "Why is Total 11167.50?")
+    pricing.until(lambda: pricing.reads("Question") == "Why is Total $11,167.50?")
     pricing.select("Winter coupon")
     pricing.press("F6")
     pricing.until(lambda: "switched off" in str(pricing.rows("Answer")))
