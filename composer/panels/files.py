@@ -152,7 +152,8 @@ class FilesPanel(Panel):
         listed = [*filter(is_listed, workspace.documents)]
         documents = [each for each in workspace.open_documents if each not in listed]
         selection = workspace.in_view, document.selection.ruleset, document.selection.vocabulary
-        basis, stored = (project, selection, [*map(_outline, documents)]), self._stored.rows()
+        edited = [each for each in listed if each.has_unsaved_work]
+        basis, stored = (project, selection, edited, [*map(_outline, documents)]), self._stored.rows()
         if (basis, stored) != self._basis:
             self._basis = basis, stored
             self._tree.rows.show([*self._file_rows(documents), *stored])

@@ -56,7 +56,7 @@ def test_from_a_csv_sample_to_an_exported_ruleset_with_a_term_a_rule_and_a_table
 
     analyst.press("F5")
     shown = {name: value.split()[0] for name, value in analyst.rows("Facts at this step") if value}
-    assert (shown["OrderNo"], shown["Discount"], shown["Shipping"]) == ('"00417"', "0.05", "7.50")
+    assert (shown["OrderNo"], shown["Discount"], shown["Shipping"]) == ("00417", "0.05", "7.50")
 
     with analyst.answering(tmp_path / "orders.rules"):
         analyst.press("Ctrl+E")
