@@ -156,7 +156,10 @@ class FileCommands(Commands):
     def save_all(self) -> None:
         edited = [each for each in self._workspace.open_documents if each.is_modified]
         self._save_each(edited)
-        self._announce(f"Saved {counted(len(edited), 'file')}." if edited else "Everything is saved already.")
+        said = [f"Saved {counted(len(edited), 'file')}."] if edited else []
+        if typed := [each.name for each in self._workspace.documents if each.unread_text]:
+            said.append(f"Edits in the Text tab cannot be saved until they are mended: {listing(typed, 3)}.")
+        self._announce(" ".join(said) or "Everything is saved already.")
 
     def _save_each(self, documents: Sequence[AnyDocument]) -> None:
         """Saves them all. One that needs a question comes into view for it, and stays there after Cancel."""

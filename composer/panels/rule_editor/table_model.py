@@ -4,15 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from PySide6.QtCore import (
-    QAbstractTableModel,
-    Qt,
-)
+from PySide6.QtCore import QAbstractTableModel, Qt
 
 from composer.state.grid import Grid
-from composer.widgets.controls import (
-    tooltip,
-)
+from composer.widgets.controls import tooltip
 from composer.widgets.item_views import TOP, Cell, Index
 from composer.wording import SEVERITY_SIGNS, type_words
 from engine.language.syntax.cells import BLANKS

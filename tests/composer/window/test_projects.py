@@ -150,6 +150,17 @@ def test_a_dropped_folder_opens_and_a_file_that_was_closed_stays_in_sight(analys
     assert "4 files" in said[0] and not analyst.window.isVisible()
 
 
+def test_save_all_names_a_file_whose_text_cannot_be_saved(project):
+    project.click_row(FILES_PANEL, "audit.ruleset")
+    project.press("Ctrl+3")
+    project.until(lambda: "Total" in project.find("Text of the document").toPlainText())
+    project.press("Ctrl+Home")
+    project.type("format 99\n")
+    project.click_row(FILES_PANEL, "sales.ruleset")
+    project.press("Ctrl+Alt+S")
+    assert project.window.statusBar().currentMessage().endswith("until they are mended: audit.ruleset.")
+
+
 def test_rewording_a_term_in_its_vocabulary_reaches_the_files_that_use_it(project):
     def reword(form):
         form.fill("Wording", "it is huge")
