@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from engine.background import paced
@@ -26,6 +27,7 @@ from engine.model.types import without_null
 from engine.model.words import first_lines, free_name, shortened
 from engine.scenarios.given import named_file, row_type
 from engine.scenarios.running import ScenarioResult
+from engine.scenarios.stated import as_compared
 from engine.scenarios.table import NAME, ScenarioColumn, ScenarioTable, facts_of_type, key_in
 
 OWN_DIALECT = Dialect(decimal="point")  # of `editable_text`
@@ -225,7 +227,10 @@ def _with_cell(
     if repr(value) == repr(table.value(scenario, column)):
         return scenario
     if column.kind == "expected":
-        return replace(scenario, expectations=statements.with_value(expected, column.path, value))
+        places = table.places(scenario, column.path)
+        if isinstance(value, float | Decimal) and as_compared("", value, places)[1] != Decimal(str(value)):
+            places = None  # every digit that was typed is meant
+        return replace(scenario, expectations=statements.with_value(expected, column.path, value, places))
     return replace(scenario, given=with_given(table, scenario.given, column.path, value))
 
 

@@ -38,7 +38,8 @@ _EXACT_NUMBERS = (types.DECIMAL, *types.WHOLE_NUMBERS)
 
 _FIRING = re.compile(r'\s*(?P<negation>not\s+)?fired\s*(?P<name>"(?:[^"\\]|\\.)*")\s*(#.*)?', re.DOTALL)
 _STATEMENT = re.compile(
-    r'(?P<path>[\w.\[\]]+) == (?:(?P<number>-?[0-9]{1,14}(?P<fraction>\.[0-9]{1,14})?)|"(?P<text>[^"\\\n]*)")'
+    r"(?P<path>[\w.\[\]]+|Math\.Round\([\w.]+, [0-9], MidpointRounding\.AwayFromZero\))"
+    r' == (?:(?P<number>-?[0-9]{1,14}(?P<fraction>\.[0-9]{1,14})?)|"(?P<text>[^"\\\n]*)")'
 )
 _MOST_VALUES = 5
 

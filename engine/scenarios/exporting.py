@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, time
@@ -102,10 +103,15 @@ class _Export:
         self._of_kind = cache(lambda kind: [each for each in self.table.columns if each.kind == kind])
         self._reader = cache(self._reader_of)
         self._plain_cell = lru_cache(8192, typed=True)(self._exact)
+        # A heading tells the rounding that most of its column has. Any other goes among the other expectations.
+        stated = (self.table.stated(each.expectations).values for each in paced(scenarios))
+        usual = Counter((path, each.places) for values in stated for path, each in values.items())
+        self._places = dict(key for key, _ in reversed(usual.most_common()))
 
     def heading(self, column: ScenarioColumn) -> str:
         if column.kind == "given" or column.kind == "expected":
-            return self._roles.heading_for(ColumnRole(column.kind, column.path))
+            places = self._places.get(column.path) if column.kind == "expected" else None
+            return self._roles.heading_for(ColumnRole(column.kind, column.path, places=places))
         return self._roles.heading_for(ColumnRole("facts")) if column == _FACTS else column.heading
 
     def failed(self, scenario: Scenario, result: ScenarioResult) -> list[ScenarioColumn]:
@@ -136,7 +142,9 @@ class _Export:
         found = {
             each: self._cell(each, values[each.path].value) for each in self._of_kind("expected") if each.path in values
         }
-        others.update(at for column, each in found.items() if each is ABSENT for at in values[column.path].positions)
+        for column, cell in found.items():
+            if cell is ABSENT or values[column.path].places != self._places[column.path]:
+                others.update(values[column.path].positions)
         cells |= {column: each for column, each in found.items() if others.isdisjoint(values[column.path].positions)}
         for column in (*self._of_kind("fired"), *self._of_kind("not fired")):
             firings = stated.firings[column.kind == "fired"]

@@ -11,7 +11,8 @@ from engine.facts.loaded_tables import LoadedTable
 from engine.model import types
 from engine.model.words import counted, listing
 from engine.scenarios.mapping import ColumnMapping, ColumnRole, Roles
-from engine.scenarios.sheet_rows import SheetRow, rounded_as_shown
+from engine.scenarios.sheet_rows import SheetRow
+from engine.scenarios.stated import rounded_as_shown
 
 _DECIMALS = re.compile(r"[0#](?:\.([0#]+))?(?![0#,.])")
 _NAMED = 3

@@ -25,8 +25,8 @@ from engine.scenarios.expectations import aggregate_text, equalities, values_wit
 from engine.scenarios.import_warnings import about_columns, about_digits, about_expectations, about_names
 from engine.scenarios.mapping import ColumnMapping, Roles, is_export, open_questions
 from engine.scenarios.sheet_cells import is_same
-from engine.scenarios.sheet_rows import RowReader, SheetRow, nested, rounded_as_shown
-from engine.scenarios.stated import MemberPath, is_stated_whole
+from engine.scenarios.sheet_rows import RowReader, SheetRow, nested
+from engine.scenarios.stated import MemberPath, StatedValue, as_compared, is_stated_whole
 from engine.scenarios.table import ScenarioTable
 
 MOST_SCENARIOS = 50_000
@@ -97,7 +97,14 @@ class _Import:
         self._expected = {each.path: each for each in mapping.values() if each.kind == "expected"}
         members = ((path, self._statements.member_at(path)) for path in self._expected)
         self._plain = [path for path, each in members if each and is_stated_whole(each.type)]  # as in the grid's cells
-        self._is_spelled_out = re.compile("|".join(map(self._pattern_for, self._expected)) or "(?!)").match
+        patterns = (self._pattern_for(each) for each in self._expected if each not in self._plain)
+        self._is_spelled_out = re.compile("|".join(patterns) or "(?!)").match
+        self._rounding = {path: each.places for path, each in self._expected.items() if roles.can_round(each)}
+        # A ruleset that was started from this table has a member for each column, even for what is expected.
+        named = ((roles.member_named(heading), each) for heading, each in mapping.items() if each.kind == "expected")
+        self._answers = {
+            path: each.path for path, each in named if path and path not in self._inputs and not roles.is_input(path)
+        }
 
     def plan(self) -> ImportPlan:
         rows, old = [*self._reader.rows()], self._roles.checked.ruleset.scenarios
@@ -203,6 +210,11 @@ class _Import:
         elif scenario.given == "{}":
             return json_text(nested(values))
         given = scenario.given
+        for path, expected in () if scenario.expectations else self._answers.items():
+            # A sample that was given its own answer would pass even if no rule worked that out.
+            value = self._grid.value(scenario, self._grid.column("given", path))
+            if value is not ABSENT and is_same(value, row.expected[expected]):
+                given = with_given(self._grid, given, path, ABSENT)
         for path, value in values.items():
             if not is_same(self._grid.value(scenario, self._inputs[path]), value):
                 if cause := why_fixed(self._grid, scenario, self._inputs[path]):
@@ -228,17 +240,19 @@ class _Import:
         start = () if self._grid.is_inference and not stated.values else new
         written = start
         for path in self._plain:
-            value = ABSENT if self._is_rounded(path, row.expected[path]) else row.expected[path]
-            if not is_same(stated.values[path].value if path in stated.values else ABSENT, value):
-                written = statements.with_value(written, path, value)
+            value, known = row.expected[path], stated.values.get(path, StatedValue(ABSENT, ()))
+            places = None if value is ABSENT or value is None else self._rounding.get(path)
+            rounded = as_compared("", value, places)[1]
+            if known.places != places or not is_same(as_compared("", known.value, places)[1], rounded):
+                written = statements.with_value(written, path, value, places)
         # In working memory, what a row says of one fact may stand beside what is expected of others.
         new = written if start is new else (*new, *(each for each in written if each not in new))
         return (*new, *(Counter(others) - Counter(new)).elements()) if others else new
 
     def _spelled_out(self, row: SheetRow) -> list[str]:
-        """The expectations that no cell of the grid can state: of a rounded number, a map or its entry, or facts."""
+        """The expectations that no cell of the grid can state: of a map or its entry, or of facts."""
         paths = [path for path, value in row.expected.items() if value is not ABSENT]
-        own = [each for each in paths if each not in self._plain or self._is_rounded(each, row.expected[each])]
+        own = [each for each in paths if each not in self._plain]
         if not self._grid.is_inference:
             return [test for each in own for test in self._tests(each, row.expected[each])]
         # All that a row expects of a type is about one fact.
@@ -249,22 +263,13 @@ class _Import:
         return [aggregate_text("any", name, each) for name, each in tests.items()]
 
     def _tests(self, path: MemberPath, value: Any) -> list[str]:
-        subject, type_ = self._statements.expression(path), self._roles.type_of(path) or types.VOID
-        if (places := self._expected[path].places) is not None and self._is_rounded(path, value):
-            subject = f"Math.Round({subject}, {places}, MidpointRounding.AwayFromZero)"
-            value = rounded_as_shown(value, places)
-        return equalities(values_within(subject, value, type_))
-
-    def _is_rounded(self, path: MemberPath, value: Any) -> bool:
-        role = self._expected[path]
-        return role.places is not None and value is not None and self._roles.can_round(role)
+        subject, value = as_compared(self._statements.expression(path), value, self._rounding.get(path))
+        return equalities(values_within(subject, value, self._roles.type_of(path) or types.VOID))
 
     def _pattern_for(self, path: MemberPath) -> str:
         """Matches the start of what `_spelled_out` writes for that member, whatever the value."""
         subject = re.escape(self._statements.expression(path))
         rounded = rf"Math\.Round\({subject}, \d, MidpointRounding\.AwayFromZero\) == "
-        if path in self._plain:
-            return rounded
         if self._grid.is_inference:
             return rf"{re.escape(aggregate_text('any', path[0])[:-1])} where (?:.* and )?{subject}[.\[ ]"
         return rf"{rounded}|{subject}(?:[.\[](?:{QUOTED_TEXT}|{QUOTED_NAME}|[^\s\"`])*)? == "
@@ -292,6 +297,8 @@ def differences(roles: Roles, change: ScenarioChange) -> list[str]:
             if texts[0] == texts[1]:  # the format hides it
                 texts = [table.text(each, replace(column, shown="")) for each in (old, new)]
             found.append(f"{column.heading}: {texts[0] or 'blank'} → {texts[1] or 'blank'}")
+        elif column.kind == "expected" and table.places(old, column.path) != (places := table.places(new, column.path)):
+            found.append(f"{column.heading} is now compared {'exactly' if places is None else 'rounded'}")
     return found
 
 

@@ -24,7 +24,7 @@ from engine.model.documents import RuleSet
 from engine.model.types import FactMember, FactType, ListType, MapType, Type, lineage, without_null
 from engine.model.words import one_of
 from engine.scenarios.given import row_type
-from engine.scenarios.stated import MemberPath
+from engine.scenarios.stated import MemberPath, can_round
 from engine.scenarios.table import NAME, RESULT, ScenarioColumn, ScenarioTable
 
 RoleKind: TypeAlias = Literal["undecided", "left out", "given", "expected", "fired", "not fired", "other", "facts"]
@@ -40,6 +40,7 @@ _STORED = re.compile(
 _EXPECTING = re.compile(
     r"(?i:expected|expect)[\s_.:-]*(?P<after>.*)|(?i:exp)[\s_.:-]+(?P<short>.+)|(?P<before>.+?)[\s_(-]*(?i:expected)\)?"
 ).fullmatch
+_WITH_ROUNDING = re.compile(r"(.+) \(rounded to ([0-9])\)").fullmatch  # a heading of an export
 _TITLES = ("scenario", "test", "name")
 _FIRINGS: dict[str, RoleKind] = {"fired": "fired", "notfired": "not fired"}
 _WORDS = {
@@ -128,11 +129,15 @@ class Roles:
 
     def can_round(self, role: ColumnRole) -> bool:
         type_ = self.type_of(role.path) if role.kind == "expected" and not self.table.is_inference else None
-        return type_ in (types.DECIMAL, types.DOUBLE)
+        return can_round(type_)
 
     def is_set(self, path: MemberPath) -> bool:
         """Whether some rule assigns the member."""
         return self.table.statements.member_at(path) in self._written
+
+    def is_input(self, path: MemberPath) -> bool:
+        """Whether the rules read the member, and never set it."""
+        return self.table.statements.member_at(path) in self._read
 
     def needed(self) -> list[MemberPath]:
         """The members that the rules read and never set, and that have no value unless one is given."""
@@ -141,7 +146,8 @@ class Roles:
 
     def heading_for(self, role: ColumnRole) -> str:
         """The heading that an export gives a column of that role."""
-        return next((each for each in self._headings_of(role) if self._exported.get(each, role) == role), "")
+        own = (each for each in self._headings_of(role) if self._exported.get(each, role).subject == role.subject)
+        return next(own, "") + f" (rounded to {role.places})" * (role.places is not None)
 
     @cached_property
     def known_headings(self) -> list[str]:
@@ -229,6 +235,8 @@ class Roles:
         for heading in table.positions:
             if is_export(table) and heading in self._exported:
                 found[heading] = self._exported[heading]
+            elif (parts := _WITH_ROUNDING(heading)) and self.can_round(own := self._exported.get(parts[1], LEFT_OUT)):
+                found[heading] = replace(own, places=int(parts[2]))
             elif role := self._meant(heading):
                 found[heading] = role
         for heading in [each for each, role in found.items() if role.is_name][1:]:
@@ -236,18 +244,18 @@ class Roles:
         return found
 
     def _meant(self, heading: str) -> ColumnRole | None:
-        if path := self._member_named(heading):
+        if (path := self.member_named(heading)) and (not _expected_part(heading) or self.is_input(path)):
             return ColumnRole("given", path)
         if loosely(heading) in _TITLES:
             return ColumnRole(is_name=True)
         if subject := _expected_part(heading):
-            if (path := self._member_named(subject)) and self.can_expect(path):
+            if (path := self.member_named(subject)) and self.can_expect(path):
                 return ColumnRole("expected", path)
             if kind := _FIRINGS.get(loosely(subject)):
                 return ColumnRole(kind)
-        return self._exported.get(heading)
+        return None if self.member_named(heading) else self._exported.get(heading)
 
-    def _member_named(self, heading: str) -> MemberPath:
+    def member_named(self, heading: str) -> MemberPath:
         paths = [path for path, type_ in members_meant(heading, self._row) if type_]
         paths = [each for each in paths if ".".join(each) == heading] or paths
         return paths[0] if len(paths) == 1 else ()
@@ -274,7 +282,8 @@ class Roles:
                 UNDECIDED,
                 f"By its heading it is {'.'.join(max(scores, key=scores.__getitem__))}, but its values do not fit.",
             )
-        scores = {path: scores[path] for path in fitting}
+        results = [each for each in fitting if kind == "expected" and self.is_set(each)]
+        scores = {path: scores[path] for path in results or fitting}
         best = [path for path, each in scores.items() if each == max(scores.values())]
         if len(best) > 1:
             return UNDECIDED, f"It could be {one_of(['.'.join(each) for each in best[:5]])}."
@@ -282,7 +291,8 @@ class Roles:
             if kind == "expected":  # passing over it would make its scenarios pass without it
                 return UNDECIDED, "It seems to be an expected value, but it names no member."
             return (UNDECIDED, "It could be several members.") if members_meant(heading, self._row) else (LEFT_OUT, "")
-        if kind == "given" and (is_slip or self.is_set(best[0])):
+        is_named = not results and best[0] == self.member_named(heading)  # such as ExpectedMileage, before any rule
+        if is_named or (kind == "given" and (is_slip or self.is_set(best[0]))):
             return UNDECIDED, self._either(best[0])
         return ColumnRole(kind, best[0]), "This is proposed from its heading and its values."
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache, lru_cache
 from typing import Any
 
@@ -23,8 +22,6 @@ from engine.scenarios.expectations import value_text
 from engine.scenarios.mapping import ColumnMapping, ColumnRole, Roles, empty_value, is_export
 from engine.scenarios.sheet_cells import lines_in, text_in, value_reader
 from engine.scenarios.stated import MemberPath, is_stated_whole
-
-_ROUNDING = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
 @dataclass(slots=True)
@@ -149,9 +146,3 @@ def nested(values: dict[MemberPath, Any]) -> dict[str, Any]:
                 owner = owner.setdefault(name, {})
             owner[path[-1]] = value
     return facts
-
-
-def rounded_as_shown(number: Any, places: int) -> Decimal:
-    """As a spreadsheet shows it, which rounds a half away from zero."""
-    exact = Decimal(str(number))
-    return exact.quantize(Decimal(1).scaleb(-places), context=_ROUNDING) if exact.is_finite() else exact

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache, reduce
 from typing import Any, NamedTuple, TypeAlias
 
@@ -30,12 +30,17 @@ _VALUE = rf"{QUOTED_TEXT}|'(?:[^'\\]|\\.)+'|-?[0-9][\w.+-]*|new \w+\([-0-9L, ]+\
 _COMMENT = r"(?P<comment>\s*#[^\n]*)?\s*"
 _TEST = rf"(?P<chain>{_CHAIN})(?:\[(?P<item>[0-9]{{1,4}})\])?\s*==\s*(?P<value>{_VALUE})"
 _EQUALITY = re.compile(_TEST + _COMMENT).fullmatch
+_ROUNDED = re.compile(
+    rf"Math\.Round\((?P<chain>{_CHAIN}), (?P<places>[0-9]), MidpointRounding\.AwayFromZero\)"
+    rf" == (?P<value>-?[0-9.]+[md]?){_COMMENT}"
+).fullmatch
 _TRUTH = re.compile(rf"(?P<negation>not\s+)?(?P<chain>{_CHAIN}){_COMMENT}").fullmatch
 _ANY = re.compile(rf"any\((?P<variable>\w+): (?P<type>{_NAME}) where (?P<tests>.*)\){_COMMENT}").fullmatch
 _NEXT_TEST = re.compile(rf"{_TEST}(?: and (?=.)|\Z)").match
 _NUMBER = re.compile(r"(-?[0-9]{1,40}(?:\.[0-9]{1,40})?(?:[eE][-+]?[0-9]{1,3})?)[mdfL]?").fullmatch
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _SIZES = ("Count", "Length")
+_ROUNDING = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
 class StatedValue(NamedTuple):
@@ -43,6 +48,7 @@ class StatedValue(NamedTuple):
 
     value: Any
     positions: tuple[int, ...]
+    places: int | None = None  # the outcome is rounded to so many decimals before it is compared
 
 
 class Stated(NamedTuple):
@@ -57,6 +63,7 @@ class _Equality(NamedTuple):
     path: MemberPath
     part: int | str | None  # of a list: the number of an item, or the word for its size
     value: Any
+    places: int | None = None
 
 
 class Statements:
@@ -113,21 +120,27 @@ class Statements:
             if (value := _whole_value([each for _, each in parts])) is ABSENT:
                 stated.others.extend(positions)
             else:
-                stated.values[path] = StatedValue(value, positions)
+                stated.values[path] = StatedValue(value, positions, parts[0][1].places)
         if stated.others:
             stated.others[:] = sorted({*stated.others})
             for path in [path for path, each in stated.values.items() if each.positions[0] in stated.others]:
                 del stated.values[path]
         return stated
 
-    def with_value(self, expectations: Sequence[str], path: MemberPath, value: Any) -> tuple[str, ...]:
-        """The expectations, with this value or none for ABSENT. Raises ValueError if no rule text can state it."""
+    def with_value(
+        self, expectations: Sequence[str], path: MemberPath, value: Any, places: int | None = None
+    ) -> tuple[str, ...]:
+        """The expectations, with this value or none for ABSENT. Raises ValueError if no rule text can state it.
+
+        With `places`, a number is compared rounded.
+        """
         if self.member_at(path) is None:
             raise ValueError(f"There is no member {'.'.join(path)}.")
         known = self.read(expectations).values
         if not self._is_inference:
             positions = known[path].positions if path in known else ()
-            return _replaced(expectations, positions, [*self._tests(self.expression(path), path, value)])
+            subject, value = as_compared(self.expression(path), value, places)
+            return _replaced(expectations, positions, [*self._tests(subject, path, value)])
         # The values of a row are those of one fact, so they are stated together.
         same = {at: each for at, each in known.items() if at[0] == path[0]}
         is_apart = any(not expectations[each.positions[0]].startswith("any(") for each in same.values())
@@ -176,6 +189,8 @@ class Statements:
         with suppress(ValueError, ArithmeticError, RuleSyntaxError):
             if test := _EQUALITY(text):
                 return [self._equality(test["chain"], test["item"], test["value"])]
+            if not self._is_inference and (test := _ROUNDED(text)) and can_round(self._path(test["chain"])[1]):
+                return [self._equality(test["chain"], None, test["value"])._replace(places=int(test["places"]))]
             # Of several facts, `not` denies of all, which `== false` does not.
             if (test := _TRUTH(text)) and not (self._is_inference and test["negation"]):
                 return [self._equality(test["chain"], None, "false" if test["negation"] else "true")]
@@ -210,6 +225,23 @@ class Statements:
 def is_stated_whole(type_: Type) -> bool:
     """Whether one cell can hold what is expected of a member: it is a plain value, or a list of them."""
     return isinstance(without_null(type_.item if isinstance(type_, ListType) else type_), types.Primitive | EnumType)
+
+
+def can_round(type_: Type | None) -> bool:
+    return type_ in (types.DECIMAL, types.DOUBLE)
+
+
+def rounded_as_shown(number: Any, places: int) -> Decimal:
+    """As a spreadsheet shows it, which rounds a half away from zero."""
+    exact = Decimal(str(number))
+    return exact.quantize(Decimal(1).scaleb(-places), context=_ROUNDING) if exact.is_finite() else exact
+
+
+def as_compared(subject: str, value: Any, places: int | None) -> tuple[str, Any]:
+    """Both sides of an expectation, rounded to so many decimals if the value is a number."""
+    if places is None or not isinstance(value, int | float | Decimal):
+        return subject, value
+    return f"Math.Round({subject}, {places}, MidpointRounding.AwayFromZero)", rounded_as_shown(value, places)
 
 
 def _whole_value(parts: list[_Equality]) -> Any:

@@ -25,7 +25,7 @@ from engine.model.types import FactMember, FactType, ListType, Type, without_nul
 from engine.scenarios.expectations import ScenarioStatus
 from engine.scenarios.given import named_file, row_type
 from engine.scenarios.running import ScenarioResult
-from engine.scenarios.stated import MemberPath, Statements, is_stated_whole
+from engine.scenarios.stated import MemberPath, Statements, as_compared, is_stated_whole
 
 ColumnKind: TypeAlias = Literal["result", "name", "expected", "actual", "fired", "not fired", "other", "file", "given"]
 
@@ -136,11 +136,18 @@ class ScenarioTable:
             return tuple(scenario.expectations[each] for each in stated.others) or ABSENT
         return tuple(stated.firings[column.kind == "fired"].values()) or ABSENT
 
+    def places(self, scenario: Scenario, path: MemberPath) -> int | None:
+        """To how many decimals the scenario rounds a member before it compares it, if it does."""
+        stated = self.stated(scenario.expectations).values.get(path)
+        return stated.places if stated else None
+
     def text(self, scenario: Scenario, column: ScenarioColumn, result: ScenarioResult | None = None) -> str:
         """A cell as people write it. A format rounds only an actual value, and only if nothing is expected of it."""
         value = self.value(scenario, column, result)
         if value is ABSENT or not column.path:
             return "" if value is ABSENT else "; ".join(value) if isinstance(value, tuple) else value
+        if column.kind == "actual":
+            value = as_compared("", value, self.places(scenario, column.path))[1]
         values = value if isinstance(value, tuple) else (value,)
         may_round = column.kind == "actual" and column.path not in self.stated(scenario.expectations).values
         # Formats are slow, and a column has few values. `repr` tells 1.0 from 1.00, which are equal.

@@ -85,6 +85,8 @@ EXPECTATIONS = [
     *("Level == Tier.Gold", "Tags.Count == 0", 'Owner.Name == ""', "Day == new DateTime(2026, 4, 16)", "Ratio == 0.1"),
     *('fired "A; b"', 'fired "C"', 'not fired "Gone"', "Price > 1\nand Flag", "[a term]", "nonsense ("),
     "Math.Round(Price, 2, MidpointRounding.AwayFromZero) == 1.00",
+    "Math.Round(Price, 0, MidpointRounding.AwayFromZero) == 3  # about",
+    "Math.Round(Ratio, 1, MidpointRounding.AwayFromZero) == 0.3",
 ]
 
 

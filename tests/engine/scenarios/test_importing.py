@@ -4,6 +4,7 @@ import pytest
 from openpyxl import Workbook
 
 from engine.assistance.symbols import Symbol, fact_labels
+from engine.facts.proposing import Corrections, corrected, propose
 from engine.facts.tabular.dialect import AmbiguityError, Dialect
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
@@ -12,9 +13,10 @@ from engine.language.checking.rulesets import check
 from engine.model.documents import Document, Scenario
 from engine.model.errors import FileError, RuleError
 from engine.scenarios import importing
-from engine.scenarios.cells import CellsError
+from engine.scenarios.cells import CellEdit, CellsError, with_cells
 from engine.scenarios.importing import differences, offered_formats, scenario_table
 from engine.scenarios.mapping import LEFT_OUT, ColumnRole, Roles, remembered_dialect
+from engine.scenarios.table import ScenarioTable
 from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of
 from tests.engine.scenarios.sheets import MOTOR, QUOTE_HEADINGS, QUOTES, import_into, write_quotes
@@ -205,6 +207,34 @@ def test_a_blank_may_expect_zero_and_a_number_may_be_compared_rounded(tmp_path):
     plan, _ = import_into(ruleset, path, {PREMIUM: ColumnRole("expected", ("Premium",))})
     assert [each.expectations for each in plan.scenarios] == [("Premium == 309.344",), ()]
     assert "1 scenario will expect less than now: Q3." in plan.warnings
+
+
+def test_a_rounded_number_has_its_columns_in_the_grid_and_stays_rounded_when_it_is_typed(tmp_path):
+    path = write_quotes(tmp_path / "quotes.xlsx", [(*QUOTES[0][:5], 0.0333, 309.34)])
+    ruleset = import_into(ruleset_of(MOTOR), path, {PREMIUM: ColumnRole("expected", ("Premium",), places=2)})[1]
+    (scenario,), table = ruleset.scenarios, ScenarioTable(check(ruleset), ruleset.scenarios)
+    result = bench_of(MOTOR).verdict(scenario, keeps_outcome=True)
+    assert [table.text(scenario, each, result) for each in table.columns[:5]] == ["Passed", "Q1", *["309.34"] * 2, "Q1"]
+    typed = [with_cells(table, [scenario], [CellEdit(0, table.columns[2], each)])[0] for each in ("310", "9.3445", "")]
+    assert [each.expectations for each in typed] == [
+        ("Math.Round(Premium, 2, MidpointRounding.AwayFromZero) == 310.00",),
+        ("Premium == 9.3445",),
+        (),
+    ]
+
+
+@pytest.mark.parametrize(("result", "added"), [("ExpectedPremium", ""), ("Premium", "    Premium: decimal = 0\n")])
+def test_the_workbook_that_a_ruleset_was_started_from_tests_it(tmp_path, result, added):
+    path = write_quotes(tmp_path / "quotes.xlsx")
+    started = corrected(propose(path), Corrections("Motor", "sequential"))[0]
+    assert proposed(started, path)[0][PREMIUM] == "undecided"
+    text = document_bytes(Document((started,)), ".ruleset").decode()
+    rule = f'rule "Price"\n    if DiscountPercent > 0\n    then {result} = 304\n\n'
+    text = text.replace("\nscenario ", f"{added}\n{rule}scenario ", 1)
+    assert proposed(ruleset_of(text), path)[0][PREMIUM] == f"expected {result}"
+    scenarios = import_into(ruleset_of(text), path)[0].scenarios
+    assert [bench_of(text).verdict(each).status for each in scenarios[:2]] == ["passed", "failed"]
+    assert not any("Premium" in each.given for each in scenarios)
 
 
 def test_a_test_that_checks_nothing_is_pointed_out(csv):
