@@ -95,6 +95,12 @@ def exact_text(value: Any, type_: Type, shown: str = "") -> str:
     return display_text(value, type_, "" if is_rounded(value, type_, shown) else shown)
 
 
+def without_quoted_per_cent(typed: str, shown: str) -> str:
+    """A typed number, less a % that its format has only as a word. Under `0"%"`, 5% is 5 and not 0.05."""
+    found = _suited(shown, Decimal())
+    return typed.removesuffix("%") if found and "%" in shown and not found.is_percentage else typed
+
+
 def has_formats(type_: Type) -> bool:
     """Whether a member of that type can have a display format."""
     return leaf_types(type_)[-1] in (*NUMBERS, DATETIME, TIMESPAN)

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from engine.background import paced
 from engine.facts.blank import blank_facts
+from engine.facts.display import without_quoted_per_cent
 from engine.facts.json_codec import json_text, json_value, parse_facts, parse_json
 from engine.facts.tabular.cells import AmbiguousCellError, cell_reader, clean_text, column_dialect, loosely
 from engine.facts.tabular.dialect import UNSTATED, Dialect
@@ -27,7 +28,7 @@ from engine.model.types import without_null
 from engine.model.words import first_lines, free_name, shortened
 from engine.scenarios.given import named_file, row_type
 from engine.scenarios.running import ScenarioResult
-from engine.scenarios.stated import as_compared
+from engine.scenarios.stated import rounded_as_shown
 from engine.scenarios.table import NAME, ScenarioColumn, ScenarioTable, facts_of_type, key_in
 
 OWN_DIALECT = Dialect(decimal="point")  # of `editable_text`
@@ -105,12 +106,12 @@ def blank_scenario(table: ScenarioTable, name: str) -> Scenario:
 
 def headed_columns(table: ScenarioTable, cells: Sequence[str]) -> list[ScenarioColumn] | None:
     """The columns that a row of headings names, or None if it is no such row. Raises CellsError for a stray one."""
-    known = {loosely(each.heading): each for each in (*table.further_columns(), *table.columns)}
-    found = [known.get(loosely(each)) for each in cells]
+    exact = {each.heading: each for each in (*table.further_columns(), *table.columns)}
+    known = {loosely(heading): each for heading, each in exact.items()}
+    found = [exact.get(each) or known.get(loosely(each)) for each in cells]
     if 2 * sum(map(bool, found)) <= len(found):
         return None
-    headings = [each.heading for each in known.values()]
-    faults = [f'No column is headed "{e}".{suggestion(e, headings)}' for e in cells if loosely(e) not in known]
+    faults = [f'No column is headed "{e}".{suggestion(e, exact)}' for e in cells if loosely(e) not in known]
     faults += [f'Two columns are headed "{e.heading}".' for e in dict.fromkeys(found) if e and found.count(e) > 1]
     if faults:
         raise CellsError(faults)
@@ -228,7 +229,7 @@ def _with_cell(
         return scenario
     if column.kind == "expected":
         places = table.places(scenario, column.path)
-        if isinstance(value, float | Decimal) and as_compared("", value, places)[1] != Decimal(str(value)):
+        if isinstance(value, float | Decimal) and rounded_as_shown(value, places) != Decimal(str(value)):
             places = None  # every digit that was typed is meant
         return replace(scenario, expectations=statements.with_value(expected, column.path, value, places))
     return replace(scenario, given=with_given(table, scenario.given, column.path, value))
@@ -237,6 +238,8 @@ def _with_cell(
 def _value_of(text: str, column: ScenarioColumn, dialect: Dialect) -> Any:
     """The value as JSON has it. Text in quotes, and null, are taken as in JSON, so that every value can be typed."""
     text = clean_text(text).strip()
+    if column.holds_numbers:
+        text = without_quoted_per_cent(text, column.shown)
     if text == "null":
         return None
     if len(text) > 1 and text[0] == text[-1] == '"':

@@ -26,7 +26,7 @@ from engine.scenarios.import_warnings import about_columns, about_digits, about_
 from engine.scenarios.mapping import ColumnMapping, Roles, is_export, open_questions
 from engine.scenarios.sheet_cells import is_same
 from engine.scenarios.sheet_rows import RowReader, SheetRow, nested
-from engine.scenarios.stated import MemberPath, StatedValue, as_compared, is_stated_whole
+from engine.scenarios.stated import MemberPath, StatedValue, as_compared, is_stated_whole, rounded_as_shown
 from engine.scenarios.table import ScenarioTable
 
 MOST_SCENARIOS = 50_000
@@ -242,8 +242,7 @@ class _Import:
         for path in self._plain:
             value, known = row.expected[path], stated.values.get(path, StatedValue(ABSENT, ()))
             places = None if value is ABSENT or value is None else self._rounding.get(path)
-            rounded = as_compared("", value, places)[1]
-            if known.places != places or not is_same(as_compared("", known.value, places)[1], rounded):
+            if known.places != places or not is_same(*(rounded_as_shown(e, places) for e in (known.value, value))):
                 written = statements.with_value(written, path, value, places)
         # In working memory, what a row says of one fact may stand beside what is expected of others.
         new = written if start is new else (*new, *(each for each in written if each not in new))

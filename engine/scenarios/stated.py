@@ -231,9 +231,11 @@ def can_round(type_: Type | None) -> bool:
     return type_ in (types.DECIMAL, types.DOUBLE)
 
 
-def rounded_as_shown(number: Any, places: int) -> Decimal:
-    """As a spreadsheet shows it, which rounds a half away from zero."""
-    exact = Decimal(str(number))
+def rounded_as_shown(value: Any, places: int | None) -> Any:
+    """A number rounded as in a spreadsheet, a half away from zero. Any other value, or one without places, stays."""
+    if places is None or not isinstance(value, int | float | Decimal):
+        return value
+    exact = Decimal(str(value))
     return exact.quantize(Decimal(1).scaleb(-places), context=_ROUNDING) if exact.is_finite() else exact
 
 

@@ -25,7 +25,7 @@ from engine.model.types import FactMember, FactType, ListType, Type, without_nul
 from engine.scenarios.expectations import ScenarioStatus
 from engine.scenarios.given import named_file, row_type
 from engine.scenarios.running import ScenarioResult
-from engine.scenarios.stated import MemberPath, Statements, as_compared, is_stated_whole
+from engine.scenarios.stated import MemberPath, Statements, is_stated_whole, rounded_as_shown
 
 ColumnKind: TypeAlias = Literal["result", "name", "expected", "actual", "fired", "not fired", "other", "file", "given"]
 
@@ -63,7 +63,9 @@ class ScenarioColumn:
 
     @property
     def heading(self) -> str:
-        return _HEADINGS[self.kind].format(self.member)
+        heading = _HEADINGS[self.kind].format(self.member)
+        is_taken = self.kind == "given" and heading.capitalize() in (_HEADINGS["result"], _HEADINGS["name"])
+        return f"Given: {heading}" if is_taken else heading
 
     @property
     def holds_numbers(self) -> bool:
@@ -147,7 +149,7 @@ class ScenarioTable:
         if value is ABSENT or not column.path:
             return "" if value is ABSENT else "; ".join(value) if isinstance(value, tuple) else value
         if column.kind == "actual":
-            value = as_compared("", value, self.places(scenario, column.path))[1]
+            value = rounded_as_shown(value, self.places(scenario, column.path))
         values = value if isinstance(value, tuple) else (value,)
         may_round = column.kind == "actual" and column.path not in self.stated(scenario.expectations).values
         # Formats are slow, and a column has few values. `repr` tells 1.0 from 1.00, which are equal.

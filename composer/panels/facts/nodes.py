@@ -13,7 +13,7 @@ from PySide6.QtCore import QLocale
 from composer.state.scenarios import Memory, document_types, fact_label, is_document
 from engine.debugging.changes import Items, value_words
 from engine.facts.blank import blank_facts
-from engine.facts.display import display_text, is_rounded
+from engine.facts.display import display_text, is_rounded, without_quoted_per_cent
 from engine.facts.json_codec import json_text, parse_json
 from engine.facts.tabular.cells import cell_reader, column_dialect, date_readings
 from engine.facts.values import ABSENT, converter
@@ -192,8 +192,7 @@ class FactNode:
             with suppress(FileError):
                 return parse_json(text)
         if self.type in (*types.NUMBERS, types.TIMESPAN, types.BOOL):
-            # Under a format such as 0"%", the sign is only a word, and 5% is 5.
-            typed = text.strip().removesuffix("%" * ("%" in self.shown and not self._is_percentage))
+            typed = without_quoted_per_cent(text.strip(), self.shown)
             dialect = column_dialect([typed])  # 99,90 has one reading, wherever it is typed
             if not dialect.decimal and QLocale.system().decimalPoint() == ".":
                 dialect = replace(dialect, decimal="point")

@@ -235,3 +235,16 @@ def test_an_edited_scenario_runs_alone_and_a_renamed_one_not_at_all():
 def test_a_list_is_accepted_whole(value, before, after):
     scenario = Scenario("A", GIVEN.replace("1200.5", value), before)
     assert expectations_from_run(bench_of(QUOTES), scenario, expected=before) == after
+
+
+def test_a_per_cent_sign_that_the_format_only_quotes_does_not_divide():
+    sheet = Sheet(QUOTES.replace('"0%"', '"0.0\\"%\\""'), Scenario("A", GIVEN.replace("0.05", "5")))
+    assert sheet.row()["Discount"] == "5.0%"
+    assert sheet.table.value(sheet.typed("Discount", "6.5%"), sheet.columns["Discount"]) == Decimal("6.5")
+
+
+@pytest.mark.parametrize("member", ["Result", "scenario", "ExpectedPremium"])
+def test_a_member_that_is_named_like_another_column_has_its_own(member):
+    scenario = Scenario("A", GIVEN.replace('"Discount"', f'"{member}"'), ("Premium == 1",))
+    table = Sheet(QUOTES.replace("Discount", member), scenario).table
+    assert headed_columns(table, [each.heading for each in table.columns]) == [*table.columns]
