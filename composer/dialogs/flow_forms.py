@@ -19,7 +19,6 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QLineEdit,
     QPlainTextEdit,
-    QScrollArea,
     QWidget,
 )
 
@@ -30,8 +29,8 @@ from composer.document.flow_edits import FlowOutline, an_object
 from composer.document.flow_wording import KINDS, NO_ANSWERS, STATUS_STYLES, duration_words, read_duration, title_of
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import ElidedLabel, Label, Message, button, combo_box, named, text_field
-from composer.widgets.item_views import line_height
-from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.item_views import dialog_size, line_height
+from composer.widgets.layouts import STRETCH, LayoutPart, boxed, column, row
 from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
 from engine.facts.json_codec import json_text, parse_json
 from engine.flows.checking import MAX_NAME
@@ -71,9 +70,9 @@ _GIVEN = ("parameters", "settings", "headers", "queries")
 class _PreviewForm:
     """A dialog that says, as it is filled in, what is wrong with its answer or else what that would do."""
 
-    def __init__(self, parent: QWidget, title: str, *parts: QWidget) -> None:
+    def __init__(self, parent: QWidget, title: str, *parts: LayoutPart) -> None:
         self._verdict = named(Message(), "Verdict")
-        self.dialog = FormDialog(parent, title, *parts, self._verdict)
+        self.dialog = FormDialog(parent, title, *parts, foot=[self._verdict])
         self.dialog.setMinimumWidth(500)
         self._read: Callable[[], tuple[Any, str]] = lambda: (None, "")
 
@@ -97,7 +96,6 @@ class _PreviewForm:
             words, look = f"✕ {error.message}", "error-box"
         self._verdict.say(words, look)
         self.dialog.accept_button.setEnabled(look == "plain-box")
-        self.dialog.fit_height()
 
 
 def _fields(by_title: dict[str, QWidget]) -> QWidget:
@@ -109,7 +107,8 @@ def _fields(by_title: dict[str, QWidget]) -> QWidget:
 
 
 def _choice(titles: list[str], current: int = 0) -> QComboBox:
-    box = combo_box("", titles, least_characters=14)
+    box = combo_box("", titles)
+    box.setMinimumWidth(line_height() * 9)
     box.setMaxVisibleItems(26)
     box.setCurrentIndex(current)
     return box
@@ -181,11 +180,8 @@ def ask_run_after(window: QWidget, outline: FlowOutline, action: FlowAction) -> 
             box.setChecked(status in action.run_after.get(other.name, ()))
             grid.addWidget(boxes.setdefault(other.name, {}).setdefault(status, box), number, place)
     grid.setColumnStretch(0, 1)
+    grid.setHorizontalSpacing(14)
     grid.setRowStretch(len(others), 1)
-    area = named(QScrollArea(), "Actions beside it")
-    area.setWidget(boxed(grid, "clear"))
-    area.setWidgetResizable(True)
-    area.setMinimumSize(660, (line_height() + 10) * (min(len(others), 12) + 1))
 
     def read() -> tuple[dict[str, list[FlowStatus]], str]:
         ticked = {name: [each for each, box in ends.items() if box.isChecked()] for name, ends in boxes.items()}
@@ -204,7 +200,7 @@ def ask_run_after(window: QWidget, outline: FlowOutline, action: FlowAction) -> 
 
     advice = f"Tick how each action must have ended for “{title_of(action.name)}” to run."
     heading = Label(advice if others else "No action stands beside it.", wraps=True)
-    return _PreviewForm(window, "Runs after", heading, area).ask(read)
+    return _PreviewForm(window, "Runs after", heading, grid).ask(read)
 
 
 def ask_retries(window: QWidget, outline: FlowOutline, action: FlowAction) -> dict[str, Any] | None:
@@ -310,21 +306,19 @@ def ask_input(window: QWidget, flow: Flow, given: dict[str, Any]) -> tuple[Any, 
     kept = "It is secured, and so is not saved." if flow.has_secure_trigger else "It is saved with the flow."
     about_body = Label(f"The body of the request, as JSON. {kept}", wraps=True)
     about_more = Label("Parameters, app settings, headers and queries. These are never saved.", wraps=True)
-    return _PreviewForm(window, "The trigger's input", about_body, body, about_more, more).ask(read)
+    form = _PreviewForm(window, "The trigger's input", about_body, body, about_more, more)
+    form.dialog.resize(dialog_size(36, 30))
+    return form.ask(read)
 
 
 def ask_answers(window: QWidget, action: FlowAction) -> list[Any]:
     answers: list[_Answer] = []
-    lines = column(STRETCH)
-    area = named(QScrollArea(), "Answers")
-    area.setWidget(boxed(lines, "clear"))
-    area.setWidgetResizable(True)
-    area.setMinimumSize(680, 170)
+    lines = column()
 
     def add(given: Any = 200) -> None:
         answers.append(answer := _Answer(given))
         answer.remove.clicked.connect(partial(remove, answer))
-        lines.insertWidget(len(answers) - 1, answer)
+        lines.addWidget(answer)
         renumber()
         form.watch(answer)
 
@@ -346,7 +340,8 @@ def ask_answers(window: QWidget, action: FlowAction) -> list[Any]:
 
     advice = Label("Each attempt gets the next answer. Nothing is really called.", "muted", wraps=True)
     offer = boxed(row(button("+ Answer", add), STRETCH))
-    form = _PreviewForm(window, f"Answers to {title_of(action.name)}", advice, area, offer)
+    form = _PreviewForm(window, f"Answers to {title_of(action.name)}", advice, lines, offer, STRETCH)
+    form.dialog.setMinimumWidth(line_height() * 40)
     for each in flow_wording.answer_list(action) or [200]:
         add(each)
     return form.ask(read)

@@ -19,8 +19,9 @@ def list_keys(context: Context, window: QWidget) -> None:
     ]
     table = Table("Keyboard shortcuts", {"Command": 0, "Keys": 24})
     table.rows.show(len(rows), rows.__getitem__)
-    table.setMinimumSize(dialog_size(34, 26, beside=5))
-    require(FormDialog(window, "Keyboard shortcuts", table, buttons=QDialogButtonBox.StandardButton.Close))
+    dialog = FormDialog(window, "Keyboard shortcuts", table, buttons=QDialogButtonBox.StandardButton.Close)
+    dialog.resize(dialog_size(36, 30))
+    require(dialog)
 
 
 def show_about(window: QWidget) -> None:

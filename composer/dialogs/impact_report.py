@@ -11,22 +11,23 @@ from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
+from composer.dialogs.dialects import without_folder
 from composer.state.context import Context
 from composer.widgets import theme
-from composer.widgets.controls import ElidedLabel, Label, Message, button, named
+from composer.widgets.controls import Label, Message, button, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Table, dialog_size
-from composer.widgets.layouts import STRETCH, boxed, column, row, splitter
+from composer.widgets.layouts import STRETCH, boxed, column, row, scrolling, splitter
 from composer.widgets.prompts import tell
 from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Replay, Role, field_words, rule_words
-from engine.model.words import counted
+from engine.model.words import counted, shortened
 
 _Parts: TypeAlias = Sequence[tuple[int, str]]  # counts, each with its tone
 
 _THICKNESS = 12
 _THINNEST = 3  # so that one row in a million is still seen
 
-_FIELD_COLUMNS = {"Member": 24, "Changed rows": 16, "": 11, "Up": 12, "Down": 12, "Before → after": 0}
-_RULE_COLUMNS = {"Rule": 24, "Changed rows": 16, "": 11, "Its part in them": 0}
+_FIELD_COLUMNS = {"Member": 0.25, "Changed rows": 16, "": 11, "Up": 12, "Down": 12, "Before → after": 0}
+_RULE_COLUMNS = {"Rule": 0.45, "Changed rows": 16, "": 11, "Its part in them": 0}
 
 
 def _paint_bar(painter: QPainter, area: QRect, parts: _Parts, whole: int) -> None:
@@ -95,33 +96,37 @@ class ImpactReport(QDialog):
         self._by_rule.rows.show(len(self._rules), lambda at: _rule_row(impact, *self._rules[at]))
         self._by_rule.visited.connect(lambda at: self._narrow("rule", self._rules[at][0]))
         self._by_rule.empty_text = "The same rules fire. The change comes from their order, a type or a default."
-        self._rows = Table("Changed rows", {"Row": 24, "What changes": 0})
+        self._rows = Table("Changed rows", {"Row": 0.3, "What changes": 0})
         self._rows.doubleClicked.connect(self._debug)
         self._rows.entered_by_key.connect(self._debug)
         self._about_rows = named(Label(look="heading"), "Which rows")
         self._all = button("Show all", lambda: self._narrow("", ""))
         self._rule: str | None = None
-        debug = named(button(f"Debug in {self._document.name}", self._debug, "primary"), "Debug this row")
+        debug = named(
+            button(f"Debug in {shortened(self._document.name, 50)}", self._debug, "primary"), "Debug this row"
+        )
         rows = column(row(self._about_rows, self._all, STRETCH, margins=(14, 10, 8, 0), spacing=12), self._rows)
         heights = (min(len(each) or 1, 6) * 30 + 40 for each in (self._fields, self._rules))
         tables = (self._by_field, next(heights), 1), (self._by_rule, next(heights), 1), (boxed(rows), 190, 2)
         body = splitter(Qt.Orientation.Vertical, *tables)
         foot = row(STRETCH, debug, button("Close", self.close, ""), margins=(14, 6, 14, 12), spacing=10)
-        self.setLayout(column(self._head(subject), body, foot))
+        self.setLayout(column(scrolling(boxed(column(self._head(subject), body, grow=[body]))), foot))
+        for table in (self._by_field, self._by_rule, self._rows):
+            table.setMinimumHeight(3 * table.verticalHeader().defaultSectionSize())
         for each in (body, debug):
             each.setVisible(bool(whole))
         self._narrow("", "")
-        self.resize(dialog_size(66, 41 if whole else 0))
+        self.resize(dialog_size(66, 41 if whole else 13))
         self._rows.setFocus()
 
     def _head(self, subject: str) -> QWidget:
-        impact, about, faults = self.impact, ElidedLabel(look="muted"), named(Message(), "Rows that did not run")
-        about.say(subject)
+        impact, about, faults = self.impact, Message(), named(Message(), "Rows that did not run")
+        about.say(subject, "muted")
         bar = _Bar(impact.headline, [(impact.affected, "accent")], impact.rows - impact.failed)
         failures = row(faults, spacing=10)
         if impact.failed:
             words = f"{counted(impact.failed, 'row')} failed in both versions, and cannot be compared."
-            faults.say(f"✕ {words} {impact.faults[0]}", "warning-box")
+            faults.say(f"✕ {words} {without_folder(impact.faults[0])}", "warning-box")
             if impact.failed > 1:
                 listed = "\n".join(impact.faults)
                 failures.addWidget(

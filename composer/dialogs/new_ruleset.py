@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from composer.dialogs.dialects import read_asking, without_folder
 from composer.dialogs.fact_types import TypePicker, ask_source, type_name_fault
@@ -18,10 +18,10 @@ from composer.dialogs.time_zone import own_zone
 from composer.document.declarations import default_words, written_words
 from composer.document.edits import name_fault
 from composer.document.type_changes import with_proposal_noted
-from composer.widgets.controls import ElidedLabel, Label, Message, combo_box, named, text_field
-from composer.widgets.item_views import Cell, Row, Table, dialog_size
+from composer.widgets.controls import Label, Message, combo_box, named, text_field
+from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
-from composer.widgets.prompts import cancellable, choose
+from composer.widgets.prompts import FormDialog, cancellable, choose
 from composer.wording import MODES
 from engine.facts import proposing
 from engine.facts.proposing import MOST_TEST_FACTS, Corrections, MemberKey, TypeProposal
@@ -53,7 +53,8 @@ class _ProposedTypes(QWidget):
         self._keys: list[MemberKey] = []  # a type's own row has no member's name
         self._types: dict[MemberKey, TypeName] = {}
         self._headings: dict[MemberKey, str] = {}
-        self._table = Table("Proposed types", {"Name": 26, "Type": 24, "In the sample": 0}, has_header=True)
+        self._table = Table("Proposed types", {"Name": 0.4, "Type": 0.3, "In the sample": 0}, has_header=True)
+        self._table.setMinimumHeight(line_height() * 8)
         self._table.visited.connect(self._load)
         self._name = text_field("Name of the selected line")
         self._name.textEdited.connect(self._rename)
@@ -141,43 +142,36 @@ def _examples(values: Sequence[Any], name: str) -> Iterator[str]:
 def _example_text(value: object) -> str:
     if isinstance(value, ErrorCell):
         return "error"
-    return default_words(value) if isinstance(value, bool) else str(value)
+    return default_words(value) if isinstance(value, bool) else str(value).removesuffix(" 00:00:00")
 
 
-class NewRulesetDialog(QDialog):
+class NewRulesetDialog(FormDialog):
     """The New ruleset dialog. Once it is accepted, `ruleset` is its answer."""
 
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("New ruleset")
-        self.resize(dialog_size(46, 33))
         self.ruleset = RuleSet("New ruleset")
         self._proposal: TypeProposal | None = None
         self._corrections = Corrections(self.ruleset.name, self.ruleset.mode, timezone=own_zone())
-        self._source = named(ElidedLabel("Nothing", "muted"), "Starts from")
+        self._source = named(Label("Nothing", "muted", wraps=True), "Starts from")
         browse = named(QPushButton("Choose a file…"), "Choose a file")
-        browse.clicked.connect(lambda: self._browse())
         self._title = text_field("Name of the ruleset", self.ruleset.name)
-        self._title.textChanged.connect(self._refresh)
         self._mode = combo_box("Mode of the ruleset", [title for title, _ in MODES.values()])
-        self._mode.currentIndexChanged.connect(self._refresh)
         self._about_mode = Label(look="muted", wraps=True)
         self._invitation = boxed(column(Label(_INVITATION, "plain-box", wraps=True), STRETCH))
         self._types = _ProposedTypes(self._corrections)
-        self._types.changed.connect(self._refresh)
         self._types.hide()
         self._notices = named(Label(wraps=True), "How the sample was read")
         self._notices.hide()
         self._fault = named(Message(), "What is wrong")
-        buttons = QDialogButtonBox()
-        self._create = named(buttons.addButton("Create", QDialogButtonBox.ButtonRole.AcceptRole), "Create")
-        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
-        buttons.accepted.connect(lambda: self._finish())
-        buttons.rejected.connect(self.reject)
         source = row(Label("Start from"), browse, self._source, spacing=10, grow=[self._source])
         settings = column(row(Label("Ruleset"), self._title, Label("Mode"), self._mode, spacing=10), self._about_mode)
-        parts = settings, source, self._invitation, self._types, self._notices, self._fault, buttons
-        self.setLayout(column(*parts, margins=(16, 16, 16, 16), spacing=12))
+        parts = settings, source, self._invitation, self._types, self._notices
+        super().__init__(parent, "New ruleset", *parts, foot=[self._fault], answer="Create")
+        self.resize(dialog_size(46, 33))
+        self._create = named(self.accept_button, "Create")
+        browse.clicked.connect(lambda: self._browse())
+        for signal in (self._title.textChanged, self._mode.currentIndexChanged, self._types.changed):
+            signal.connect(self._refresh)
         browse.setFocus()
         self._refresh()
 
@@ -194,7 +188,7 @@ class NewRulesetDialog(QDialog):
         corrections = self._corrections
         corrections.type_names, corrections.member_names, corrections.member_types = {}, {}, {}
         note = f"Up to {MOST_TEST_FACTS} rows become test facts. " if len(proposal.examples) > 1 else ""
-        self._source.say(f"{path.name}. {note}Select a line to correct it.")
+        self._source.setText(f"{path.name}. {note}Select a line to correct it.")
         self._notices.setText(first_lines([*map(without_folder, proposal.notices)], 4))
         self._notices.setVisible(bool(proposal.notices))
         self._invitation.hide()
@@ -214,7 +208,7 @@ class NewRulesetDialog(QDialog):
         self._create.setEnabled(not self._fault.text())
 
     @cancellable
-    def _finish(self) -> None:
+    def accept(self) -> None:
         proposal, corrections = self._proposal, self._corrections
         self.ruleset = RuleSet(corrections.title, mode=corrections.mode, timezone=corrections.timezone)
         if proposal:
@@ -232,4 +226,4 @@ class NewRulesetDialog(QDialog):
                 choose(self, headline, first_lines(faults), "Leave those out")
             proposed = proposing.with_type_names(proposal.ruleset, corrections.type_names)
             self.ruleset = with_proposal_noted(ruleset, proposed)
-        self.accept()
+        super().accept()

@@ -56,7 +56,7 @@ class _VersionSearch(QObject):
         self._query = search_box("Search the repository", "Type the name of a ruleset, or any text in its rules")
         self._query.textChanged.connect(self._search)
         self._query.installEventFilter(self)
-        self._list = Table("Found", {"Version": 34, "Place": 24, "Text": 0})
+        self._list = Table("Found", {"Version": 0.5, "Place": 0.2, "Text": 0})
         self._dialog = FormDialog(parent, title, self._query, self._list, buttons=_Button.Open | _Button.Cancel)
         self._open = self._dialog.accept_button
         self._list.entered_by_key.connect(self._open.click)
@@ -90,7 +90,7 @@ class _VersionSearch(QObject):
         found = []
         for each in entries:
             deployed = Cell(f"{each.deployed} is deployed" if each.deployed else "", "good")
-            cells = Cell(each.name, note=str(each.latest)), Cell(each.kind, "muted"), deployed
+            cells = Cell(each.name, note=str(each.latest), keeps_end=True), Cell(each.kind, "muted"), deployed
             found.append(_Found(Address(each.name, each.latest, each.kind), Row(cells)))
         return found, _EMPTY
 
@@ -106,7 +106,7 @@ class _VersionSearch(QObject):
 
 def _of_match(match: SearchMatch) -> _Found:
     version = match.version
-    name = Cell(version.name, note=f"{version.number} {version.state}")
+    name = Cell(version.name, note=f"{version.number} {version.state}", keeps_end=True)
     return _Found(version.address, Row((name, Cell(match.item, "muted"), Cell(match.text, is_code=True))), match)
 
 
@@ -152,7 +152,8 @@ def ask_to_deploy(window: QWidget, title: str, effect: str, answer: str, review:
         scenarios.say(f"✓ With this change, no scenario of {names} fails.", "good-box")
     why = text_field("Why", "", "Why? This goes into the history")
     despite = text_field("Reason to go ahead although scenarios fail", "", "Why go ahead all the same? This is needed")
-    dialog = FormDialog(window, title, Label(effect, wraps=True), scenarios, why, despite, answer=answer)
+    dialog = FormDialog(window, title, Label(effect, wraps=True), scenarios, foot=[why, despite], answer=answer)
+    dialog.setMinimumWidth(line_height() * 30)
     scenarios.setVisible(bool(review.tested))
     return _reasons(dialog, why, despite, has_failures=bool(review.failures))
 
@@ -164,11 +165,14 @@ def ask_to_publish(context: Context, window: QWidget, review: Review, changes: S
 
     version, previous = review.content.version, review.previous
     title = f"{version.name} {version.number}"
-    before = f"{previous.version.name} {previous.version.number}" if previous else "nothing published"
+    before = f"version {previous.version.number}" if previous else "nothing published"
     since = f"Since {previous.version.number}" if previous else "The first published version"
     view = ChangesView()
+    view.setMinimumHeight(line_height() * 11)
     removed_first = sorted(changes, key=lambda each: each.kind != "removed")  # the easiest to overlook
-    view.show_changes(removed_first, (before, title), "Its text says the same as the last published version's.")
+    view.show_changes(
+        removed_first, (before, f"version {version.number}"), "Its text says the same as the last published version's."
+    )
     if previous and previous.packed.types != review.content.packed.types:
         since += ", the types that come from a schema have changed. In the rules"
     errors = named(Message(), "Errors")
@@ -179,9 +183,9 @@ def ask_to_publish(context: Context, window: QWidget, review: Review, changes: S
     )
     heading = named(Label(f"{since}: {summary(changes).lower()}", "subtitle"), "Summary of changes")
     offers = [_impact_offer(context, window, previous, review.content)] if previous and not review.errors else []
-    parts = heading, view, *offers, errors, _scenario_verdict(review)
+    parts = heading, errors, _scenario_verdict(review), view, *offers  # on a small screen, the first are in view
     note = Label("A published version never changes. Callers get it only once it is deployed.", "muted", wraps=True)
-    dialog = FormDialog(window, f"Publish {title}", *parts, why, despite, note, answer="Publish")
+    dialog = FormDialog(window, f"Publish {title}", *parts, foot=[why, despite, note], answer="Publish")
     dialog.resize(dialog_size(58, 42))
     for each in (why, dialog.accept_button):
         each.setEnabled(not review.errors)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QFormLayout, QLineEdit, QPushButton, QScrollArea, QWidget
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QFormLayout, QLineEdit, QPushButton, QWidget
 
 from composer.document.edits import with_ruleset
 from composer.state.workspace import Workspace
@@ -62,7 +62,7 @@ class _ClashChooser:
 
         self._clashes = clashes
         self._choices: list[Side | None] = [None] * len(clashes)
-        self._list = Table("Clashes", {"Choice": 14, "What": 30, "Why": 0})
+        self._list = Table("Clashes", {"Choice": 14, "What": 0.65, "Why": 0})
         self._list.setFixedHeight(min(len(clashes), 5) * self._list.verticalHeader().defaultSectionSize() + 2)
         self._list.visited.connect(self._show)
         self._sides = SideBySide(("Mine", "Theirs"), ("warning", "warning"), missing="Deleted.")
@@ -72,8 +72,9 @@ class _ClashChooser:
             f"{counted(len(clashes), 'thing')} changed on both sides. Choose which to keep."
         )
         keep = boxed(row(self._button("Keep &mine", "mine"), self._button("Keep &theirs", "theirs"), spacing=10))
-        parts = Label(words, wraps=True), self._list, self._sides, keep
-        self._dialog = FormDialog(window, "Changes that clash", *parts, buttons=_Button.Save | _Button.Cancel)
+        parts = Label(words, wraps=True), self._list, self._sides
+        buttons = _Button.Save | _Button.Cancel
+        self._dialog = FormDialog(window, "Changes that clash", *parts, foot=[keep], buttons=buttons)
         self._dialog.resize(dialog_size(56, 30))
         self._refresh(0)
 
@@ -165,11 +166,9 @@ def _ask_answers(window: QWidget, ruleset: RuleSet, questions: list[Diagnostic])
     for field in fields.values():
         form.addRow(Label(field.accessibleName(), wraps=True))
         form.addRow(field)
-    page = QScrollArea()
-    page.setWidgetResizable(True)
-    page.setFrameShape(QScrollArea.Shape.NoFrame)
-    page.setMinimumSize(dialog_size(26, min(4 * len(fields) + 1, 23), beside=9))
-    page.setWidget(boxed(form))
+    form.setContentsMargins(0, 0, 0, 0)
+    page = boxed(form)
+    page.setMinimumWidth(dialog_size(32, 1).width())
 
     def answers() -> dict[Diagnostic, str]:
         found = {}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from composer.widgets.controls import Label, combo_box, text_field
-from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.item_views import Cell, Row, Table, dialog_size
 from composer.widgets.prompts import FormDialog, require
 from composer.wording import type_words
 from engine.language.syntax.literals import word_text
@@ -45,8 +45,9 @@ def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, ru
     members.visited.connect(lambda at: field.setText(listed[at][0]))
     members.doubleClicked.connect(dialog.accept)
     members.entered_by_key.connect(dialog.accept_button.click)
-    members.setMinimumHeight(line_height() * 16)
     members.setVisible(bool(every))
+    if every:
+        dialog.resize(dialog_size(26, 26))
     dialog.accept_button.setEnabled(bool(column.text))
     field.setFocus()
     field.selectAll()
@@ -78,6 +79,6 @@ def confirm_import(window: QWidget, changes: Sequence[Change], titles: tuple[str
     view.show_changes(changes, titles, "")
     words = f"Tables: {summary(changes)}. Rules, and tables that the workbook lacks, stay as they are."
     dialog = FormDialog(window, f"Import {titles[1]}", Label(words, wraps=True), view, answer="Import")
-    dialog.resize(window.size() * 0.8)
+    dialog.resize(dialog_size(58, 36))
     view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
     require(dialog)

@@ -22,6 +22,7 @@ from composer.state.background import LatestJob
 from composer.state.checks import CheckInputs
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
+from composer.widgets.item_views import dialog_size
 from composer.widgets.prompts import FormDialog, require, tell, wait_for
 from engine.facts.declarations import declarations_of
 from engine.facts.proposing import propose
@@ -83,7 +84,7 @@ def _review(
             item.setCheckState(Qt.CheckState.Checked if change.is_advised else Qt.CheckState.Unchecked)
     note = _CHOOSING if can_choose else "The schema now differs in this." if changes else "Its types are as they were."
     dialog = FormDialog(window, f"Types from {name}", Label(note, wraps=True), listing, broken, answer="Apply")
-    dialog.resize(640, 420)
+    dialog.resize(dialog_size(40, 26))
     job, subject, scenarios = LatestJob(dialog), context.checks.subject, context.workspace.ruleset.scenarios
 
     def chosen() -> list[TypeChange]:

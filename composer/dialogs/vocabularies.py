@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtWidgets import QDialogButtonBox, QFormLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QFormLayout, QWidget
 
 from composer.widgets.controls import Label, Message, check_box, combo_box, menu_text, named
 from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
-from composer.widgets.layouts import boxed
+from composer.widgets.layouts import STRETCH
 from composer.widgets.prompts import FormDialog, require, tell
 from engine.model.documents import Vocabulary, VocabularyUse
 from engine.model.words import counted, listing
@@ -48,19 +48,16 @@ def ask_uses(
             version.addItem(label, number)
         version.setCurrentIndex(max(version.findData(chosen.get(name)), 0))
         tick.setMinimumHeight(version.sizeHint().height())
+        version.setMinimumWidth(line_height() * 10)
         lines.addRow(tick, version)
         boxes[name] = tick, version
-    area = QScrollArea()
-    area.setWidget(boxed(lines, "clear"))
-    area.setWidgetResizable(True)
-    area.setMinimumWidth(line_height() * 34)
     where = "They come from this file and its folder, the other open files, and the repository."
     if not boxes:
         first_step = "To make one, choose New vocabulary or Move terms to a shared vocabulary, in the Terms menu."
         tell(parent, "No vocabulary was found.", f"{where} {first_step}")
         return ()
     intro = Label(f"Tick those whose terms this ruleset may use. {where}", wraps=True)
-    require(FormDialog(parent, "Vocabularies", intro, area))
+    require(FormDialog(parent, "Vocabularies", intro, lines, STRETCH))
     return tuple(VocabularyUse(name, box.currentData()) for name, (tick, box) in boxes.items() if tick.isChecked())
 
 
@@ -76,13 +73,14 @@ def show_effects(parent: QWidget, title: str, effects: VocabularyImpact) -> None
         verdict.say("\n".join((f"{counted(len(broken), 'rule')} would break:", *lines)), "error-box")
     else:
         verdict.say("✓ No rule would break.", "good-box")
-    columns = {"Change": 12, "Term": 0, "Now": 0, "Afterwards": 0, "Used by": 0}
+    columns = {"Change": 12, "Term": 0.22, "Now": 0.25, "Afterwards": 0.28, "Used by": 0}
     table = Table("Changes to the terms", columns, has_header=True)
     table.empty_text = "Every term keeps its meaning."
-    table.setMinimumSize(dialog_size(56, 14, beside=12))
+    table.setMinimumHeight(line_height() * 8)
     table.rows.show_items(changes, _row)
     parts = Label(title, "subtitle", wraps=True), Label(counts), verdict, table
     dialog = FormDialog(parent, title, *parts, answer="Apply anyway" if broken else "Apply")
+    dialog.resize(dialog_size(62, 28))
     dialog.buttons.button(_Button.Cancel if broken else _Button.Ok).setDefault(True)
     require(dialog)
 

@@ -25,7 +25,7 @@ from composer.document.flow_wording import (
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import Label, Message, action_button, combo_box, named, tab_bar
-from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree
+from composer.widgets.item_views import Cell, ListModel, Row, Table, Tree, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.wording import SEVERITY_SIGNS
 from engine.facts.json_codec import json_text
@@ -58,7 +58,8 @@ class ActionDetails(QScrollArea):
         for command, title in _SECTIONS.items():
             change = named(action_button(context.actions[command], text="Change…"), f"Change: {title}")
             words = named(Message(), title)
-            section = boxed(column(row(Label(title.upper(), "heading"), STRETCH, change), words, spacing=0), "clear")
+            heading = Label(title.upper(), "heading", wraps=True)
+            section = boxed(column(row(heading, change, grow=[heading]), words, spacing=0), "clear")
             self._sections[command] = section, words
         rename = action_button(context.actions["rename_action"], text="Rename…")
         remove = action_button(context.actions["remove_action"], text="Remove")
@@ -67,6 +68,7 @@ class ActionDetails(QScrollArea):
         parts = top, self._faults, *(each for each, _ in self._sections.values()), self._tools, STRETCH
         self.setWidget(boxed(column(*parts, margins=(14, 10, 8, 8), spacing=8), "clear"))
         self.setWidgetResizable(True)
+        self.setMinimumWidth(line_height() * 10)
         named(self, "Settings of the action")
         self._flows.changed.connect(self._refresh)
 
@@ -123,10 +125,10 @@ class FlowResults(QWidget):
         self._run: object = None
         self._faults: tuple[Diagnostic, ...] = ()
         self._tabs = tab_bar("Results of the flow", "This run", "Problems", "Run log")
-        self._problems = Table("Problems of the flow", {"Action": 18, "Problem": 0})
+        self._problems = Table("Problems of the flow", {"Action": 0.4, "Problem": 0})
         self._problems.empty_text = "Nothing is wrong with this flow."
         self._problems.chosen.connect(self._go_to_fault)
-        self._log = Table("Run log", {"At": 11, "Action": 0, "Outcome": 15}, has_header=True)
+        self._log = Table("Run log", {"At": 0.25, "Action": 0, "Outcome": 0.35}, has_header=True)
         self._log.empty_text = "Press Run, and each action is listed here as it ends."
         self._log.visited.connect(self._go_to_record)
         pages = QStackedWidget()
@@ -270,4 +272,4 @@ def _log_row(record: ActionRecord, started: datetime | None) -> Row:
 
 def _fault_row(fault: Diagnostic) -> Row:
     subject = f"{SEVERITY_SIGNS[fault.severity]} {title_of(fault.action) or 'The flow'}"
-    return Row((Cell(subject, fault.severity), Cell(fault.message)), tip=f"{subject}: {fault.message}")
+    return Row((Cell(subject, fault.severity, keeps_end=True), Cell(fault.message)), tip=f"{subject}: {fault.message}")

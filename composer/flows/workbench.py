@@ -6,8 +6,8 @@ from functools import partial
 
 from pygments.lexers.data import JsonLexer
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent, QTextCharFormat, QTextFormat, QTextLayout
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QTextCharFormat, QTextFormat, QTextLayout
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from composer.document.flow_document import Keys
 from composer.document.flow_wording import STATUS_STYLES, duration_words
@@ -21,6 +21,7 @@ from composer.widgets import theme
 from composer.widgets.code_editor import CodeEditor, Colouring
 from composer.widgets.controls import (
     ElidedLabel,
+    Label,
     Message,
     action_button,
     combo_box,
@@ -28,12 +29,14 @@ from composer.widgets.controls import (
     offer_in_context_menu,
     styled,
 )
+from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panes import KeptSplitter, hideable
 from engine.model.errors import Place, RuleError
-from engine.model.words import counted
+from engine.model.words import counted, shortened
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_NARROW_LINES = 28
 _CONTEXT_MENU = (
     "add_action",
     "set_run_after",
@@ -61,7 +64,7 @@ class FlowWorkbench(QWidget):
         self._session: FlowSession | None = None
         self._drawn: object = None
         self._on_opening = [self._actions[name] for name in _ON_OPENING]
-        self._state = named(ElidedLabel(), "State of the flow")
+        self._state = named(Label(wraps=True), "State of the flow")
         self._calls = combo_box("Calls", ("Simulated calls", "⚠ Live calls"))
         self._calls.activated.connect(self._choose_calls)
         self._legend = ElidedLabel(look="muted")
@@ -80,7 +83,7 @@ class FlowWorkbench(QWidget):
         parts = (pane(text, Pane.RIGHT), 300, 1), (pane(results, Pane.BOTTOM), 320, 1)
         right = pane(KeptSplitter(context, "flow right", _DOWN, *parts), Pane.RIGHT, Pane.BOTTOM)
         footer = boxed(row(self._legend, STRETCH, *self._diagram.zoom_buttons(), margins=(14, 0, 10, 2), spacing=4))
-        centre = boxed(column(self._header(), self._diagram, footer, spacing=0))
+        centre = boxed(column(self._header(), self._diagram, footer, spacing=0, grow=[self._diagram]))
         across = (pane(boxed(column(left), "panel"), Pane.LEFT), 250, 0), (centre, 608, 1), (right, 420, 0)
         self.setLayout(column(KeptSplitter(context, "flow", _ACROSS, *across)))
         context.on_reveal(Spot.DIAGRAM, self._diagram.setFocus)
@@ -106,7 +109,7 @@ class FlowWorkbench(QWidget):
             action_button(self._actions["set_input"], text="Input…"),
             self._calls,
         )
-        return boxed(row(self._state, STRETCH, *tools, margins=(16, 4, 12, 5), spacing=8), "underlined")
+        return _Header(self._state, row(STRETCH, *tools, spacing=8))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Delete and self._diagram.hasFocus():
@@ -129,7 +132,7 @@ class FlowWorkbench(QWidget):
     def _refresh(self) -> None:
         session = self._flows.session
         words, look = _state_words(session)
-        styled(self._state, look).say(words)
+        styled(self._state, look).setText(shortened(words, 200))
         self._calls.setCurrentIndex(session.is_live)
         if session.read_error:
             self._legend.say("⚠ The diagram catches up once the JSON is mended.")
@@ -146,6 +149,20 @@ class FlowWorkbench(QWidget):
             self._drawn = drawn
             self._diagram.show_flow(session.outline, cards_of(session), session.folded)
         self._diagram.mark(self._flows.document.selection)
+
+
+class _Header(QWidget):
+    """The state of the flow beside its tools, or below them where the diagram is narrow."""
+
+    def __init__(self, state: QWidget, tools: QBoxLayout) -> None:
+        super().__init__()
+        state.setMinimumWidth(1)
+        self._parts = row(state, tools, margins=(16, 4, 12, 5), spacing=2, grow=[state])
+        styled(self, "underlined").setLayout(self._parts)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_narrow = self.width() < _NARROW_LINES * line_height()
+        self._parts.setDirection(QBoxLayout.Direction.BottomToTop if is_narrow else QBoxLayout.Direction.LeftToRight)
 
 
 def _state_words(session: FlowSession) -> tuple[str, str]:

@@ -28,7 +28,7 @@ class WelcomePage(QWidget):
         super().__init__()
         actions = context.actions
         self._paths: list[Path] = []
-        self._recent = Table("Recent files", {"File": 36, "Folder": 0})
+        self._recent = Table("Recent files", {"File": 0.6, "Folder": 0})
         self._recent.chosen.connect(lambda number: self.file_chosen.emit(self._paths[number]))
         self._no_recent = Label("The files and folders that you open will be listed here.", "muted")
         starts = (

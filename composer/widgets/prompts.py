@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -12,8 +12,8 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from PySide6.QtCore import Qt, QTimer, SignalInstance
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt, QTimer, SignalInstance
+from PySide6.QtGui import QIcon, QShowEvent
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -32,7 +32,7 @@ from composer.state.background import with_ui_priority
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, combo_box, named, text_field
 from composer.widgets.item_views import line_height
-from composer.widgets.layouts import STRETCH, LayoutPart, column
+from composer.widgets.layouts import STRETCH, LayoutPart, boxed, column, scrolling
 from engine.background import in_thread
 from engine.model.errors import RuleError
 from engine.model.words import first_lines, shortened
@@ -46,6 +46,8 @@ T = TypeVar("T")
 
 _WHOLE_NUMBER = re.compile(r"[-+]?([0-9]{1,18}|[0-9]{1,3}(,[0-9]{3}){1,5})")
 _IN_VIEW, _LONGEST_LINE = 12, 110
+_TEXT_LENGTHS = range(1500, 0, -100)
+_AROUND_MESSAGE = QSize(90, 180)  # a message box's icon, and its buttons and opened details
 _Button = QDialogButtonBox.StandardButton
 
 _UNNOTICED_SECONDS = 0.15
@@ -70,7 +72,8 @@ def cancellable(command: Callable[P, object]) -> Callable[P, None]:
 
 def tell(parent: QWidget, headline: str, explanation: str, details: str = "") -> None:
     box = _message_box(parent, headline, explanation)
-    box.setDetailedText(details)
+    if details:
+        box.setDetailedText(details)
     box.exec()
     box.deleteLater()
 
@@ -81,8 +84,7 @@ def reporting(window: QWidget, headline: str) -> Iterator[None]:
     try:
         yield
     except RuleError as error:
-        text = str(error)
-        tell(window, headline, text, "" if shortened(text) == text else text)
+        tell(window, headline, str(error))
         raise Cancelled from error
 
 
@@ -98,18 +100,30 @@ def confirm_loss(parent: QWidget, headline: str, explanation: str, answer: str) 
 
 def choose_over(window: QWidget, headline: str, things: Sequence[str], *answers: str, loses: bool = False) -> str:
     """As `choose`, with a list of all that is at stake. Enter cancels if even the first answer `loses` it."""
-    box = _message_box(window, headline, first_lines([shortened(each, _LONGEST_LINE) for each in things], _IN_VIEW))
-    if things[_IN_VIEW:] or any(len(each) > _LONGEST_LINE for each in things):
-        box.setDetailedText("\n".join(things))
-    return _answer_of(box, answers, loses=loses)
+    lines = [shortened(each, _LONGEST_LINE) for each in things]
+    wordings = (first_lines(lines, count) for count in range(_IN_VIEW, 0, -1))
+    return _answer_of(_message_box(window, headline, "\n".join(things), wordings), answers, loses=loses)
 
 
-def _message_box(parent: QWidget, headline: str, explanation: str) -> QMessageBox:
+def screen_room(widget: QWidget) -> QSize:
+    """The largest size of a dialog on the widget's screen, which leaves room for a frame."""
+    return widget.screen().availableSize() - QSize(2, 2) * line_height()
+
+
+def _message_box(parent: QWidget, headline: str, whole: str, wordings: Iterable[str] | None = None) -> QMessageBox:
+    """Shows the first of ever shorter wordings that leaves the buttons on the screen. The details then have all."""
     box = QMessageBox(parent)
     box.setWindowTitle("Rule Composer")
     box.setIcon(QMessageBox.Icon.Warning)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(f"{headline}\n\n{shortened(explanation)}")
+    screen = screen_room(parent)
+    room = QSize(min(screen.width() // 2, 500), screen.height()) - _AROUND_MESSAGE  # as wide as Qt makes the box
+    for wording in wordings or (shortened(whole, most) for most in _TEXT_LENGTHS):
+        box.setText(f"{headline}\n\n{wording}")
+        area = box.fontMetrics().boundingRect(QRect(0, 0, room.width(), 0), Qt.TextFlag.TextWordWrap, box.text())
+        if area.height() <= room.height():
+            break
+    box.setDetailedText("" if wording == whole else whole)
     return box
 
 
@@ -136,13 +150,17 @@ def require(dialog: QDialog) -> None:
 
 
 class FormDialog(QDialog):
-    """A column of parts above a row of buttons, by default OK and Cancel. `answer` is another wording for OK."""
+    """A column of parts above a row of buttons, by default OK and Cancel. `answer` is another wording for OK.
+
+    It grows with its parts as far as the screen allows. Then they scroll, and the `foot` and the buttons stay in view.
+    """
 
     def __init__(
         self,
         parent: QWidget,
         title: str,
         *parts: LayoutPart,
+        foot: Sequence[QWidget] = (),
         answer: str = "",
         buttons: _Button = _Button.Ok | _Button.Cancel,
     ) -> None:
@@ -152,7 +170,12 @@ class FormDialog(QDialog):
         self.buttons = QDialogButtonBox(buttons)
         if answer:
             self.accept_button.setText(answer)
-        self.setLayout(column(*parts, self.buttons, margins=(16, 16, 16, 16), spacing=10))
+        self._body = boxed(column(*parts, margins=(16, 16, 16, 0), spacing=10))
+        self._area = scrolling(self._body)
+        self._foot = boxed(column(*foot, self.buttons, margins=(16, 10, 16, 16), spacing=10))
+        self.setLayout(column(self._area, self._foot, spacing=0, grow=[self._area]))
+        for part in (self._body, self._area, self._foot):
+            part.installEventFilter(self)
         for each in self.buttons.buttons():
             each.setIcon(QIcon())  # they were made before the style sheet, which drops icons, could reach them
         self.buttons.accepted.connect(self.accept)
@@ -162,10 +185,40 @@ class FormDialog(QDialog):
     def accept_button(self) -> QPushButton:
         return self.buttons.button(self.buttons.standardButtons() & ~_Button.Cancel)
 
-    def fit_height(self) -> None:
-        """Grows to show all of a wrapped message, which Qt does not do by itself."""
-        if self.isVisible():
-            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self.testAttribute(Qt.WidgetAttribute.WA_Resized):
+            body = self._body.sizeHint().width() + self._area.verticalScrollBar().sizeHint().width()
+            wanted = max(self.minimumWidth(), body, self._foot.sizeHint().width())
+            width = min(wanted, screen_room(self).width())
+            self.resize(width, sum(_height(each, width, is_least=False) for each in (self._body, self._foot)))
+        self._fit()
+        super().showEvent(event)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest and self.isVisible():
+            self._fit()
+        elif event.type() == QEvent.Type.KeyPress and watched is self._area:
+            event.ignore()  # it would take the arrow keys even with nothing to scroll
+            return not self._area.verticalScrollBar().maximum()
+        return False
+
+    def _fit(self) -> None:
+        height = sum(_height(each, self.width(), is_least=True) for each in (self._body, self._foot))
+        least = QSize(self._body.minimumSizeHint().width(), height)
+        if (size := self.size().expandedTo(least).boundedTo(screen_room(self))) != self.size():
+            self.resize(size)
+            beyond = self.frameGeometry().bottom() - self.screen().availableGeometry().bottom()
+            if beyond > 0 and self.windowHandle().isVisible():
+                self.move(self.x(), self.y() - beyond)
+
+
+def _height(part: QWidget, width: int, *, is_least: bool) -> int:
+    """The height that the part needs at that width, or that it would like."""
+    layout = part.layout()
+    assert layout is not None
+    if layout.hasHeightForWidth():
+        return layout.totalMinimumHeightForWidth(width) if is_least else layout.totalHeightForWidth(width)
+    return (part.minimumSizeHint() if is_least else part.sizeHint()).height()
 
 
 def ask_name(parent: QWidget, title: str, name: str, taken: Collection[str], *further: QWidget) -> str:
@@ -185,6 +238,7 @@ def ask_number(parent: QWidget, title: str, question: str, number: int | None, a
 
 def ask_choice(parent: QWidget, title: str, question: str, choices: Sequence[str]) -> str:
     box = combo_box(question, choices)
+    box.setMinimumWidth(1)  # or a long choice would make it wider than the screen
     require(FormDialog(parent, title, Label(question, wraps=True), box))
     return box.currentText()
 
@@ -209,7 +263,7 @@ def ask_form(
 ) -> T:
     """Shows the parts, and gives `answer()`. That raises ValueError, which is shown, while the form is at fault."""
     fault = named(Message(), "What is wrong")
-    dialog = FormDialog(parent, title, *parts, fault)
+    dialog = FormDialog(parent, title, *parts, foot=[fault])
 
     def validate(*_: object) -> None:
         try:
@@ -218,7 +272,6 @@ def ask_form(
         except ValueError as error:
             fault.say(str(error))
         dialog.accept_button.setEnabled(not fault.text())
-        dialog.fit_height()
 
     for signal in signals:
         signal.connect(validate)
@@ -258,7 +311,7 @@ class LabelledForm(FormDialog):
 
     def __init__(self, parent: QWidget, title: str) -> None:
         fields, fault = QFormLayout(), named(Message(), "What is missing")
-        super().__init__(parent, title, fields, STRETCH, fault)
+        super().__init__(parent, title, fields, STRETCH, foot=[fault])
         self.setMinimumWidth(line_height() * 38)
         fields.setSpacing(8)
         fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
