@@ -17,7 +17,7 @@ from composer.widgets import theme
 from composer.widgets.controls import Label, Message, button, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Table, dialog_size
 from composer.widgets.layouts import STRETCH, boxed, column, row, scrolling, splitter
-from composer.widgets.prompts import tell
+from composer.widgets.prompts import screen_room, tell
 from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Replay, Role, field_words, rule_words
 from engine.model.words import counted, shortened
 
@@ -112,11 +112,11 @@ class ImpactReport(QDialog):
         foot = row(STRETCH, debug, button("Close", self.close, ""), margins=(14, 6, 14, 12), spacing=10)
         self.setLayout(column(scrolling(boxed(column(self._head(subject), body, grow=[body]))), foot))
         for table in (self._by_field, self._by_rule, self._rows):
-            table.setMinimumHeight(3 * table.verticalHeader().defaultSectionSize())
+            table.setMinimumHeight(2 * table.verticalHeader().defaultSectionSize())
         for each in (body, debug):
             each.setVisible(bool(whole))
         self._narrow("", "")
-        self.resize(dialog_size(66, 41 if whole else 13))
+        self.resize(dialog_size(66, 41 if whole else 13).boundedTo(screen_room(parent)))
         self._rows.setFocus()
 
     def _head(self, subject: str) -> QWidget:

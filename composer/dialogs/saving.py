@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QFormLayout, QLineEdi
 from composer.document.edits import with_ruleset
 from composer.state.workspace import Workspace
 from composer.widgets.controls import Label, named
-from composer.widgets.item_views import Cell, Row, Table, dialog_size
+from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import Cancelled, FormDialog, ask_form, choose_over, require, wait_for
 from composer.wording import choice_words
@@ -168,7 +168,7 @@ def _ask_answers(window: QWidget, ruleset: RuleSet, questions: list[Diagnostic])
         form.addRow(field)
     form.setContentsMargins(0, 0, 0, 0)
     page = boxed(form)
-    page.setMinimumWidth(dialog_size(32, 1).width())
+    page.setMinimumWidth(line_height() * 32)
 
     def answers() -> dict[Diagnostic, str]:
         found = {}

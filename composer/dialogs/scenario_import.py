@@ -12,14 +12,14 @@ from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 from composer.dialogs.dialects import ask_dialect, without_folder
 from composer.state.background import LatestJob, or_error
 from composer.widgets.controls import Label, Message, button, check_box, combo_box, named, set_entries, tab_bar
-from composer.widgets.item_views import Cell, Row, Table, dialog_size
+from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import FormDialog, cancellable
 from engine.facts.loaded_tables import LoadedTable
 from engine.facts.tabular.dialect import AmbiguityError, Dialect
 from engine.model.errors import RuleError
 from engine.model.types import is_value_type
-from engine.model.words import counted, first_lines, listing
+from engine.model.words import counted, first_lines, listing, shortened
 from engine.scenarios.cells import CellsError
 from engine.scenarios.importing import ImportPlan, differences, offered_formats, planned_import
 from engine.scenarios.mapping import LEFT_OUT, UNDECIDED, Blank, ColumnRole, Roles, empty_value, with_role
@@ -52,9 +52,9 @@ class ImportDialog(FormDialog):
     def __init__(self, parent: QWidget, draft: ImportDraft, *, takes_formats: bool) -> None:
         self._tabs, self._pages = tab_bar("Parts of the import", "Columns", "Changes", "Notes"), QStackedWidget()
         self._columns = Table(
-            "Columns", {"Column": 27, "First values": 0, "What it is": 36}, has_header=True, padding=7
+            "Columns", {"Column": 0.4, "First values": 0, "What it is": 0.35}, has_header=True, padding=7
         )
-        self._changes = Table("Changes", {"": 17, "Scenario": 26, "Detail": 0}, has_header=True, padding=7)
+        self._changes = Table("Changes", {"": 17, "Scenario": 0.4, "Detail": 0}, has_header=True, padding=7)
         self._remarks = Table("Notes", {"": 17, "Note": 0}, padding=7)
         self._kind, self._subject = combo_box("What the column is", least_characters=24), Label()
         self._is_name = check_box("It also names the scenarios")
@@ -95,7 +95,7 @@ class ImportDialog(FormDialog):
         self._pages.addWidget(boxed(column(self._remarks, self._remark, grow=[self._remarks])))
         self._pages.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self._kind.setMaxVisibleItems(20)
-        self._subject.setMaximumWidth(dialog_size(24, 1).width())
+        self._columns.setMinimumHeight(line_height() * 7)
         self._remarks.empty_text = "There is nothing to check, and nothing is left out."
 
     def _connect(self) -> None:
@@ -208,7 +208,7 @@ class ImportDialog(FormDialog):
         self._omitted.say(f"Left out: {left_out[0]}{others}" if left_out else "", "muted")
         formats = offered_formats(draft.roles, draft.table, draft.mapping)
         self.takes_formats.setVisible(bool(formats))
-        members = listing([".".join(each) for each in formats], 5).replace("&", "&&")
+        members = listing([".".join(each) for each in formats], 3).replace("&", "&&")
         self.takes_formats.setText(f"Show values as the sheet does: {members}")
         self._show_changes()
 
@@ -253,7 +253,7 @@ class ImportDialog(FormDialog):
         current = role if role == _NAME else role.subject
         if (settled := self._settled[heading].subject).path and settled not in self._choices:  # an entry of a map
             self._choices.append(settled)
-        self._subject.setText(f"“{heading}” is")
+        self._subject.setText(f"“{shortened(heading, 50)}” is")
         set_entries(self._kind, [each.words for each in self._choices])
         self._kind.setCurrentIndex(self._choices.index(current))
         self._is_name.setVisible(role.kind == "given")

@@ -20,7 +20,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QFontMetrics, QGuiApplication, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QFontMetrics, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QTreeView
 
 from composer.state.background import soon
@@ -87,13 +87,9 @@ def line_height() -> int:
     return QFontMetrics(theme.font()).height()
 
 
-def dialog_size(width: int, height: int, beside: int = 0) -> QSize:
-    """A size that is given in lines of text. On a small screen it is less, so that the buttons stay in view.
-
-    For a part of a dialog, `beside` is the number of lines that the rest of it needs.
-    """
-    room = QGuiApplication.primaryScreen().availableSize() - QSize(2, 2 + beside) * line_height()  # for the frame
-    return (QSize(width, height) * line_height()).boundedTo(room)
+def dialog_size(width: int, height: int) -> QSize:
+    """A size that is given in lines of text. A `FormDialog` takes less on a small screen."""
+    return QSize(width, height) * line_height()
 
 
 def paint_cell(painter: QPainter, area: QRect, cell: Cell) -> None:

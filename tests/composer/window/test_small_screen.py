@@ -48,7 +48,7 @@ def test_the_forms_of_rules_fit(pricing):
 
     def outgrow_the_screen():
         pricing.type("give {a} {b} {c} {d} {e} {f} {g}")
-        pricing.until(fitting_dialog().findChild(QScrollArea).verticalScrollBar().maximum)
+        pricing.until(lambda: fitting_dialog().findChild(QScrollArea).verticalScrollBar().maximum() > 0)
         check_form()
 
     with working(pricing, outgrow_the_screen):
