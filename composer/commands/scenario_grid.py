@@ -145,7 +145,7 @@ class ScenarioGridCommands(Commands):
             yield from (CellEdit(rows.order[row], rows.columns[at], text) for row in area.rows for at in columns)
 
     def _laid_out(self, block: Sequence[Sequence[str]], *, skips_results: bool) -> Iterator[CellEdit]:
-        """The block from the first selected cell on. Rows beyond the last become new scenarios."""
+        """The block from the first selected cell on. Without a filter, rows beyond the last become new scenarios."""
         from engine.scenarios.cells import CellEdit, CellsError
 
         rows = self._rows
@@ -154,6 +154,9 @@ class ScenarioGridCommands(Commands):
         if len(columns) < len(block[0]):
             room = f"there is room for {len(columns):,} from {columns[0].heading} on"
             raise CellsError([f"You copied {len(block[0]):,} columns, but {room}."])
+        if len(block) > (shown := len(rows.order) - top) and len(rows.order) < len(rows.scenarios):
+            room = f"the filter shows {shown:,} from here on"
+            raise CellsError([f"You copied {len(block):,} rows, but {room}. To add scenarios, take the filter off."])
         for row, cells in enumerate(block, top):
             index = rows.order[row] if row < len(rows.order) else len(rows.scenarios) + row - len(rows.order)
             for column, text in zip(columns, cells, strict=True):

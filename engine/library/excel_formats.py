@@ -118,6 +118,8 @@ class _NumberSection:
         _, digits, exponent = size.as_tuple()
         scaled = Decimal((0, digits, int(exponent) - 3 * self._thousands))
         text = number_text(DECIMAL, scaled, self._pattern)
+        if not size and "-" in self.words:  # the accounting format's dash, which stands for the number
+            return text
         # Under #,### Excel shows nothing at all for zero.
         has_number = "0" in codes or len(re.findall("[0-9]", text)) > len(re.findall("[0-9]", self.words))
         return (

@@ -37,8 +37,9 @@ _PLAIN_TYPES = {bool: types.BOOL, str: types.STRING, int: types.LONG, Decimal: t
 _EXACT_NUMBERS = (types.DECIMAL, *types.WHOLE_NUMBERS)
 
 _FIRING = re.compile(r'\s*(?P<negation>not\s+)?fired\s*(?P<name>"(?:[^"\\]|\\.)*")\s*(#.*)?', re.DOTALL)
+_ROUNDED = r"Math\.Round\(([\w.]+), [0-9], MidpointRounding\.AwayFromZero\)"  # as an import writes it
 _STATEMENT = re.compile(
-    r"(?P<path>[\w.\[\]]+|Math\.Round\([\w.]+, [0-9], MidpointRounding\.AwayFromZero\))"
+    rf"(?P<path>[\w.\[\]]+|{_ROUNDED})"
     r' == (?:(?P<number>-?[0-9]{1,14}(?P<fraction>\.[0-9]{1,14})?)|"(?P<text>[^"\\\n]*)")'
 )
 _MOST_VALUES = 5
@@ -233,7 +234,8 @@ class ExpectationEvaluator:
         if words == [part]:
             return ""
         more = " or …" if len(values) > _MOST_VALUES else ""
-        return f"{part} is {' or '.join(words)}{more}" if words else f"no fact gives {part}"
+        subject = f"{found[1]}, rounded," if (found := re.fullmatch(_ROUNDED, part)) else part
+        return f"{subject} is {' or '.join(words)}{more}" if words else f"no fact gives {part}"
 
 
 def _is_denial(node: syntax.Node) -> bool:

@@ -285,10 +285,12 @@ def offered_formats(roles: Roles, table: LoadedTable, mapping: ColumnMapping) ->
 
 
 def differences(roles: Roles, change: ScenarioChange) -> list[str]:
-    """A few words on each input and expectation of a scenario that an import changes."""
+    """A few words on each value of a scenario that an import changes, or on what a new one expects."""
     old, new = change.before, change.scenario
     if old is None:
-        return []
+        table = ScenarioTable(roles.checked, (new,))
+        expected = (each for each in table.columns if each.kind in ("expected", "fired", "not fired", "other"))
+        return [f"{each.heading}: {text}" for each in expected if (text := table.text(new, each))]
     table, found = ScenarioTable(roles.checked, (old, new)), []
     for column in table.columns:
         if column.kind not in ("result", "actual") and table.value(old, column) != table.value(new, column):

@@ -353,6 +353,7 @@ def _may_be_ambiguous(column: FactColumn, dialect: Dialect) -> bool:
 
 def _shown(cells: Sequence[Cell]) -> str:
     words = "a row that cannot be read" if isinstance(cells, str) else ", ".join(filter(None, headings_of(cells)))
+    words = words.replace(" 00:00:00", "")  # a sheet keeps a date as a moment
     return f'"{shortened(" ".join(words.split()), 40)}"'
 
 

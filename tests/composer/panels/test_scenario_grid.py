@@ -114,8 +114,15 @@ def test_cells_are_typed_and_a_bad_one_changes_nothing(quotes):
 
 def test_rows_are_pasted_added_duplicated_and_deleted_in_one_step_each(quotes):
     clipboard, before = QApplication.clipboard(), quotes.workspace.ruleset
-    quotes.click_row("Scenarios", "Q12", column=4)
     clipboard.setText("£10\t5%\nmuch\t5%\n£30\tsome\n")
+    quotes.press("Shift+F4")
+    assert names(quotes) == ["Q4", "Q9"]
+    with quotes.answering("OK") as said:
+        quotes.press("Ctrl+V")
+    assert "You copied 3 rows, but the filter shows 2" in said[0]
+    quotes.press("Shift+F4")
+    assert len(names(quotes)) == 12
+    quotes.click_row("Scenarios", "Q12", column=4)
     with quotes.answering("OK") as said:
         quotes.press("Ctrl+V")
     assert "Price of “Scenario 13”" in said[0] and "Discount of “Scenario 14”" in said[0]

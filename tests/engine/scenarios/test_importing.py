@@ -161,6 +161,7 @@ def test_the_next_import_updates_by_name_and_keeps_what_has_no_column(tmp_path):
     assert after.scenarios[0] == replace(own, given=given, expectations=expectations)
     assert after.scenarios[1] is second
     assert differences(Roles(check(ruleset)), plan.changes[0]) == ["Expected Premium: 304 → 313.5", "Group: 2 → 3"]
+    assert differences(Roles(check(ruleset)), plan.changes[0]._replace(before=None))[0] == "Expected Premium: 313.5"
     assert [each.name for each in plan.without({2})] == ["Q1", "Q2", "Q4"]
     assert import_into(after, moved)[1] == after
 
@@ -216,6 +217,7 @@ def test_a_rounded_number_has_its_columns_in_the_grid_and_stays_rounded_when_it_
     result = bench_of(MOTOR).verdict(scenario, keeps_outcome=True)
     assert [table.text(scenario, each, result) for each in table.columns[:5]] == ["Passed", "Q1", *["309.34"] * 2, "Q1"]
     typed = [with_cells(table, [scenario], [CellEdit(0, table.columns[2], each)])[0] for each in ("310", "9.3445", "")]
+    assert bench_of(MOTOR).verdict(typed[0]).results[0].actual == "Premium, rounded, is 309.34"
     assert [each.expectations for each in typed] == [
         ("Math.Round(Premium, 2, MidpointRounding.AwayFromZero) == 310.00",),
         ("Premium == 9.3445",),
