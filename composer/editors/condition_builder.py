@@ -9,6 +9,7 @@ from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QScrollArea, QSizePolicy, QWidget
 
 from composer.state.background import pause_timer
@@ -37,6 +38,7 @@ from engine.language.syntax.literals import quoted
 from engine.model.types import BOOL, DATETIME, NUMBERS, STRING, TIMESPAN, UNKNOWN, EnumType, Type, without_null
 
 _NARROWEST = 62
+_ROOMY_LINES = 26  # a narrower row has a sign for "Use a member"
 _PLACEHOLDERS: dict[Type, str] = {STRING: "text", DATETIME: "year-month-day"}
 
 _QUANTITIES: dict[str, Quantity] = {"All": "all", "Any": "any", "None": "none"}
@@ -80,6 +82,7 @@ class _ValueBox(QWidget):
     ) -> None:
         super().__init__()
         self._type, self._burst = type_, object()
+        self._is_tight = False
         self._listed = {plain_value(each, type_) or each: each for each in listed}
         self._others = {each.label: each.text for each in fields.values() if _can_stand_for(each, type_)}
         other = other_field(text, fields)
@@ -105,6 +108,10 @@ class _ValueBox(QWidget):
         shown = box.currentText() if isinstance(box, QComboBox) else box.text()
         return self._listed.get(shown) or value_text(shown, self._type)
 
+    def set_tight(self, is_tight: bool) -> None:
+        self._is_tight = is_tight
+        self._switch.setText("⇄" if is_tight else "Use a value" if self._is_field else "Use a member")
+
     def _value_box(self, name: str, shown: str | None) -> QComboBox | QLineEdit:
         type_ = self._type
         entries = [*self._listed] or (["yes", "no"] if type_ is BOOL else [*getattr(type_, "numbers", ())])
@@ -128,7 +135,7 @@ class _ValueBox(QWidget):
         self._is_field = is_field
         self._value.setVisible(not is_field)
         self._other.setVisible(is_field)
-        self._switch.setText("Use a value" if is_field else "Use a member")
+        self.set_tight(self._is_tight)
 
     def _swap(self) -> None:
         self._show(is_field=not self._is_field)
@@ -192,11 +199,18 @@ class _FieldRow(_TestRow):
         self.setFocusProxy(self._field)
         self._rest = self._boxes()
         self._line = row(self._field, self._rest, self._remover("Remove test"))
-        self._line.setStretch(0, 2)
-        self._line.setStretch(1, 5)
+        self._line.setStretch(0, 1)
+        self._line.setStretch(1, 2)
         self.setLayout(self._line)
         if not test.written:
             self._read()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_width()
+
+    def _share_width(self) -> None:
+        for each in (*self._arguments, self._value):
+            each.set_tight(self.width() < _ROOMY_LINES * line_height())
 
     def _boxes(self) -> QWidget:
         test, snippet, fields = self.test, self._choices.snippet, self._choices.fields
@@ -226,6 +240,7 @@ class _FieldRow(_TestRow):
         self.test = replace(self.test, field=field, arguments=()) if is_alike else FieldTest(field, "")
         self._rest = self._boxes()
         self._line.replaceWidget(old, self._rest)
+        self._share_width()
         old.hide()
         old.deleteLater()
         self._write(None)

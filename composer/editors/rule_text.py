@@ -72,8 +72,9 @@ class FixBar(QWidget):
 
 
 class _GrowingEditor(CodeEditor):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, placeholder: str) -> None:
         super().__init__(name, RulesetLexer())
+        self._placeholder = placeholder
         self.setMinimumWidth(line_height() * 12)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
@@ -90,6 +91,8 @@ class _GrowingEditor(CodeEditor):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        room = self.viewport().width() - 2 * int(self.document().documentMargin()) - 2  # an empty box has one line
+        self.setPlaceholderText(self.fontMetrics().elidedText(self._placeholder, Qt.TextElideMode.ElideRight, room))
         self.updateGeometry()
 
 
@@ -98,15 +101,15 @@ class PartEditor(QWidget):
 
     def __init__(self, name: str, placeholder: str, *beside: QWidget) -> None:
         super().__init__()
-        self.code = _GrowingEditor(name)
-        self.code.setPlaceholderText(placeholder)
+        self.code = _GrowingEditor(name, placeholder)
         self._message = named(Message(), f"Problems in {name}")
         self.title = title = Label(name, "part")
         title.setFixedSize(max(line_height() * 3, title.sizeHint().width() + 8) + 4, line_height() + 20)
         title.setIndent(4)
         self.fixes = FixBar()
-        self._box = column(row(self.code, *beside, spacing=10), self._message, self.fixes, spacing=2)
-        self.setLayout(row(column(title, STRETCH), self._box, spacing=2))
+        box = column(row(self.code, *beside, spacing=10), self._message, self.fixes, spacing=2)
+        self._lines = column(row(column(title, STRETCH), box, spacing=2), spacing=2)
+        self.setLayout(self._lines)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
     def focus(self, span: Span | None = None) -> None:

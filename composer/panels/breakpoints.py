@@ -7,13 +7,13 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QFormLayout, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from composer.state.breakpoints import Entry, WatchEntry, entry_words
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import ElidedLabel, Label, button, check_box, named, search_box
-from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.panel import Panel
 from engine.debugging.breakpoints import OnChange, OnCondition, OnError
@@ -25,33 +25,34 @@ _CHANGES = re.compile(r"(.+?)\s+changes", re.IGNORECASE)
 
 
 class BreakpointsPanel(Panel):
-    """Lists the breakpoints and watches, beside the boxes in which new ones are typed."""
+    """Lists the breakpoints and watches, below the boxes in which new ones are typed."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._stops = context.player.stops
-        self._list = Table("Breakpoints and watches", {"Kind": 11, "What": 0}, padding=8)
-        self._list.empty_text = "A run stops at the breakpoints listed here. F7 sets one on the selected rule."
+        self._list = Table("Breakpoints and watches", {"Kind": 0.3, "What": 0}, padding=8)
+        self._list.empty_text = "A run stops at the breakpoints listed here. F7 sets one on a rule."
         delete = QShortcut(QKeySequence.StandardKey.Delete, self._list, context=Qt.ShortcutContext.WidgetShortcut)
         delete.activated.connect(self._remove)
         self._remover = named(button("Remove", self._remove), "Remove the breakpoint or watch")
-        self._on_error = check_box(
-            "Stop where a whole number wraps around", name="Stop at wrapped numbers", tip="An error always stops a run."
-        )
+        tip = "Stop where a whole number wraps around. An error always stops a run."
+        self._on_error = check_box("Stop at wrapping", name="Stop at wrapped numbers", tip=tip)
         self._on_error.clicked.connect(lambda: self._stops.switch(OnError()))
         self._fault = named(ElidedLabel(look="error"), "Problem in what was typed")
         boxes = {
-            "stop": self._box("Stop when", "Total > 1000, or: Total changes. Then press Enter.", self._breakpoint),
-            "watch": self._box("Watch", "Total - Discount. Its value is shown above the facts.", _watch),
+            "stop": self._box("Stop when", "Total > 1000, or Total changes", self._breakpoint),
+            "watch": self._box("Watch", "Total - Discount", _watch),
         }
-        form = QFormLayout()
-        form.setVerticalSpacing(4)
-        form.setHorizontalSpacing(10)
-        for each in boxes.values():
-            form.addRow(Label(each.accessibleName(), "muted"), each)
-        typing = column(form, self._on_error, self._fault, STRETCH, spacing=4)
-        parts = self._list, column(self._remover, STRETCH), typing
-        self.setLayout(row(*parts, margins=(6, 2, 14, 0), spacing=16, grow=[self._list, typing]))
+        stop, watch = boxes.values()
+        stop.setToolTip("Type a condition, or a member and “changes”. Then press Enter.")
+        watch.setToolTip("Type an expression, and press Enter. During a run, its value is shown above the facts.")
+        typing = row(Label("Stop when", "muted"), stop, Label("Watch", "muted"), watch, margins=(10, 0, 0, 0))
+        typing.setStretchFactor(stop, 5)
+        typing.setStretchFactor(watch, 3)
+        self._list.setMinimumHeight(line_height() + 8)
+        tools = column(row(self._remover, self._on_error), STRETCH)
+        below = row(self._list, tools, grow=[self._list])
+        self.setLayout(column(typing, row(self._fault, margins=(10, 0, 0, 0)), below, margins=(6, 0, 14, 0), spacing=0))
         context.on_reveal(Spot.BREAKPOINTS, lambda box="": boxes.get(box, self._list).setFocus())
         self._say("")
         context.follow(self._refresh)
@@ -76,7 +77,6 @@ class BreakpointsPanel(Panel):
     def _say(self, fault: str) -> None:
         self._fault.say(fault)
         self._fault.setVisible(bool(fault))
-        self._on_error.setVisible(not fault)
 
     def _breakpoint(self, checked: Checked, text: str) -> Entry:
         if not (found := _CHANGES.fullmatch(text)):

@@ -207,6 +207,7 @@ class _FolderBar(QWidget):
         self.closed: frozenset[str] = frozenset()
         self._paths = [""]
         self._box = combo_box("Folder to show", least_characters=22)
+        self._box.setMinimumWidth(1)
         self._box.activated.connect(lambda at: self._choose(self._paths[at], self.closed))
         close = button("Close all folders", lambda: self._choose(self.only, frozenset(self._paths)))
         open_ = button("Open all folders", lambda: self._choose(self.only, frozenset()))
@@ -312,7 +313,7 @@ class GraphPanel(Panel):
         find.returnPressed.connect(lambda: self._find(find.text()))
         zooms = self.diagram.zoom_buttons()
         parts = (find, self._nearby, self._fields, self._cycles, STRETCH, *zooms, button("Save picture…", self._save))
-        return row(*parts, margins=(16, 6, 14, 2), spacing=10)
+        return row(*parts, margins=(16, 6, 8, 2), spacing=4)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

@@ -225,6 +225,7 @@ class RuleListPanel(RuleListing):
         digit, has_run = self.fontMetrics().horizontalAdvance("0"), self._player.is_active
         is_narrow = self.width() < _NARROW * digit
         self._table.setColumnHidden(_number_of(_TESTED), is_narrow or self._context.scenario_runs.report is None)
+        self._table.setColumnHidden(_number_of(_OUTCOME), is_narrow and not has_run)
         self._table.setColumnWidth(_number_of(_OUTCOME), int(_OUTCOME.width + 4 * has_run) * digit)
 
     def _row(self, entry: OutlineEntry) -> Row:

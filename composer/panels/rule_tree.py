@@ -24,7 +24,7 @@ from composer.state.why_questions import AboutRule
 from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import add_menu_item, menu_button
-from composer.widgets.item_views import PADDING, Cell, Index, Row, drag_to, paint_arrow
+from composer.widgets.item_views import PADDING, Cell, Index, Row, drag_to, line_height, paint_arrow
 from composer.widgets.painting import ALIGN_CENTRE, ALIGN_RIGHT, paint_box, paint_text
 from composer.widgets.prompts import cancellable
 from engine.model.documents import ItemKey, Rule
@@ -35,7 +35,8 @@ from engine.model.words import counted, shortened
 _ADDING = ("add_rule", "add_table", "add_condition", "add_folder")
 _INDENT = 14
 _HANDLE = 16  # the room before a name, for a folder's arrow or a rule's breakpoint
-_WIDEST_OUTCOME = "not reached"
+_USUAL_OUTCOME = "– not met"
+_NARROW_LINES = 13  # in a narrower tree, an outcome is only its sign
 _OPENS_AFTER_MS = 700  # a closed folder, under a drag
 
 
@@ -162,7 +163,7 @@ class _TreeTable(RuleTable):
         return index.row() if has_handle and self._handle(line, self.visualRect(index)).contains(point) else None
 
     def _outcome_width(self) -> int:
-        return QFontMetrics(theme.font(scale=0.92)).horizontalAdvance(_WIDEST_OUTCOME)
+        return QFontMetrics(theme.font(scale=0.92)).horizontalAdvance(_USUAL_OUTCOME)
 
     def _paint_words(self, painter: QPainter, area: QRect, line: _TreeLine) -> None:
         """The name comes first. During a run, the priority gives way to one that would be cut."""
@@ -172,8 +173,11 @@ class _TreeTable(RuleTable):
         wanted, right = metrics.horizontalAdvance(name + mark) + PADDING, area.right()
         figure = line.figure
         if self.has_run:
-            paint_text(painter, area, line.outcome_words, line.outcome.tone, ALIGN_RIGHT, small)
-            right -= width_of(line.outcome_words)
+            words = line.outcome_words
+            if self.width() < _NARROW_LINES * line_height() and not words[:1].isalpha():
+                words = words[:1]
+            paint_text(painter, area, words, line.outcome.tone, ALIGN_RIGHT, small)
+            right -= width_of(words)
             column = min(right, area.right() - self._outcome_width()) - PADDING
             right, figure = (column, figure) if column - width_of(figure) - area.left() >= wanted else (right, "")
         else:

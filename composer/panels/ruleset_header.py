@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 
 from composer.document.rules_document import RulesDocument
 from composer.state.context import Context
@@ -21,6 +21,7 @@ from composer.widgets.controls import (
     menu_button,
     named,
 )
+from composer.widgets.item_views import line_height
 from composer.widgets.layouts import boxed, column, row
 from composer.widgets.painting import badge_size, paint_badge
 from composer.widgets.panel import Panel
@@ -32,6 +33,7 @@ _RECOVERED = "Recovered after a crash{}. These edits are not saved yet."
 
 _LONGEST_VERSION = 16
 _MOST_LISTED = 15  # rulesets of a file; the Files tab has them all
+_ROOMY_LINES = 14  # a narrower panel needs the room of "Options" for the mode
 _OPTIONS = ("ties", "arithmetic", "set_timezone", "set_limit")
 
 
@@ -124,10 +126,14 @@ class RulesetMode(Panel):
         self._mode.setMinimumWidth(1)
         self._mode.activated.connect(self._choose_mode)
         self._options = named(Message(), "Options in force")
-        options = menu_button("Options", "Options of a run", (context.actions[name] for name in _OPTIONS))
-        line = row(self._mode, options, spacing=4, grow=[self._mode])
+        self._more = menu_button("Options", "Options of a run", (context.actions[name] for name in _OPTIONS))
+        self._more.setToolTip("Options of a run")
+        line = row(self._mode, self._more, spacing=4, grow=[self._mode])
         self.setLayout(column(self._options, line, margins=(10, 4, 6, 6), spacing=2))
         self._workspace.changed.connect(self._refresh)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._more.setText("Options ▾" if self.width() >= _ROOMY_LINES * line_height() else "⋯")
 
     def _refresh(self) -> None:
         ruleset = self._workspace.ruleset

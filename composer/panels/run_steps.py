@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
 
 from composer.document.xml_changes import changed_nodes
@@ -33,7 +33,6 @@ from engine.facts.json_codec import json_text
 from engine.model.words import counted, listing
 from engine.runtime.tracking import AgendaUpdate, ConditionTest, FactActivity, RuleFired, TrackingEvent
 
-_MEASURED = 40
 _MOST_LISTED = 1000
 _LEAST_LINES = 3
 _LEAST_DETAILS = 4  # line heights of width, below which an entry's details are left to its tooltip
@@ -286,18 +285,23 @@ class _SidewaysModel(ListModel):
 class _StepCards(Table):
     def __init__(self) -> None:
         super().__init__("Steps", {}, model=_SidewaysModel)
+        self._names_facts = False
         self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumHeight(line_height() + 8)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
 
-    def fit(self, steps: Sequence[RecordedStep], *, names_facts: bool) -> None:
-        """Makes the cards as wide as the first steps' names need, within reason."""
-        measure = QFontMetrics(theme.font(is_bold=True)).horizontalAdvance
-        needed = max((measure(f"{len(steps):,}  {each.name} ↻") for each in steps[:_MEASURED]), default=0) + 30
-        width = min(max(needed, line_height() * (15 if names_facts else 10)), line_height() * 17)
+    def fit(self, *, names_facts: bool) -> None:
+        """Fills the width with whole cards."""
+        self._names_facts, room = names_facts, self.viewport().width()
+        width = room // max(room // (line_height() * (11 if names_facts else 9)), 1)
         if width != self.horizontalHeader().defaultSectionSize():
             self.horizontalHeader().setDefaultSectionSize(width)  # which visits every card
+            self.scrollTo(self.currentIndex())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit(names_facts=self._names_facts)
 
     def position_of(self, index: Index) -> int:
         return index.column()
@@ -339,7 +343,7 @@ class TimelinePanel(Panel):
         self._hint.setVisible(player.recording is None)
         if player.recording:
             self._scrubber.refresh(player.recording)
-        self._cards.fit(player.steps, names_facts=player.is_inference)
+        self._cards.fit(names_facts=player.is_inference)
         self._cards.empty_text = "No rule matched these facts." if player.is_inference else ""
         self._cards.rows.show(len(player.steps), lambda number: self._card(number + 1))
         self._cards.mark(player.position - 1)
@@ -352,7 +356,7 @@ class TimelinePanel(Panel):
         difference = _difference_words(recording, number)
         tone = "muted" if number > player.position else "text"
         words = f"{number:,}  {dot}{_step_title(step)}"
-        title = Cell(words, tone, is_current, note=difference[:1], note_tone="keyword")
+        title = Cell(words, tone, is_current, note=difference[:1], note_tone="keyword", keeps_end=True)
         facts = [Cell(f"for {facts_words(step.facts) or 'no fact'}", "muted")] if player.is_inference else []
         summary = _step_summary(player, number, is_brief=True)
         tip = "\n".join(filter(None, (title.text, *step.facts, _step_summary(player, number).text, difference)))
@@ -416,9 +420,10 @@ class TracePanel(QStackedWidget):
         self._steps.visited.connect(lambda number: self._player.go_to(number + 1))
         self.addWidget(self._steps)
         self.addWidget(self._events)
-        self._with_events = check_box("Show tracking events")
+        self._with_events = check_box("Events", name="Show tracking events", tip="Show tracking events")
         self._with_events.toggled.connect(self._refresh)
-        self.tools = boxed(row(self._with_events, action_button(context.actions["save_trace"]), spacing=14))
+        self.save = action_button(context.actions["save_trace"])
+        self.tools = boxed(row(self._with_events, self.save, spacing=10))
         context.on_reveal(Spot.TRACE, lambda: self.currentWidget().setFocus())
         self._player.changed.connect(self._refresh)
         self.tools.hide()

@@ -29,7 +29,7 @@ class VocabularyPanel(Panel):
         self._commands = TermCommands(context, self)
         self._shown: list[VocabularyEntry] = []
         self._summary = named(Label(look="muted", wraps=True), "About the vocabulary")
-        self._table = Table("Definitions", {"Wording": 0, "Kind": 13, "Means": 0}, has_header=True)
+        self._table = Table("Definitions", {"Wording": 0.5, "Kind": 0.2, "Means": 0}, has_header=True)
         self._on_entry = [self._action("Edit…", self._commands.edit), self._action("Delete", self._commands.delete)]
         self._on_entry[1].setShortcut(QKeySequence("Del"))
         self._rename = self._action("Rename everywhere…", self._rename_everywhere)
@@ -45,9 +45,10 @@ class VocabularyPanel(Panel):
             action_button(context.actions["add_values"], text="+ Range or set"),
             *(action_button(each, text=each.text()) for each in self._on_entry),
             STRETCH,
-            action_button(context.actions["describe_vocabulary"], text="Name and version…"),
         )
-        self.setLayout(column(column(self._summary, tools, margins=(16, 10, 12, 0)), self._table))
+        describe = action_button(context.actions["describe_vocabulary"], text="Name and version…")
+        about = row(self._summary, column(describe, STRETCH), grow=[self._summary])
+        self.setLayout(column(column(about, tools, margins=(16, 10, 12, 0)), self._table))
         self._filter.textChanged.connect(self._refresh)
         context.on_reveal(Spot.RULES, lambda: self._table.setFocus() if self._workspace.vocabulary else None)
         context.on_reveal(Spot.FILTER, lambda: self._filter.setFocus() if self._workspace.vocabulary else None)

@@ -9,9 +9,10 @@ from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QModelIndex, QPointF, QRect, QSize
-from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QStyleOptionViewItem, QWidget
 
+from composer.state.arrangement import Pane
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.playhead import Recording
@@ -40,6 +41,7 @@ _GAP = 14
 _FURTHER = "further"  # the key of a row that shows its line at the top, since indenting has left no room
 
 _DEEPEST = 8
+_LOW_LINES = 30  # a lower window has no room for both the answer and the bottom panel
 _TONES = {"set": "accent", "given": "muted", "note": "muted", "error": "error", "fired": "good"}
 
 
@@ -263,6 +265,10 @@ class WhyPanel(Panel):
         context.on_reveal(Spot.WHY, self._ask)
         self._player.changed.connect(self._follow)
         self.hide()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous() and self.window().height() < _LOW_LINES * line_height():
+            self._context.arrangement.hide(Pane.BOTTOM)
 
     def _ask(self, question: Question | None = None) -> None:
         if question is None:

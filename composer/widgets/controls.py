@@ -9,7 +9,18 @@ from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QMimeData, QSize, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLineEdit, QMenu, QTabBar, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QMenu,
+    QStyle,
+    QStyleOptionComboBox,
+    QTabBar,
+    QToolButton,
+    QWidget,
+)
 
 from engine.model.words import shortened
 
@@ -88,7 +99,18 @@ class ElidedLabel(Label):
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
 
 
-class UnscrolledComboBox(QComboBox):
+class _ElidedComboBox(QComboBox):
+    """A drop-down list whose choice loses its middle if it is too long. Qt would cut off its end, without a sign."""
+
+    def initStyleOption(self, option: QStyleOptionComboBox) -> None:
+        super().initStyleOption(option)
+        parts = QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(*parts, self).width()
+        text = self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideMiddle, room)
+        option.currentText = text  # type: ignore[attr-defined]
+
+
+class UnscrolledComboBox(_ElidedComboBox):
     """A drop-down list that ignores the wheel, so that scrolling past it changes no rule."""
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -144,7 +166,7 @@ def check_box(text: str, *, name: str = "", tip: str = "") -> QCheckBox:
 
 def combo_box(name: str, entries: Iterable[str] = (), *, least_characters: int | None = None) -> QComboBox:
     """A drop-down list. With `least_characters` it asks for that width, and not for that of its longest entry."""
-    result = named(QComboBox(), name)
+    result = named(_ElidedComboBox(), name)
     result.addItems([*entries])
     if least_characters is not None:
         result.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

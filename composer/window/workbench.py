@@ -35,7 +35,7 @@ from composer.widgets.read_only import ReadOnlyLock
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _IN_EDITOR = (Spot.EDITOR, Spot.NAME, Spot.PRIORITY, Spot.SLOTS, Spot.CLAUSE, Spot.CELL)
 _ON_THE_RIGHT = (Spot.AGENDA, Spot.RESULTS, Spot.FACTS, Spot.TEST_DOCUMENT)
-_ROOMY_LINES = 32  # a narrower bottom panel keeps its top line for the tabs
+_ROOMY_LINES = 36  # a narrower bottom panel keeps its top line for the tabs
 _LEAST_SIDE, _LEAST_CENTRE = 190, 430  # in pixels, to fit the smallest window
 
 
@@ -139,11 +139,14 @@ class _Bottom(Panel):
         pages.make(Spot.TIMELINE, Spot.PROBLEMS, Spot.TRACE)
         pages.turn_to(Spot.PROBLEMS)
         number = pages.number_of(Spot.PROBLEMS)
-        problems.counted.connect(lambda count: pages.tabs.setTabText(number, f"Problems ({count:,})"))
+        problems.counted.connect(
+            lambda count: pages.tabs.setTabText(number, f"Problems ({count:,})" if count else "Problems")
+        )
         self._keep, self._of_trace = action_button(context.actions["keep_scenario"]), boxed(row(trace.tools))
+        self._save_trace = trace.save
         close = named(button("✕", self._close, "close"), "Close the bottom panel")
         close.setToolTip("Close (Esc)")
-        bar = row(pages.tabs, STRETCH, self._of_trace, self._keep, close, margins=(16, 0, 6, 0), spacing=4)
+        bar = row(pages.tabs, STRETCH, self._of_trace, self._keep, close, margins=(16, 0, 0, 0), spacing=0)
         self.setLayout(column(bar, pages, spacing=0))
         self.setMinimumHeight(6 * line_height())
         pages.tabs.currentChanged.connect(self._show_tools)
@@ -168,6 +171,7 @@ class _Bottom(Panel):
     def _show_tools(self) -> None:
         self._of_trace.setVisible(self._pages.is_at(Spot.TRACE))
         has_room = self.width() > _ROOMY_LINES * line_height()
+        self._save_trace.setVisible(has_room)
         self._keep.setVisible(has_room and self._pages.is_at(Spot.TIMELINE) and self._player.recording is not None)
 
     def _open_for_run(self) -> None:

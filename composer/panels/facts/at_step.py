@@ -72,8 +72,12 @@ def _long(count: int, row_at: Callable[[int], Row], touched: list[Row], first: i
 def _changed_row(label: str, change: NodeChange) -> Row:
     note = "new" if change.old is None else f"was {change.old or 'empty'}"
     value = Cell(change.new, is_bold=True, note=note, note_tone="warning")
-    name = Cell(change.path.rpartition("/")[2])
-    return Row((name, value), change.path, (label, change), "warning_fill", tip=f"{change.path}: {change.new}, {note}")
+    tip = f"{change.path}: {change.new}, {note}"
+    return Row((Cell(change.path), value), change.path, (label, change), "warning_fill", tip=tip)
+
+
+def _earlier_row(label: str, change: NodeChange) -> Row:
+    return Row((Cell(change.path), Cell(change.new)), change.path, (label, None), tip=f"{change.path}: {change.new}")
 
 
 def _fields_row(replay: Replayer, document: str) -> Row:
@@ -180,7 +184,7 @@ class _StepRows:
 
     def _fact_row(self, label: str) -> Row:
         if label in self.documents:
-            nodes = [_changed_row(label, each) for each in self.node_changes(label)]
+            nodes = self._set_nodes(label)
             if self._timeline.is_document(label):
                 nodes.append(_fields_row(Replayer(self._timeline, self._position, self._action), label))
             return self._heading(label, nodes, "XML document")
@@ -190,6 +194,15 @@ class _StepRows:
         node = FactNode((label,), value, self._timeline.fact_types.get(label, types.UNKNOWN))
         row = self._heading(label, node if node.has_children else None, "" if node.has_children else node.words)
         return replace(row, subject=node)
+
+    def _set_nodes(self, label: str) -> list[Row]:
+        """The nodes of a document that this step changed, and then those that earlier steps did."""
+        start, now = self._timeline.value_at((label,), 0), self.node_changes(label)
+        paths = {each.path for each in now}
+        changes = changed_nodes(start, self.documents[label]) if isinstance(start, str) else ()
+        earlier = [each for each in changes if each.path not in paths]
+        rows = paged(range(len(earlier)), lambda at: _earlier_row(label, earlier[at]), 1)
+        return [*(_changed_row(label, each) for each in now), *rows]
 
     def _heading(self, label: str, inside: FactNode | list[Row] | None = None, words: str = "") -> Row:
         """A fact's own row. An XML node, and a fact that came and went within the step, have nothing inside."""

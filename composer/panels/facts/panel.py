@@ -90,7 +90,7 @@ class _XmlEditor(Panel):
         self._code.edited.connect(
             lambda text, burst: self._fact_sets.put_document(self._fact_sets.shown_document[0], text, burst)
         )
-        load = action_button(context.actions["load_document"], text="Load from a file…")
+        load = named(action_button(context.actions["load_document"], text="Load…"), "Load from a file…")
         self.setLayout(column(row(self._choice, load, grow=[self._choice]), self._code, margins=(8, 2, 8, 8)))
         self.setFocusProxy(self._code)
 
@@ -135,11 +135,11 @@ class _FactsEditor(Panel):
         source = column(self._from_file, self._copy_in, margins=(8, 0, 8, 0))
         pages = QStackedWidget()
         pages.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)  # it takes what the results leave
-        pages.setMinimumHeight(8 * line_height())
+        pages.setMinimumHeight(7 * line_height())
         pages.addWidget(boxed(column(source, self._hint, self._values, spacing=0)))
         pages.addWidget(boxed(column(self._json, margins=(8, 2, 8, 8))))
         pages.addWidget(self._xml)
-        self._tabs = tab_bar("View of the test facts", "Values", "JSON", "XML")
+        self._tabs = styled(tab_bar("View of the test facts", "Values", "JSON", "XML"), "tight")
         self._tabs.currentChanged.connect(pages.setCurrentIndex)
         message = column(self._message, margins=(8, 2, 8, 2))
         self.setLayout(column(heading("GIVEN", self._tabs), pages, message, spacing=0, grow=[pages]))

@@ -18,10 +18,10 @@ from composer.panels.facts.value_view import ValueView, folded_row
 from composer.state.background import soon
 from composer.state.context import Context
 from composer.state.scenarios import blank_set, fact_label
-from composer.widgets.controls import Label, action_button, is_enter, named, offer_in_context_menu
+from composer.widgets.controls import ElidedLabel, action_button, is_enter, named, offer_in_context_menu
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import Cell, Index, Row, RowDelegate, Tree, line_height
-from composer.widgets.layouts import STRETCH, column, row
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Panel
 from composer.widgets.prompts import ask_name, cancellable
 from composer.wording import type_words
@@ -199,10 +199,11 @@ class ValuesEditor(Panel):
         self._format = QAction("Display format…", self)
         self._format.triggered.connect(lambda: self._choose_format())
         offer_in_context_menu(self.tree, [*tools, self._format])
-        self._advice = Label(look="muted")
-        self._advice.setMinimumWidth(1)
-        buttons = row(*map(action_button, tools), STRETCH, margins=(10, 0, 8, 4))
-        self.setLayout(column(self.tree, row(self._advice, margins=(14, 2, 8, 0)), buttons, spacing=0))
+        self._advice = ElidedLabel(look="muted")
+        self._buttons = boxed(row(*map(action_button, tools), STRETCH, spacing=0))
+        self._advice.setMinimumHeight(self._buttons.sizeHint().height())
+        self._advice.setContentsMargins(4, 0, 0, 0)
+        self.setLayout(column(self.tree, row(self._advice, self._buttons, margins=(10, 0, 0, 2)), spacing=0))
         self.setFocusProxy(self.tree)
         context.workspace.committing.connect(self._delegate.finish)
 
@@ -215,7 +216,7 @@ class ValuesEditor(Panel):
         more = [folded_row(f"{len(folded):,} set by the rules", _RESULTS, lambda: _rows(folded), tip)] if folded else []
         self.tree.rows.show([*_rows([each for each in nodes if each.key not in keys]), *more])
         is_memory = bool(nodes and nodes[0].label)
-        self._advice.setText("Select a fact to add another like it." if is_memory else "Click a value to change it.")
+        self._advice.say("Select a fact to add another like it." if is_memory else "Click a value to change it.")
         self._follow_cursor()
 
     def go_to_fault(self, cause: str) -> None:
@@ -239,6 +240,9 @@ class ValuesEditor(Panel):
         self._remove.setEnabled(bool(node and node.value is not ABSENT and not (node.label and len(node.path) == 1)))
         self._format.setEnabled(bool(node and node.member and has_formats(node.declared)))
         self._null.setEnabled(bool(node and node.accepts_null and node.value is not None))
+        has_use = any(each.isEnabled() for each in (self._add, self._remove, self._null))
+        self._advice.setVisible(not has_use)
+        self._buttons.setVisible(has_use)
 
     def _edit_value(self, index: Index) -> None:
         chosen = self.tree.rows.row_at(index)

@@ -13,9 +13,11 @@ from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_
 from composer.editors.folder_page import FolderPage
 from composer.editors.rule_text import SLOT_CODES, Assistant, PartEditor, snippet_in
 from composer.editors.run_outcomes import EvaluationNote, ValuesInPlace
+from composer.state.background import soon
 from composer.state.context import Context
 from composer.state.workspace import Spot, tell_of_typing
 from composer.widgets.controls import ElidedLabel, Label, Message, action_button, check_box, named, styled, text_field
+from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Hint, Panel
 from engine.assistance.search import with_expected_rule
@@ -42,6 +44,7 @@ _PLACEHOLDERS = {
 _NO_COMMENT = "This box holds only names and types. Put the comment in If, or in the description."
 
 _PARTS: tuple[Part, ...] = ("if", "then", "else")
+_LOW_LINES = 10  # in a lower panel, the name and the settings leave no room for the rule
 
 
 class _PriorityBox(QSpinBox):
@@ -258,7 +261,7 @@ class _ClauseEditor(PartEditor):
         if self._builder is None:
             self._builder = ConditionBuilder(self._toggle)
             self._builder.edited.connect(self._write_built)
-            self._box.addWidget(self._builder)
+            self._lines.addWidget(self._builder)
             self._builder.hide()
         is_wanted = self._builder.isHidden()
         self._toggle.setFocusPolicy(Qt.FocusPolicy.TabFocus if is_wanted else Qt.FocusPolicy.NoFocus)
@@ -356,6 +359,7 @@ class RuleEditorPanel(QScrollArea):
         super().__init__()
         self._workspace, self._checks, self._player = context.workspace, context.checks, context.player
         self._linked: tuple[object, object] = None, None
+        self._watched: object = None  # the item that is looked at during a run
         self._properties = _Properties(context)
         self._outcome = named(Message(), "Outcome")
         self._reading = named(Message(), "In the vocabulary's words")
@@ -395,6 +399,14 @@ class RuleEditorPanel(QScrollArea):
         self._outcome.say(*self._outcome_words())
         self._reading.say(self._reading_words(), "plain-box")
         self._show_links()
+        watched = self._workspace.selection.item if self._player.is_active else None
+        if watched != self._watched:
+            self._watched = watched
+            soon(self, self._scroll_past_settings)
+
+    def _scroll_past_settings(self) -> None:
+        if self._watched and self.height() < _LOW_LINES * line_height():
+            self.verticalScrollBar().setValue(self._properties.geometry().bottom())
 
     def _reading_words(self) -> str:
         """An imported rule in its vocabulary's words, which its text does not have."""
@@ -419,10 +431,11 @@ class RuleEditorPanel(QScrollArea):
         key, checked = self._workspace.selection.item, self._checks.fresh
         if self._linked == (key, checked):
             return
-        if checked and key and key[0] == "rule":
+        is_chained = self._workspace.ruleset.mode != "sequential"
+        if checked and key and key[0] == "rule" and is_chained:
             self._wakes.say(f"Wakes: {_names(checked.ruleset, checked.wakes(key[1]))}", "muted")
             self._woken_by.say(f"Woken by: {_names(checked.ruleset, checked.woken_by(key[1]))}", "muted")
-        elif not (self._checks.checked and self._linked[0] == key):
+        elif not (self._checks.checked and self._linked[0] == key and is_chained):
             self._wakes.say("")
             self._woken_by.say("")
         self._linked = key, checked

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QSizePolicy
 
 from composer.document.edits import spliced
@@ -10,7 +11,7 @@ from composer.panels.scenarios.grid import MARKS
 from composer.state.context import Context
 from composer.widgets.controls import ElidedLabel, Message, action_button, button, named
 from composer.widgets.item_views import Cell, Row, Table, line_height
-from composer.widgets.layouts import column, row
+from composer.widgets.layouts import boxed, column, row
 from composer.widgets.panel import Panel, with_own_keys
 
 
@@ -20,15 +21,18 @@ class ExpectationsPane(Panel):
     The box edits the selected expectation or, past the last one, starts another. An emptied one is removed.
     """
 
+    folded = Signal()  # or unfolded
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._runs, self._grid = context.scenario_runs, context.scenario_grid
         self._place: object = None
         self._number = 0
         self._is_blank = False  # the box was emptied, and its expectation has left the scenario
+        self._is_low = self._is_opened = False
         self._title = ElidedLabel(look="subtitle")
         self._fault = named(Message(), "Why the scenario cannot run")
-        self._list = Table("Expectations", {"Result": 14, "Expected": 0, "Actual": 0}, padding=7)
+        self._list = Table("Expectations", {"Result": 0.2, "Expected": 0, "Actual": 0.4}, padding=7)
         self._list.setMinimumHeight(line_height() + 10)
         self._list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._list.empty_text = (
@@ -39,23 +43,40 @@ class ExpectationsPane(Panel):
         self._editor.code.edited.connect(self._write)
         Assistant(context, self._editor.code, snippet_in(context, self._editor.code, "value"))
         self._list.entered_by_key.connect(self._editor.focus)
+        self._open = named(button("Expectations", self.focus), "Show the expectations")
         self._add = button("+ Expectation", self._start_another)
         self._remove = named(button("Remove", self._remove_selected), "Remove expectation")
         with_own_keys(self._list, rename=self._editor.focus, delete=self._remove.click)
         actions = context.actions
         self._delete = action_button(actions["delete_scenarios"], text="Delete scenarios")
         self._debug = action_button(actions["debug_scenario"], text="Debug")
-        tools = self._delete, action_button(actions["accept_outcome"], text="Accept actual outcome"), self._debug
-        bar = row(self._title, self._add, self._remove, *tools, margins=(14, 6, 12, 0), spacing=10, grow=[self._title])
-        lower = column(self._editor, margins=(14, 4, 16, 8))
-        self.setLayout(
-            column(bar, column(self._fault, margins=(14, 0, 12, 0)), self._list, lower, spacing=2, grow=[self._list])
+        tools = (
+            self._open,
+            self._delete,
+            action_button(actions["accept_outcome"], text="Accept actual outcome"),
+            self._debug,
         )
+        bar = row(self._title, self._add, self._remove, *tools, margins=(14, 6, 12, 0), spacing=10, grow=[self._title])
+        above, below = column(self._fault, margins=(14, 0, 12, 0)), column(self._editor, margins=(14, 4, 16, 8))
+        self._body = boxed(column(above, self._list, below, spacing=2, grow=[self._list]))
+        self.setLayout(column(bar, self._body, spacing=2, grow=[self._body]))
         self._runs.changed.connect(self._refresh)
         self._grid.selection_changed.connect(self._show_selection)
         context.follow(self._refresh)
 
+    @property
+    def is_folded(self) -> bool:
+        return self._is_low and not self._is_opened
+
+    def set_low(self, is_low: bool) -> None:
+        """Where the grid needs all the height, only the top line shows, until the rest is asked for."""
+        self._is_low = is_low
+        self._is_opened = self._is_opened or self._body.isAncestorOf(self.window().focusWidget())
+        self._show_selection()
+
     def focus(self) -> None:
+        self._is_opened = True
+        self._show_selection()
         self._list.setFocus()
 
     def _show_selection(self) -> None:
@@ -63,8 +84,13 @@ class ExpectationsPane(Panel):
         name = scenario.name if scenario else ""
         self._title.say(f"{name} and {count - 1:,} more selected" if count > 1 else name)
         self._delete.setVisible(count > 1)
-        for each in (self._add, self._remove, self._debug):
-            each.setVisible(count <= 1)
+        self._debug.setVisible(count <= 1)
+        self._open.setVisible(count <= 1 and self.is_folded)
+        for each in (self._add, self._remove):
+            each.setVisible(count <= 1 and not self.is_folded)
+        if self._body.isHidden() != self.is_folded:
+            self._body.setHidden(self.is_folded)
+            self.folded.emit()
 
     @property
     def _expected(self) -> tuple[str, ...]:
@@ -78,6 +104,7 @@ class ExpectationsPane(Panel):
         if place != self._place:
             first_unmet = next((at for at, each in enumerate(results) if each.status != "passed"), 0)
             self._place, self._number, self._is_blank = place, first_unmet, False
+            self._is_opened = False
         self._number = min(self._number, len(expected))
 
         def row_at(number: int) -> Row:

@@ -503,7 +503,7 @@ class ScenarioView(QTableView):
         if len(self._wanted_widths) != len(self._model.columns):
             return
         widths = [
-            self._widths.get(each, wanted)
+            self._widths.get(each, min(wanted, self.width() * 2 // 7) if each == NAME else wanted)
             for each, wanted in zip(self._model.columns, self._wanted_widths, strict=True)
         ]
         spare = max(self.viewport().width() - sum(widths), 0)

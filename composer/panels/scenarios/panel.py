@@ -41,7 +41,7 @@ _MORE = (
     "propose_scenarios",
     "test_mutations",
 )
-_DETAIL_LINES, _FILTER_LINES = 8, 4
+_DETAIL_LINES, _FILTER_LINES, _LOW_LINES = 8, 4, 20
 _GAP = 8
 _MARGINS = 14, 0, 12, 0
 
@@ -96,13 +96,14 @@ class ScenariosPanel(Panel):
         self._hint = Hint(
             "A scenario is a set of test facts with the outcome that you expect of them. "
             "Scenarios run again after each edit, and show what it broke.",
-            action_button(actions["keep_scenario"], "primary", "Keep the test facts as a scenario"),
+            action_button(actions["keep_scenario"], "primary", "Keep the test facts"),
             action_button(actions["add_scenario"], text="+ Scenario"),
             action_button(actions["propose_scenarios"], text="Propose scenarios"),
             action_button(actions["import_scenarios"], text="Import…"),
         )
         self.setLayout(column(self._hint, self._body))
         self._view.objected.connect(self._objection.say)
+        self._detail.folded.connect(self._share_height)
         self._view.detail_wanted.connect(self._detail.focus)
         context.on_reveal(Spot.SCENARIOS, self._reveal)
         self._is_shared_by_hand = False
@@ -123,6 +124,7 @@ class ScenariosPanel(Panel):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        self._detail.set_low(self.height() < _LOW_LINES * line_height())
         self._share_height()
         self._share_width()
 
@@ -138,7 +140,9 @@ class ScenariosPanel(Panel):
 
     def _share_height(self) -> None:
         """The expectations get the room that a few scenarios leave, up to half."""
-        if not self._is_shared_by_hand:
+        if self._detail.is_folded:
+            self._body.setSizes([self.height(), 1])
+        elif not self._is_shared_by_hand:
             rows = (len(self._grid.scenarios) + 1) * self._view.verticalHeader().defaultSectionSize()
             spare = self.height() - rows - _DETAIL_LINES * line_height()  # the bars and the headings take as much
             least = max(min(_DETAIL_LINES * line_height(), self.height() // 4), self._detail.minimumSizeHint().height())

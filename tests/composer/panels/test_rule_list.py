@@ -77,7 +77,7 @@ def test_the_mode_is_changed_and_undone(pricing):
     pricing.find("Mode").setFocus()
     pricing.press("End", "Up")
     assert pricing.workspace.ruleset.mode == "sequential"
-    assert pricing.reads("Wakes") == "Wakes: no rule"
+    assert pricing.reads("Wakes") == ""
     pricing.press("Ctrl+Z", "Ctrl+Z")
     assert pricing.find("Mode").currentText() == "Full chaining"
 

@@ -34,8 +34,10 @@ def test_stepping_through_the_sample_policy_marks_the_changed_nodes(returns):
     assert returns.marked_xml() == ["<Total>140</Total>", "<Status>Refund</Status>"]
     assert returns.rows(FACTS) == [
         ("Shop.Return 1 XML document", ""),
-        ("Total", "140 was 0"),
-        ("Status", "Refund was New"),
+        ("Decision/Total", "140 was 0"),
+        ("Decision/Status", "Refund was New"),
+        ("Item[1]/Refund", "140"),
+        ("Item[2]/Refund", "25"),
         ("Values that rules use", ""),
         ("Decision ↻ updated", ""),
     ]
