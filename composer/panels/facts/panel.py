@@ -356,7 +356,7 @@ def _answer_json(need: MissingMethod, typed: str) -> str:
     return json_text(choices.get(typed.strip().casefold(), node.parsed(typed))) if typed.strip() else ""
 
 
-class FactsPanel(QStackedWidget):
+class FactsPanel(QWidget):
     """Turns between the test facts and the run. While they are edited, the run shows again only on a move in it."""
 
     def __init__(self, context: Context) -> None:
@@ -374,8 +374,9 @@ class FactsPanel(QStackedWidget):
         self._is_editing = False
         self._place: tuple[object, ...] = (None,)
         self._was_outdated = False
-        self.addWidget(self._editing)
-        self.addWidget(self._at_step)
+        self.setLayout(column(self._editing, self._at_step))  # a stack would keep the height of the hidden page too
+        self._page = self._editing
+        self._at_step.hide()
         self._at_step.editing_wanted.connect(self._edit)
         context.on_reveal(Spot.FACTS, self._focus)
         context.on_reveal(Spot.RESULTS, self._focus_results)
@@ -386,7 +387,7 @@ class FactsPanel(QStackedWidget):
         player = self._player
         previous, self._place = self._place, (player.recording, player.position, player.action)
         if self._place != previous and player.recording:
-            was_editing = self._was_outdated and (self._is_editing or self._editing is self.currentWidget())
+            was_editing = self._was_outdated and (self._is_editing or self._editing is self._page)
             lacks_code = player.lacks_code and not self._stand_ins.isHidden()
             self._is_editing, self._is_asked = was_editing or lacks_code or self._is_asked, False
         self._is_asked = self._is_asked and player.is_active
@@ -396,21 +397,29 @@ class FactsPanel(QStackedWidget):
     def _show(self) -> None:
         player = self._player
         if player.is_outdated:
-            is_run = self.currentWidget() is self._at_step and not (player.start_error or self._is_editing)
+            is_run = self._page is self._at_step and not (player.start_error or self._is_editing)
         else:
             is_run = player.recording is not None and not self._is_editing
         self._back.setVisible(player.recording is not None or player.is_outdated)
         had_focus = self.isAncestorOf(QApplication.focusWidget())
-        if self.currentWidget() is not (page := self._at_step if is_run else self._editing):
-            self.setCurrentWidget(page)
+        if self._page is not (page := self._at_step if is_run else self._editing):
+            self._turn_to(page)
             if had_focus:
                 self._focus()
+
+    def _turn_to(self, page: QWidget) -> None:
+        earlier, self._page = self._page, page
+        if earlier is not page:
+            if earlier.isAncestorOf(focused := QApplication.focusWidget()):
+                focused.clearFocus()  # or Qt would pass it to another panel
+            earlier.hide()
+            page.show()
 
     def _stay(self) -> None:
         self._is_asked = not (self._player.recording and self._player.is_at_end)
 
     def _focus_results(self) -> None:
-        if self.currentWidget() is self._at_step:
+        if self._page is self._at_step:
             self._at_step.setFocus()
         else:
             self._results.focus()
@@ -423,11 +432,11 @@ class FactsPanel(QStackedWidget):
     def _show_run(self) -> None:
         self._player.ensure_run()
         self._is_editing = self._was_outdated = False
-        self.setCurrentWidget(self._at_step)
+        self._turn_to(self._at_step)
         self._at_step.setFocus()
 
     def _focus(self) -> None:
-        if self.currentWidget() is self._at_step:
+        if self._page is self._at_step:
             self._at_step.setFocus()
         elif self._player.lacks_code and self._stand_ins.isVisible():
             self._stand_ins.focus()

@@ -32,7 +32,7 @@ class ExpectationsPane(Panel):
         self._is_low = self._is_opened = False
         self._title = ElidedLabel(look="subtitle")
         self._fault = named(Message(), "Why the scenario cannot run")
-        self._list = Table("Expectations", {"Result": 0.2, "Expected": 0, "Actual": 0.4}, padding=7)
+        self._list = Table("Expectations", {"Result": 0.2, "Expected": 0.55, "Actual": 0}, padding=7)
         self._list.setMinimumHeight(line_height() + 10)
         self._list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._list.empty_text = (

@@ -244,12 +244,29 @@ def test_the_smallest_window_keeps_its_toolbar_even_with_long_names(motor):
     with motor.answering("M" * 300):
         motor.command("rename ruleset")
     motor.window.resize(SMALLEST)
+    motor.settle()
+    assert motor.find("Name").visibleRegion().boundingRect().width() == motor.find("Name").width()
     motor.press("F10", "F10", "F10")
     assert motor.window.size() == SMALLEST
-    for name in ("Set of test facts", "Run", "Back", "Step", "Continue", "Stop", "Export", "Name", "State of the file"):
+    for name in ("Set of test facts", "Run", "Back", "Step", "Continue", "Stop", "Export", "State of the file"):
         widget = motor.find(name)
         assert widget.visibleRegion().boundingRect().width() >= min(widget.width(), widget.sizeHint().width()) > 20
     assert motor.find("If").visibleRegion().boundingRect().width() == motor.find("If").width()
+
+
+def test_a_low_window_gives_its_height_to_the_scenarios_and_to_the_answer(motor):
+    motor.window.resize(SMALLEST)
+    motor.turn_to("Scenarios")
+    motor.until(lambda: bool(motor.all("Show the expectations")))
+    assert not motor.all("Expectations")
+    motor.click("Show the expectations")
+    assert motor.column("Expectations", 1) == ["Premium == 548"]
+    motor.select("Loading for age band 1")
+    motor.press("F10", "F10")
+    assert motor.all("Steps")
+    motor.press("F6")
+    motor.until(lambda: bool(motor.all("Answer")))
+    assert not motor.all("Steps")
 
 
 @pytest.mark.parametrize(
