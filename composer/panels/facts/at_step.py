@@ -157,8 +157,9 @@ class _StepRows:
         keys = [key for key, first in recording.first_set.items() if first <= now and key in by_key]
         done = [by_key.pop(key) for key in (keys if is_over else sorted(keys, key=recording.first_set.__getitem__))]
         done += [by_key.pop(label) for label in self._activity if label in by_key]
-        nodes = (each.subject for each in by_key.values() if each.key in recording.result_names)
-        unset = [by_key.pop(e.key) for e in [*nodes] if e.value is ABSENT or is_same(e.value, e.default)]
+        named_rows = (each for each in by_key.values() if each.key in recording.result_names)
+        nodes = [each.subject for each in named_rows if isinstance(each.subject, FactNode)]
+        unset = [by_key.pop(e.key) for e in nodes if e.value is ABSENT or is_same(e.value, e.default)]
         parts = ("GIVEN", [*by_key.values()]), ("NOT SET" if is_over else "NOT SET YET", unset)
         nothing = Row((Cell("Nothing" if is_over else "Nothing yet", "muted"), Cell()), ("nothing",), is_wide=True)
         return [

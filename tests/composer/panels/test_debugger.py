@@ -238,10 +238,10 @@ def test_many_facts_are_listed_in_pages(analyst):
 
 def test_an_xml_node_is_explained_and_stopped_at(returns):
     returns.press("F10", "F10", "F10", "F10")
-    returns.click_row(FACTS, "Total")
+    returns.click_row(FACTS, "Decision/Total")
     lines = answer(returns, "Why is Decision.Total 140?")
     assert any(each.startswith("Item.Refund is 140") for each in lines)
-    choose_for_fact(returns, "Total", "Stop when")
+    choose_for_fact(returns, "Decision/Total", "Stop when")
     returns.click("Continue")
     assert state(returns).startswith("Paused after step 4 of 5 · ● Breakpoint when Decision")
 
