@@ -181,8 +181,8 @@ class ExpectationEvaluator:
         """
         if firing := _FIRING.fullmatch(expected):
             return expected[firing.end("negation") :] if firing["negation"] else f"not {expected.strip()}"
-        stated = {}
-        for part in _telling_parts(parse_condition(expected).nodes[0], expected):
+        stated, node = {}, parse_condition(expected).nodes[0]
+        for part in _telling_parts(node, expected):
             try:
                 evaluator = self._value(part)
                 (value,) = evaluator.values(outcome.result.facts)
@@ -190,8 +190,13 @@ class ExpectationEvaluator:
                 return ""
             if (text := value_text(value, evaluator.type)) != part:
                 stated[part] = text
+        whole = " and ".join(tests := equalities(stated))
+        match node:
+            case syntax.Aggregate("any", _, syntax.TypeName(name)) if tests[1:] and tests[0].endswith(") == 1"):
+                # It keeps its form, and so its cells in the grid.
+                whole = aggregate_text("any", name, (_VARIABLE + each.removeprefix(name) for each in tests[1:]))
         comments = (each.text for each in scan(expected) if each.type == "COMMENT")
-        return "  ".join((" and ".join(equalities(stated)), *comments)) if stated and all(stated.values()) else ""
+        return "  ".join((whole, *comments)) if stated and all(stated.values()) else ""
 
     def _holds(self, expected: str, outcome: CoveredRun) -> bool:
         """Whether a condition is true. Of several facts one is enough, but what is denied is denied of all."""

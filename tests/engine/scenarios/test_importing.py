@@ -14,6 +14,7 @@ from engine.model.documents import Document, Scenario
 from engine.model.errors import FileError, RuleError
 from engine.scenarios import importing
 from engine.scenarios.cells import CellEdit, CellsError, with_cells
+from engine.scenarios.generating import expectations_from_run
 from engine.scenarios.importing import differences, offered_formats, scenario_table
 from engine.scenarios.mapping import LEFT_OUT, ColumnRole, Roles, remembered_dialect
 from engine.scenarios.table import ScenarioTable
@@ -77,7 +78,9 @@ def test_in_inference_mode_columns_name_the_type(csv):
     table = "Application.Id,Application.Income,expect Application.Approved,expect Letter.Id\na,90,yes,a\nb,10,yes,\n"
     plan, ruleset = import_into(ruleset_of(LOANS), csv(table))
     assert [each.status for each in bench_of(LOANS).run(plan.scenarios).verdicts] == ["passed", "failed"]
+    accepted = expectations_from_run(bench_of(LOANS), plan.scenarios[1], expected=plan.scenarios[1].expectations)
     plan, _ = import_into(ruleset, csv(table.replace("10,yes", "10,no")))
+    assert accepted == plan.scenarios[1].expectations
     assert plan.summary == "0 new, 1 changed, 1 unchanged"
     assert bench_of(LOANS).run(plan.scenarios).passed == 2
 
