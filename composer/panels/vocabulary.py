@@ -48,7 +48,7 @@ class VocabularyPanel(Panel):
         )
         describe = action_button(context.actions["describe_vocabulary"], text="Name and version…")
         about = row(self._summary, column(describe, STRETCH), grow=[self._summary])
-        self.setLayout(column(column(about, tools, margins=(16, 10, 12, 0)), self._table))
+        self.setLayout(column(column(about, tools, margins=(16, 10, 12, 0)), self._table, grow=[self._table]))
         self._filter.textChanged.connect(self._refresh)
         context.on_reveal(Spot.RULES, lambda: self._table.setFocus() if self._workspace.vocabulary else None)
         context.on_reveal(Spot.FILTER, lambda: self._filter.setFocus() if self._workspace.vocabulary else None)

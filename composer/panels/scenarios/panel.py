@@ -41,7 +41,8 @@ _MORE = (
     "propose_scenarios",
     "test_mutations",
 )
-_DETAIL_LINES, _FILTER_LINES, _LOW_LINES = 8, 4, 20
+_DETAIL_LINES, _FILTER_LINES = 8, 4
+_LOW_LINES, _LOWEST_LINES = 20, 12  # in a lower panel the expectations are folded, and then hidden
 _GAP = 8
 _MARGINS = 14, 0, 12, 0
 
@@ -140,6 +141,8 @@ class ScenariosPanel(Panel):
 
     def _share_height(self) -> None:
         """The expectations get the room that a few scenarios leave, up to half."""
+        is_crowded = self._detail.is_folded and self.height() < _LOWEST_LINES * line_height()
+        self._detail.setVisible(bool(self._grid.order) and not is_crowded)
         if self._detail.is_folded:
             self._body.setSizes([self.height(), 1])
         elif not self._is_shared_by_hand:
@@ -164,7 +167,6 @@ class ScenariosPanel(Panel):
         grid, listing, failures = self._grid, self._grid.listing, self._runs.failure_count
         self._hint.setVisible(not grid.scenarios)
         self._body.setVisible(bool(grid.scenarios))
-        self._detail.setVisible(bool(grid.order))
         self._share_height()
         if self._filter.text().strip() and not listing.words:
             self._filter.clear()
