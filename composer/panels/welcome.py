@@ -28,9 +28,9 @@ class WelcomePage(QWidget):
         super().__init__()
         actions = context.actions
         self._paths: list[Path] = []
-        self._recent = Table("Recent files", {"File": 0.6, "Folder": 0})
+        self._recent = Table("Recent files", {"File": 0.6, "Folder": 0}, padding=9)
         self._recent.chosen.connect(lambda number: self.file_chosen.emit(self._paths[number]))
-        self._no_recent = Label("The files and folders that you open will be listed here.", "muted")
+        self._recent_part = boxed(column(Label("RECENT FILES", "heading"), self._recent, spacing=8))
         starts = (
             _button(actions["open"], "Open a file…", "primary"),
             _button(actions["open_folder"], "Open a folder…", ""),
@@ -53,8 +53,9 @@ class WelcomePage(QWidget):
                     STRETCH,
                     spacing=10,
                 ),
+                self._recent_part,
                 column(Label("TRY A SAMPLE", "heading"), cards, spacing=10),
-                column(Label("RECENT FILES", "heading"), self._no_recent, self._recent, STRETCH, spacing=8),
+                STRETCH,
                 margins=(0, 40, 0, 16),
                 spacing=24,
             )
@@ -66,13 +67,12 @@ class WelcomePage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         paths = self._paths = recent_files()
         self._recent.rows.show_items(paths, _file_row)
-        self._recent.setMaximumHeight(len(paths) * self._recent.verticalHeader().defaultSectionSize())
-        self._recent.setVisible(bool(paths))
-        self._no_recent.setVisible(not paths)
+        self._recent.setFixedHeight(len(paths) * self._recent.verticalHeader().defaultSectionSize())
+        self._recent_part.setVisible(bool(paths))
 
 
 def _file_row(path: Path) -> Row:
-    return Row((Cell(path.name, "accent"), Cell(str(path.parent), "muted")), tip=str(path))
+    return Row((Cell(path.name, "accent"), Cell(str(path.parent), "muted", keeps_end=True)), tip=str(path))
 
 
 def _button(action: QAction, text: str, look: str) -> QPushButton:

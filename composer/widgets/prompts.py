@@ -248,6 +248,7 @@ def ask_text(
 ) -> str:
     """Asks for one line. `fault_in` says what is wrong with an answer, or nothing."""
     field = text_field(question, text)
+    field.setMinimumWidth(min(field.fontMetrics().horizontalAdvance(f"{text}WW"), line_height() * 36))
     field.selectAll()
 
     def answer() -> str:
