@@ -64,7 +64,7 @@ class _Bar(QWidget):
 class _BarTable(Table):
     """A table whose second column draws a row's subject as a bar. A full bar stands for `whole`."""
 
-    def __init__(self, name: str, columns: Mapping[str, int], whole: int) -> None:
+    def __init__(self, name: str, columns: Mapping[str, float], whole: int) -> None:
         super().__init__(name, columns, has_header=True)
         self._whole = whole
 

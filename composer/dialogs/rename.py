@@ -125,8 +125,8 @@ def _ask(window: QWidget, renaming: Renaming) -> str:
         advice += " Facts that other systems send must use the new name, unless they are XML or database rows."
     owner = f" of {symbol.owner}" if symbol.owner and symbol.kind != "ruleset" else ""
     question, total = Label(f"New name for the {symbol.kind} {symbol.name}{owner}", wraps=True), Label(wraps=True)
-    parts = question, field, fault, preview, named(total, "Number to rename"), notes, Label(advice, "muted", wraps=True)
-    dialog = FormDialog(window, "Rename", *parts, answer="Rename")
+    parts = question, field, fault, preview, Label(advice, "muted", wraps=True)
+    dialog = FormDialog(window, "Rename", *parts, foot=[named(total, "Number to rename"), notes], answer="Rename")
 
     def validate() -> None:
         new = field.text().strip()

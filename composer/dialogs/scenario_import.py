@@ -67,8 +67,9 @@ class ImportDialog(FormDialog):
         self._deletes = check_box("", name="Delete those that are not in the table")
         self.takes_formats = check_box("", name="Take display formats from the sheet")
         outcome = row(self._summary, STRETCH, self._ask)
-        parts = self._tabs, self._pages, outcome, self._warning, self._omitted, self._deletes, self.takes_formats
-        super().__init__(parent, f"Import scenarios from {Path(draft.table.file).name}", *parts, answer="Import")
+        foot = boxed(outcome), self._warning, self._omitted, self._deletes, self.takes_formats
+        title = f"Import scenarios from {Path(draft.table.file).name}"
+        super().__init__(parent, title, self._tabs, self._pages, foot=foot, answer="Import")
         self.draft, self.deleted = draft, set[int]()
         self._job = LatestJob(self, cuts_short=True)
         self._headings, self._settled = [*draft.mapping], draft.mapping

@@ -204,7 +204,7 @@ class TermForm(LabelledForm):
     def _validate(self) -> None:
         wording, meaning = _KINDS[self._kind.currentText()]
         self._wording.setPlaceholderText(f"For example: {wording}")
-        self._meaning.code.setPlaceholderText(f"For example: {meaning}")
+        self._meaning.code.set_placeholder(f"For example: {meaning}")
         self._add_blank.setEnabled(self._kind.currentIndex() != _CONSTANT)
         term = self.entry
         self.show_fault(self._fault(term))

@@ -83,7 +83,7 @@ def _review(
         if can_choose:
             item.setCheckState(Qt.CheckState.Checked if change.is_advised else Qt.CheckState.Unchecked)
     note = _CHOOSING if can_choose else "The schema now differs in this." if changes else "Its types are as they were."
-    dialog = FormDialog(window, f"Types from {name}", Label(note, wraps=True), listing, broken, answer="Apply")
+    dialog = FormDialog(window, f"Types from {name}", Label(note, wraps=True), listing, foot=[broken], answer="Apply")
     dialog.resize(dialog_size(40, 26))
     job, subject, scenarios = LatestJob(dialog), context.checks.subject, context.workspace.ruleset.scenarios
 

@@ -98,7 +98,7 @@ class ChangesView(QWidget):
         super().__init__()
         self._entries: list[Change | _FolderHeading] = []
         self._job = LatestJob(self)
-        self._list = Table("Changes", {"Kind": 15, "What": 0.45, "Change": 0})
+        self._list = Table("Changes", {"Kind": 15, "What": 0.48, "Change": 0})
         self._list.visited.connect(self._show)
         self._sides = SideBySide(("Before", "After"), ("error", "good"), missing="It is not there.")
         self._below = boxed(column(self._sides, margins=(14, 6, 14, 8)))

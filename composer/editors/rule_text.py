@@ -91,9 +91,13 @@ class _GrowingEditor(CodeEditor):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        room = self.viewport().width() - 2 * int(self.document().documentMargin()) - 2  # an empty box has one line
-        self.setPlaceholderText(self.fontMetrics().elidedText(self._placeholder, Qt.TextElideMode.ElideRight, room))
+        self.set_placeholder(self._placeholder)
         self.updateGeometry()
+
+    def set_placeholder(self, text: str) -> None:
+        self._placeholder = text
+        room = self.viewport().width() - 2 * int(self.document().documentMargin()) - 2  # an empty box has one line
+        self.setPlaceholderText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room))
 
 
 class PartEditor(QWidget):

@@ -49,6 +49,7 @@ def test_the_forms_of_rules_fit(pricing):
     def outgrow_the_screen():
         pricing.type("give {a} {b} {c} {d} {e} {f} {g}")
         pricing.until(lambda: fitting_dialog().findChild(QScrollArea).verticalScrollBar().maximum() > 0)
+        assert pricing.find("Means").placeholderText().startswith("For example")
         check_form()
 
     with working(pricing, outgrow_the_screen):
