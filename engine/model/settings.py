@@ -82,6 +82,7 @@ def _texts(owner: type, *names: str) -> tuple[Setting, ...]:
 
 
 _of_rule, _of_ruleset, _of_fact = (partial(Setting, each) for each in (Rule, RuleSet, FactDeclaration))
+_of_table = partial(Setting, DecisionTable, format=2)
 
 PRIORITY = _of_rule(
     "priority",
@@ -100,6 +101,23 @@ ONCE = _of_rule(
     tip="Once its Then or Else has run, the rule is never woken again.",
 )
 HIT = Setting(DecisionTable, "hit", "hit", "Hit policy", "choice", choices=_words(HIT_POLICIES), is_always_stated=True)
+REQUIRED = _of_table(
+    "required",
+    "required",
+    "Required",
+    "flag",
+    phrase="a row must match",
+    tip="If no row matches, the run fails and names the values. Otherwise nothing is set, and the run goes on.",
+)
+IGNORE_CASE = _of_table(
+    "ignore_case",
+    "ignore case",
+    "Ignore case",
+    "flag",
+    phrase="letter case is ignored",
+    tip="Text in the If columns matches in any letter case: ab is the same as AB.",
+)
+ACROSS = _of_table("across", "across", "Across", "name", bears_on_runs=False)
 MODE = _of_ruleset("mode", "mode", "Mode", "choice", choices=_words(get_args(Mode)), is_always_stated=True)
 FOLDER = _of_rule("folder", "folder", "Folder", "text", bears_on_runs=False, format=2)
 
@@ -148,7 +166,7 @@ _DEFINITION_SETTINGS = (
 
 SETTINGS: Mapping[type, tuple[Setting, ...]] = {
     Rule: RULE_SETTINGS,
-    DecisionTable: (HIT,),
+    DecisionTable: (HIT, REQUIRED, IGNORE_CASE, ACROSS),
     RuleSet: RULESET_SETTINGS,
     FactDeclaration: _FACT_SETTINGS,
     Term: (_description(Term),),

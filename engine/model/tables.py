@@ -71,6 +71,9 @@ class DecisionTable:
     rows: tuple[Row, ...] = ()
     hit: Hit = "first"
     lines: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    required: bool = False  # it is an error if no row fits
+    ignore_case: bool = False  # in the text of `if` columns
+    across: str = ""  # the heading of the `if` column whose values go across, when it is shown as a matrix
 
     @property
     def policy(self) -> HitPolicy:
