@@ -208,6 +208,7 @@ def least_format(ruleset: RuleSet) -> int:
     groups = (([ruleset], RULESET_SETTINGS), (ruleset.rules, RULE_SETTINGS), (tables, SETTINGS[DecisionTable]))
     later = ((each, item) for items, settings in groups for each in settings if each.format > 1 for item in items)
     formats = [each.format for each, item in later if each.value_in(item) != each.default]
+    formats += [2 for each in tables for column in each.columns if column.ranks]
     return max([1, *formats, *(each.policy.format for each in tables)])
 
 

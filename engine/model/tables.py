@@ -53,6 +53,7 @@ class Column:
 
     part: Literal["if", "then"]
     text: str
+    ranks: str = ""  # a `then` column's values from the highest down, as in `then Status ranked "No", "Yes"`
 
     def __str__(self) -> str:
         return f"{self.part} {self.text}".rstrip()
