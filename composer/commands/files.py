@@ -174,9 +174,13 @@ class FileCommands(Commands):
     @cancellable
     def open_with_types(self, paths: Sequence[Path], schema: str | None, host: str | None) -> None:
         """Start with the unsaved work of any window that crashed, and with what the command line named."""
-        self._recover()
+        folder = self._recover()
         self._catalogue.refresh()
         if not (paths or schema or host):
+            if folder and self._wait("Opening", isdir, folder):
+                latest = self._workspace.in_view  # it need not lie in the folder
+                self._open_project(folder)
+                self._workspace.switch_to(latest)
             return
         from engine.debugging.traces import is_trace
 
@@ -193,7 +197,8 @@ class FileCommands(Commands):
                 document.use_types(types)
         self.open_paths(traces)
 
-    def _recover(self) -> None:
+    def _recover(self) -> Path | None:
+        """Opens the unsaved work, and gives the folder of the project in which the latest was done."""
         found, faults = wait_for(self._window, "Recovering unsaved edits", self.recovery.abandoned, can_cancel=False)
         for path, snapshot in found:
             self.recovery.reopen(path, snapshot)
@@ -201,6 +206,7 @@ class FileCommands(Commands):
             self._use_remembered_schema(document)
         if faults:
             prompts.tell(self._window, "Some unsaved edits could not be recovered.", "\n".join(faults))
+        return found[-1][1].project if found else None
 
     def close(self) -> None:
         document = self._workspace.in_view

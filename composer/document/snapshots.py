@@ -43,6 +43,7 @@ class Snapshot:
     stored: VersionContent | None
     saved: Document | FlowContent
     edited: float = 0  # when it was last worked on, as `time.time` gives it
+    project: Path | None = None  # the folder that was open
 
     @classmethod
     def of(cls, document: RulesDocument | FlowDocument) -> Snapshot:
@@ -57,7 +58,8 @@ class Snapshot:
 
     def is_like(self, other: Snapshot) -> bool:
         """Whether both hold the very same work, so that it need not be written again."""
-        return all(getattr(self, name) is getattr(other, name) for name in ("content", "unread", "file", "stored"))
+        parts = "content", "unread", "file", "stored", "project"
+        return all(getattr(self, name) is getattr(other, name) for name in parts)
 
     def write(self, folder: Path, repository: Callable[[], Repository]) -> None:
         """Writes it into a folder of its own.
@@ -81,6 +83,8 @@ class Snapshot:
         record["is_flow"], record["edited"] = isinstance(content, FlowContent), self.edited
         if isinstance(content, Document) and (origin := content.origin) and format_of(content).keeps_original:
             record["original"] = part(origin.source.text, lambda: origin.source.data)
+        if self.project:
+            record["project"] = str(self.project)
         if self.unread:
             record["unread"] = self.unread.text, self.unread.message
         if file:
@@ -102,11 +106,12 @@ class Snapshot:
         try:
             record = json.loads((folder / RECORD).read_bytes())
             edited = float(record.get("edited") or (folder / RECORD).stat().st_mtime)  # an earlier release has none
+            project = Path(record["project"]) if "project" in record else None
             if record.get("is_flow"):
-                return replace(cls._read_flow(record, folder), edited=edited)
+                return replace(cls._read_flow(record, folder), edited=edited, project=project)
             content = _content(record, folder)
             unread = UnreadText(*record["unread"], base=content) if "unread" in record else None  # type: ignore[misc]
-            found = cls(record["name"], content, unread, None, None, Document(), edited)
+            found = cls(record["name"], content, unread, None, None, Document(), edited, project)
             if file := _file(record, folder):
                 if "scenarios" in record:
                     path, data, labels = record["scenarios"]

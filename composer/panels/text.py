@@ -18,6 +18,7 @@ from composer.widgets.code_editor import CodeEditor, Colouring
 from composer.widgets.controls import Message, button, named, styled
 from composer.widgets.layouts import boxed, column, row
 from composer.widgets.panel import Panel
+from composer.widgets.prompts import wait_for
 from engine.assistance.quick_fixes import check_snippet
 from engine.assistance.snippets import Kind, Snippet, Variables
 from engine.formats.ruleset.declarations import RulesetSyntaxError, read_slots, read_term_head
@@ -143,9 +144,9 @@ class TextPanel(Panel):
         self._shown: Document | UnreadText | None = None
         self._base: tuple[Document, str] | None = None  # a content, and its text
         self._wanted: tuple[str, ...] = ()
-        self._is_pending = self._is_applying = False
+        self._is_pending = self._is_applying = self._is_awaited = False
         self._burst = object()
-        self._job = LatestJob(self)
+        self._job = LatestJob(self, cuts_short=True)
         self._pause = pause_timer(self, self._apply_in_background)
         self._code = PageEditor()
         self._assistant = Assistant(context, self._code, self._locate)
@@ -238,10 +239,14 @@ class TextPanel(Panel):
         self._job.start(lambda _: read(), self._apply)
 
     def _commit(self) -> None:
-        if self._is_pending:
+        if self._is_pending and not self._is_awaited:
             self._pause.stop()
             self._job.cancel()
-            self._apply(self._reading()())
+            self._is_awaited = True  # a dialog of progress takes the focus, which is another reason to commit
+            try:
+                self._apply(wait_for(self, "Reading the text", self._reading(), can_cancel=False))
+            finally:
+                self._is_awaited = False
         self._burst = object()
 
     def _apply(self, answer: Document | UnreadText) -> None:

@@ -124,10 +124,11 @@ class Recovery(QObject):
         typed: dict[AnyDocument, _Outcome] = {self._typing.document: self._typing.outcome} if self._typing else {}
         edited = (each for each in self._workspace.open_documents if each.has_unsaved_work or each in typed)
         self._paths = {each: self._paths.get(each) or self._folder / uuid4().hex for each in edited}
+        project = self._workspace.project.folder if self._workspace.project else None
         # One that was never edited in view, but only along with another, comes before all that were.
         held = [
-            (path, replace(Snapshot.of(document), edited=self._edited.get(document, 1)), typed.get(document))
-            for document, path in self._paths.items()
+            (path, replace(Snapshot.of(each), edited=self._edited.get(each, 1), project=project), typed.get(each))
+            for each, path in self._paths.items()
         ]
 
         def write(_: object) -> str:

@@ -131,10 +131,17 @@ class RuleSource:
             check_with=partial(self._check_with_classes, checked),
             condition_holders=partial(self._condition_holders, checked.ruleset),
             resolve=self.resolver or cache(self.load),
-            refuse_unknown_ruleset=(lambda name: None) if self.resolver else partial(pick_ruleset, self.unlinked),
+            refuse_unknown_ruleset=(lambda name: None) if self.resolver else self._refuse_unknown_callee,
             retriever=_retriever(retriever or checked.ruleset.retriever, checked.scope.schema),
             notices=self.unlinked.notices,
         )
+
+    def _refuse_unknown_callee(self, name: str) -> None:
+        try:
+            pick_ruleset(self.unlinked, name)
+        except FileError as error:
+            error.message += " Run does not look in other files. Put both rulesets in one file, or in a repository."
+            raise
 
     def _check_with_classes(self, checked: Checked, root: type | None, classes: Sequence[type]) -> Checked | None:
         from engine.facts.hosts import is_users_class

@@ -1,7 +1,12 @@
 """Editing a whole file in the Text tab."""
 
-from PySide6.QtCore import Qt
+from threading import Event
 
+import pytest
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from composer.panels import text
 from tests.composer.analyst import RULES, copy_of_sample
 from tests.composer.text_tab import TEXT, open_tab
 
@@ -19,6 +24,22 @@ def test_typing_is_applied_after_a_pause_as_one_undo_step(loans):
     loans.press("Ctrl+Z")
     assert not loans.document.is_modified
     loans.until(lambda: "Branch" not in box.toPlainText())
+
+
+@pytest.mark.parametrize("by_mouse", [True, False])
+def test_the_window_goes_on_while_text_that_is_slow_to_read_is_left(loans, monkeypatch, by_mouse):
+    read, is_told, waits = text._read, Event(), []
+    monkeypatch.setattr(text, "_read", lambda *given: (waits.append(is_told.wait(5)), read(*given))[1])
+    monkeypatch.setattr(text, "_PAUSE_MS", 60_000)
+    open_tab(loans)
+    loans.press("Ctrl+End")
+    loans.type("\nfact Branch\n")
+    timer = QTimer(interval=10, timeout=lambda: QApplication.activeModalWidget() and is_told.set())
+    timer.start()
+    loans.click_tab("View of the rules", 0) if by_mouse else loans.press("Ctrl+1")
+    timer.stop()
+    assert all(waits) and loans.document.history.count() == 1
+    assert loans.workspace.ruleset.facts[-1].name == "Branch" and len(loans.rows(RULES)) == 5
 
 
 def test_comments_and_lines_that_cannot_be_read_are_saved(analyst, tmp_path):

@@ -176,7 +176,7 @@ def test_rewording_a_term_in_its_vocabulary_reaches_the_files_that_use_it(projec
     assert not edited(project)
 
 
-def test_after_a_crash_the_document_that_was_last_edited_is_in_view(project):
+def test_after_a_crash_the_project_is_open_with_the_last_edited_document_in_view(project, folder):
     for name in ("audit", "pricing", "sales", "kitchen", "pricing"):
         project.click_row(FILES_PANEL, f"{name}.ruleset")
         project.fill("Name", f"{project.workspace.item.name}x\n")
@@ -188,7 +188,8 @@ def test_after_a_crash_the_document_that_was_last_edited_is_in_view(project):
     window = MainWindow()
     window.files.open_with_types([], None, None)
     workspace = window.context.workspace
-    assert [each.name[0] for each in workspace.open_documents] == [*"askp"]
+    assert [each.name[0] for each in workspace.open_documents if each.is_modified] == [*"askp"]
+    assert workspace.project.folder == folder and len(workspace.open_documents) == len(project.workspace.open_documents)
     assert workspace.in_view.name == "pricing.ruleset"
     window.show()
     later = Analyst(window, project.qtbot)

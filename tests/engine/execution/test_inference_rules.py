@@ -311,7 +311,7 @@ def test_one_ruleset_runs_another():
     with pytest.raises(engine.RunError, match="called each other 32 deep") as failure:
         engine.load(document, name="Endless").run({"Order": {}})
     assert failure.value.kind == "Loop"
-    with pytest.raises(engine.RuleError, match='no ruleset or condition named "Chil"'):
+    with pytest.raises(engine.RuleError, match=r'no ruleset or condition named "Chil".*not look in other files'):
         engine.load(read_bytes(CALLS.replace(b'Run("Child', b'Run("Chil'), "calls.ruleset"), name="Parent")
 
 
