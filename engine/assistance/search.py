@@ -8,18 +8,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 from engine.assistance.snippets import Snippet, Variables
-from engine.assistance.symbols import Symbol, meanings, member_symbol
+from engine.assistance.symbols import Symbol, fact_labels, meanings, member_symbol
 from engine.background import paced
 from engine.language.checking.rulesets import Checked
+from engine.language.queries import call_name, find_all
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.literals import quoted_text
 from engine.language.syntax.parser import parse_actions, parse_condition, parse_type
 from engine.language.syntax.printer import Printer, type_text
 from engine.language.type_traversal import leaf_types
+from engine.language.typed import Invoke
 from engine.library.clr_types import item_type
 from engine.model import folders
 from engine.model.documents import (
@@ -45,6 +48,7 @@ _CLAUSES: dict[str, Part] = {"condition": "if", "then": "then", "otherwise": "el
 _PARAMETER = re.compile(r"\{[^{}]*\}")
 
 _FIRED = re.compile(rf"(\s*(?:not\s+)?fired\s*)({QUOTED_TEXT})")
+_ANSWERED_TYPE = re.compile(r"new (.+)|(.+?)(?:\.[^.]+|\[ \])")  # in the name of what a stand-in answers for
 _LAST_NUMBER = re.compile(r"(?<=[=<>] )-?[0-9.]+\Z")
 _JSON_TOKEN = re.compile(rf"({QUOTED_TEXT})(\s*:)?|[][{{}}]")
 
@@ -121,6 +125,9 @@ def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Pas
         for number, text in enumerate(scenario.expectations):
             if wanted(text):
                 yield Passage(("scenarios", at, "expectations", number), "condition", text)
+        for number, (method, answer) in enumerate(scenario.answers):
+            yield Passage(("scenarios", at, "answers", number, 0), "name", method)
+            yield Passage(("scenarios", at, "answers", number, 1), "json", answer)
 
 
 def _folders(ruleset: RuleSet) -> list[str]:
@@ -242,7 +249,7 @@ def _read(old: Any, passage: Passage, text: str) -> Any:
     if passage.kind == "name" and not text.strip():
         raise RuleError(f"The name “{passage.text}” cannot become empty.")
     if passage.kind == "json" and not is_json(text) and is_json(passage.text):
-        raise RuleError("A member's default, or a scenario's facts, would no longer be JSON.")
+        raise RuleError("A member's default, or a scenario's facts or answers, would no longer be JSON.")
     if passage.kind == "wording":
         if _PARAMETER.findall(text) != _PARAMETER.findall(passage.text):
             raise RuleError(f"The parameters of [{passage.text}] must stay as they are, and in their order.")
@@ -369,7 +376,11 @@ class _Finder:
 
     def within(self, passage: Passage) -> Iterator[TextOccurrence]:
         whole = (0, len(passage.text))
-        if passage.kind == "name" and self._named(passage) == self._symbol:
+        if passage.kind == "name" and passage.path[2:3] == ("answers",):
+            owner = _ANSWERED_TYPE.fullmatch(passage.text)
+            if owner and Symbol("type", owner[at := owner.lastindex or 0]) == self._symbol:
+                yield TextOccurrence(passage, (owner.span(at),))
+        elif passage.kind == "name" and self._named(passage) == self._symbol:
             yield TextOccurrence(passage, (whole,), is_definition=passage.path[-1] not in ("this", "base"))
         elif passage.kind == "wording" and Symbol("term", passage.text) == self._symbol:
             yield TextOccurrence(passage, _term_name_spans(passage.text), is_definition=True)
@@ -439,6 +450,8 @@ class _Finder:
                 *owners, name = fact.members[number].path
                 owner = self._along(fact, tuple(owners))
                 wanted = owner.members[name].type if isinstance(owner, FactType) and name in owner.members else None
+            case ("scenarios", int(at), "answers", int(number), _):
+                wanted = self._answer_types.get(self._ruleset.scenarios[at].answers[number][0])
         around: list[Type | None] = []
         for token in _JSON_TOKEN.finditer(passage.text):
             wanted = wanted and without_null(wanted)
@@ -458,6 +471,12 @@ class _Finder:
                     yield token.span(1), symbol
             elif isinstance(wanted, EnumType):
                 yield token.span(1), Symbol("value", _json_string(token[1]), wanted.name)
+
+    @cached_property
+    def _answer_types(self) -> dict[str, Type]:
+        """What each method or constructor gives, by the name under which a scenario answers for it."""
+        made: dict[str, Type] = {f"new {each}": each for each in fact_labels(self._scope)}
+        return made | {call_name(each): each.type for each in find_all(Invoke, self._checked.all_nodes)}
 
     def key(self, owner: Type | None, name: str) -> tuple[Symbol | None, Type | None]:
         """What a key of a JSON object stands for, and the type of its value."""

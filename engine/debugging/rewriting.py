@@ -8,9 +8,9 @@ from typing import Any, TypeAlias, TypeVar
 
 from engine.background import paced
 from engine.language.checking.rulesets import Checked, CheckedRule
-from engine.language.queries import code_of
-from engine.language.typed import Invoke, Root, Typed, TypedNode
-from engine.model.types import FactType, Function, Indexer, Property, Type
+from engine.language.queries import call_name
+from engine.language.typed import Invoke, Typed, TypedNode
+from engine.model.types import Function, Indexer, Property, Type
 
 T = TypeVar("T", bound=Typed)
 Callee: TypeAlias = Function | Property | Indexer
@@ -68,13 +68,6 @@ def reaches_outside(node: Typed) -> bool:
     if not isinstance(node, Invoke):
         return False
     return node.callee.is_host or (isinstance(node.callee, Property) and node.callee.name in _CLOCKS)
-
-
-def call_name(call: Invoke) -> str:
-    """`Customer.Score`, or plain `Score` for a method of the root fact."""
-    own = "[ ]" if isinstance(call.callee, Indexer) else f".{getattr(code_of(call.callee), 'name', call.callee.name)}"
-    is_owned = call.target is not None and not isinstance(call.target, Root) and isinstance(call.target.type, FactType)
-    return f"{call.target.type}{own}" if call.target and is_owned and own[1:].count(".") == 0 else own.lstrip(".")
 
 
 def redirecting(wrap: Callable[[Invoke, Implementation], Implementation]) -> Callable[[Typed], Typed]:

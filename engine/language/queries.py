@@ -10,7 +10,7 @@ from engine.language import typed
 from engine.language.typed import Typed
 from engine.library.operators import COMPARING
 from engine.model import syntax
-from engine.model.types import DOUBLE, FLOAT, Function, Indexer, Property
+from engine.model.types import DOUBLE, FLOAT, FactType, Function, Indexer, Property
 
 T = TypeVar("T", bound=Typed)
 
@@ -114,6 +114,13 @@ def callee_name(node: Typed) -> str:
 def code_of(callee: Function | Property | Indexer) -> Callable[..., Any]:
     """The Python that gives its value."""
     return callee.call if isinstance(callee, Function) else callee.get
+
+
+def call_name(call: typed.Invoke) -> str:
+    """`Customer.Score`, or plain `Score` for a method of the root fact."""
+    own = "[ ]" if isinstance(call.callee, Indexer) else f".{getattr(code_of(call.callee), 'name', call.callee.name)}"
+    owner = None if call.target is None or isinstance(call.target, typed.Root) else call.target.type
+    return f"{owner}{own}" if isinstance(owner, FactType) and "." not in own[1:] else own.lstrip(".")
 
 
 def calls_host(node: Typed) -> bool:

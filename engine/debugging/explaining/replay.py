@@ -18,7 +18,7 @@ from engine.compiler.code import Code
 from engine.compiler.expressions import ExpressionCompiler
 from engine.debugging.changes import Path, is_name, is_same, value_in, value_words
 from engine.debugging.recording.listener import Listener, current_as, listening
-from engine.debugging.rewriting import call_name, python_call, reaches_outside, redirecting, rewriter
+from engine.debugging.rewriting import python_call, reaches_outside, redirecting, rewriter
 from engine.debugging.timeline import FactLifetime, Timeline, moment, step_and_action
 from engine.execution.expressions import checked_value
 from engine.facts.json_codec import json_value
@@ -27,7 +27,7 @@ from engine.facts.values import ABSENT, converter
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import every_node, find_all, member_path, memory_searches
+from engine.language.queries import call_name, every_node, find_all, member_path, memory_searches
 from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Invoke, Typed
 from engine.library.dates import in_zone

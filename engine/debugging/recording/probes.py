@@ -16,7 +16,6 @@ from engine.debugging.recording.change_tracker import APPENDED
 from engine.debugging.recording.listener import with_row_notes
 from engine.debugging.rewriting import (
     Implementation,
-    call_name,
     python_call,
     reaches_outside,
     rebuilt,
@@ -30,6 +29,7 @@ from engine.language.queries import (
     MEMORY,
     ExpressionShapes,
     Key,
+    call_name,
     callee_name,
     every_node,
     is_logical,

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from engine.compiler.root.members import MemberUse
-from engine.debugging.rewriting import Implementation, call_name, redirecting, rewritten
+from engine.debugging.rewriting import Implementation, redirecting, rewritten
 from engine.execution.loading import RuleSource, rules_for
 from engine.execution.rules import Linkage, Rules
 from engine.facts.blank import blank_facts
@@ -17,7 +17,7 @@ from engine.facts.json_codec import json_text, parse_json
 from engine.facts.values import MismatchError, converter, neutral_value
 from engine.language.checking.lints import lints
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import code_of, every_node
+from engine.language.queries import call_name, code_of, every_node
 from engine.language.typed import Blank, Invoke, Typed, Unbound
 from engine.model.errors import FactError, FileError
 from engine.model.types import VOID, FactType, Function, Type

@@ -13,6 +13,7 @@ from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
 from engine.language.checking.rulesets import check
+from engine.scenarios.running import ScenarioRunner
 from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.assistance.shop import LOANS, SHOP, checked, read
 
@@ -183,3 +184,45 @@ def test_replacing_spoils_no_name():
     for old, new in (("Add up", "Review"), ("Add up", ""), ("{zone}", "there"), ("0", ""), ("Silver", "Gold")):
         with pytest.raises(engine.RuleError):
             replaced(ruleset, find_text(ruleset, old), new)
+
+
+STAND_INS = b"""\
+ruleset "Credit"
+
+fact Report
+    Points: int = 0
+
+fact Customer external
+
+fact this
+    Buyer: Customer
+    Last: Report?
+    Score: int = 0
+
+rule "Ask"
+    if true
+    then Last = Buyer.Rating()
+         Score = Last.Points
+
+scenario "Low"
+    given {"Buyer": {}}
+    answer Customer.Rating = {"Points": 550}
+    answer new Report = {"Points": 1}
+    expect Score == 550
+"""
+
+
+@pytest.mark.parametrize(
+    ("symbol", "answers"),
+    [
+        (Symbol("type", "Customer"), {"New.Rating": '{"Points": 550}', "new Report": '{"Points": 1}'}),
+        (Symbol("type", "Report"), {"Customer.Rating": '{"Points": 550}', "new New": '{"Points": 1}'}),
+        (Symbol("member", "Points", "Report"), {"Customer.Rating": '{"New": 550}', "new Report": '{"New": 1}'}),
+    ],
+)
+def test_the_answers_of_stand_ins_follow_a_new_name(symbol, answers):
+    before = read_bytes(STAND_INS, "credit.ruleset").rulesets[0]
+    after = renamed(check(before), symbol, "New")
+    assert dict(after.scenarios[0].answers) == answers
+    assert [ScenarioRunner(check(each)).run(each.scenarios).passed for each in (before, after)] == [1, 1]
+    assert len(find_text(before, "Rating")) == 2
