@@ -110,7 +110,8 @@ def with_scenarios_of(ruleset: RuleSet, other: RuleSet) -> RuleSet:
 
 
 def has_terms_or_tables(ruleset: RuleSet) -> bool:
-    return _has_terms(ruleset) or bool(ruleset.uses or ruleset.shared) or any(each.table for each in ruleset.rules)
+    is_written_out = any(each.table or each.is_formula for each in ruleset.rules)
+    return _has_terms(ruleset) or bool(ruleset.uses or ruleset.shared) or is_written_out
 
 
 def _has_terms(holder: RuleSet | Vocabulary) -> bool:

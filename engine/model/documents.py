@@ -7,14 +7,17 @@ did not change. A copy that is meant as a new item must clear it.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, TypeAlias
 
 from engine.model.errors import Part
 from engine.model.folders import tidy
 from engine.model.source import Source
-from engine.model.syntax import Action, TypeName, wording_key
+from engine.model.syntax import Action, Assign, Member, Name, TypeName, wording_key
+from engine.model.syntax import Literal as LiteralNode
 from engine.model.tables import DecisionTable
+from engine.model.types import BOOL
 
 Mode: TypeAlias = Literal["chaining", "explicit", "sequential", "inference"]
 TargetName: TypeAlias = Literal["rules", "brl"]  # the formats of other engines
@@ -40,6 +43,9 @@ class Clause:
     nodes: tuple[Action, ...] = ()
     text: str | None = None
     starts: tuple[tuple[int, int], ...] = field(default=(), compare=False, repr=False)
+
+
+ALWAYS = Clause((LiteralNode(BOOL, True, span=(0, 4)),), "true")  # the condition of every formula
 
 
 class Origin:
@@ -87,6 +93,7 @@ class UnparsedSlot(Slot):
 class Rule(Item):
     """A condition with its actions, or a decision table, which has a `table` and three empty clauses.
 
+    A formula has the condition `ALWAYS` and one assignment as its `then`. Its ruleset names it after its member.
     Each of its settings is described in `engine.model.settings`.
     """
 
@@ -102,6 +109,7 @@ class Rule(Item):
     details: Details = ()
     table: DecisionTable | None = None
     folder: str = ""  # where it is shown, such as "Rates/2026"
+    is_formula: bool = False
 
     def __post_init__(self) -> None:
         if self.folder:  # however it was typed, and whichever format it came from
@@ -110,6 +118,17 @@ class Rule(Item):
     @property
     def clauses(self) -> dict[Part, Clause]:
         return {"if": self.condition, "then": self.then, "else": self.otherwise}
+
+    @property
+    def member(self) -> str:
+        """What a formula sets, such as `Order.Total`. While it does not parse, that is what stands before its `=`."""
+        first = next(iter(self.then.nodes), None)
+        node, names = first.target if isinstance(first, Assign) else None, list[str]()
+        while isinstance(node, Member | Name):
+            names.insert(0, node.name)
+            node = node.target if isinstance(node, Member) else None
+        typed = None if names else re.match(r"\s*([\w.` ]+)=", self.then.text or "")
+        return typed[1].replace("`", "").strip() if typed else ".".join(names)
 
 
 @dataclass(frozen=True, slots=True)
@@ -280,6 +299,10 @@ class RuleSet(Item):
     # What `uses` names, once it has been found. It is never saved.
     shared: tuple[Vocabulary, ...] = field(default=(), compare=False, repr=False)
 
+    def __post_init__(self) -> None:
+        if any(each.is_formula for each in self.rules):
+            object.__setattr__(self, "rules", _with_formulas_named(self.rules))
+
     @property
     def clause_owners(self) -> tuple[ClauseOwner, ...]:
         return (*self.rules, *self.conditions, *self.terms)
@@ -332,6 +355,19 @@ class Document(Item):
     vocabularies: tuple[Vocabulary, ...] = ()
     # What the reader passed over or assumed, such as a hidden sheet: a sentence each, with its place.
     notices: tuple[str, ...] = field(default=(), compare=False, repr=False)
+
+
+def _with_formulas_named(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    """Names each formula after its member. Where several set one, their periods or else numbers tell them apart."""
+    members = {at: each.member or "New formula" for at, each in enumerate(rules) if each.is_formula}
+    counts, taken, renamed = Counter(members.values()), Counter[str](), {}
+    for at, name in members.items():
+        if counts[name] > 1 and (period := getattr(rules[at], "effective", "")):
+            name = f"{name} ({period})"
+        taken[name] += 1
+        if rules[at].name != (name := name if taken[name] == 1 else f"{name} ({taken[name]})"):
+            renamed[at] = replace(rules[at], name=name)
+    return tuple(renamed.get(at, each) for at, each in enumerate(rules)) if renamed else rules
 
 
 def clause_nodes(*items: ClauseOwner) -> list[Action]:

@@ -191,6 +191,7 @@ ENTRY_KEYWORDS: Mapping[str, tuple[str, ...]] = {
     "condition": (),
     "rule": (*_keywords(Rule), "for", "detail", "waive", "if", "then", "else"),
     "table": (*_keywords(Rule, DecisionTable), "for", "detail", "waive"),
+    "formula": (*_keywords(Rule), "for", "detail", "waive"),
     "term": (*_keywords(Term), "detail", "waive"),
     "values": _keywords(ValueSet),
     "scenario": ("given", "answer", "expect"),
@@ -209,7 +210,7 @@ def least_format(ruleset: RuleSet) -> int:
     later = ((each, item) for items, settings in groups for each in settings if each.format > 1 for item in items)
     formats = [each.format for each, item in later if each.value_in(item) != each.default]
     formats += [2 for each in tables for column in each.columns if column.ranks]
-    return max([1, *formats, *(each.policy.format for each in tables)])
+    return max([1 + any(each.is_formula for each in ruleset.rules), *formats, *(each.policy.format for each in tables)])
 
 
 def values_of(item: object, settings: Iterable[Setting]) -> dict[str, Any]:

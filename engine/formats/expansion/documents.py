@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from engine.background import paced
 from engine.formats.brl.terms import TermLinker
+from engine.formats.expansion.formulas import plain_rule
 from engine.formats.expansion.tables import RowWriter, as_typed
 from engine.formats.markup.export_checks import TYPE_NEEDED
 from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_ruleset, with_stored_clauses
@@ -24,7 +25,7 @@ from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import Printer
 from engine.language.typed import Field
 from engine.model import syntax
-from engine.model.documents import Clause, Document, ItemKey, NamedCondition, Rule, RuleSet
+from engine.model.documents import ALWAYS, Clause, Document, ItemKey, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import decode
 from engine.model.types import NUMBERS, Schema, Type, without_null
@@ -73,9 +74,12 @@ class _Expander:
         ruleset, result = self._checked.ruleset, self._result
         conditions = [self._without_terms(("condition", at), each) for at, each in enumerate(ruleset.conditions)]
         rules: list[Rule] = []
+        entries = {each.index: each for each in self._checked.agenda}
         linker = TermLinker(ruleset) if ruleset.mode == "inference" and ruleset.shared else None
         for at, each in enumerate(paced(ruleset.rules)):
             written = self._rows(at, each) if each.table else [self._without_terms(("rule", at), each)]
+            if each.is_formula:
+                written = self._result.written["rule", at] = [plain_rule(self._checked, written[0], entries.get(at))]
             rules += linker.linked(each, written) if linker else written
         result.ruleset = replace(ruleset, rules=tuple(rules), conditions=tuple(conditions))
         return result
@@ -167,6 +171,8 @@ def restored(document: Document, note: str, first_line: int) -> Document:
                     candidates.remove((label, typed))
                     is_table = isinstance(typed, Rule) and typed.table
                     item = typed if is_table else replace(with_stored_clauses(typed, item), origin=item.origin)
+                    if isinstance(typed, Rule) and typed.is_formula:
+                        item = replace(item, condition=ALWAYS)
                     count = len(group)
                     break
             yield item

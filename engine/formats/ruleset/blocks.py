@@ -15,6 +15,7 @@ INDENT = "    "
 HEAD = ""  # the key of an item's first entry
 # Entries whose text may go on below, and how much further in than the keyword such lines start.
 MARGINS = {"if": 4, "then": 5, "else": 5, "given": 6, "answer": 7, "expect": 7, "condition": 4, "term": 4}
+MARGINS["formula"] = 8
 
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
 _BEFORE_COMMENT = re.compile(rf"(?:[^#\"`]+|{QUOTED_TEXT}|{QUOTED_NAME}|[\"`])*+")

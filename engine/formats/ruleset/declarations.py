@@ -395,6 +395,11 @@ def item_entries(item: Item, printer: Printer) -> Iterator[tuple[object, str]]:
             yield from _setting_lines(item)
             yield from ((each, _use_text(each)) for each in item.uses)
             yield from _detail_lines(item.details)
+        case Rule(is_formula=True):
+            yield HEAD, f"formula {printer.text(item.then)}"
+            yield from _setting_lines(item)
+            yield from _detail_lines(item.details)
+            yield _line("for", for_text(item.slots))
         case Rule():
             yield HEAD, f"{'table' if item.table else 'rule'} {quoted_text(item.name)}"
             yield from _setting_lines(item)

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from engine.background import paced
 from engine.formats.ruleset import declarations
 from engine.formats.ruleset.blocks import (
+    MARGINS,
     Block,
     BlockEntry,
     Continues,
@@ -28,6 +29,7 @@ from engine.formats.ruleset.grids import GRID, is_grid_line, read_grid
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import (
+    ALWAYS,
     Clause,
     Definition,
     Document,
@@ -55,7 +57,7 @@ from engine.model.tables import DecisionTable
 # Each keyword, and the field of a ruleset that holds its items, in the order of a new file.
 _WORDINGS = {"values": "value_sets", "term": "terms"}
 KINDS = {"enum": "enums", "fact": "facts", **_WORDINGS, "condition": "conditions"}
-KINDS |= {"rule": "rules", "table": "rules", "scenario": "scenarios"}
+KINDS |= {"rule": "rules", "table": "rules", "formula": "rules", "scenario": "scenarios"}
 VOCABULARY_KINDS = {"definition": "definitions", **_WORDINGS}
 
 _CONDITION = re.compile(rf"condition\s*({QUOTED_TEXT})\s*=")
@@ -122,7 +124,9 @@ def _rulesets(sections: list[RuleSet | Vocabulary]) -> tuple[RuleSet, ...]:
     for section in sections:
         if isinstance(section, RuleSet):
             rulesets.append(section)
-        elif rulesets and (strays := tuple(each for each in section.unread if re.match(r"(rule|table)\b", each.text))):
+        elif rulesets and (
+            strays := tuple(each for each in section.unread if re.match(r"(rule|table|formula)\b", each.text))
+        ):
             rulesets[-1] = replace(rulesets[-1], unread=rulesets[-1].unread + strays)
     return tuple(rulesets)
 
@@ -159,9 +163,16 @@ def _text_continues(text_words: tuple[str, ...], all_words: tuple[str, ...]) -> 
     return continues
 
 
+def _formula_continues(first: FileLine, line: FileLine) -> bool:
+    """A formula goes on until a keyword of a rule that stands left of its margin."""
+    is_keyword = line.word in ENTRY_KEYWORDS["rule"] and not line.code.startswith("if(")
+    return not first.indent and (not is_keyword or width(line.indent) >= MARGINS["formula"])
+
+
 # By an item's keyword, which of its lines carry an entry on. In any other item, each line is an entry.
 _CONTINUES: dict[str, Continues] = {
     "rule": _text_continues(_CLAUSES, ENTRY_KEYWORDS["rule"]),
+    "formula": _formula_continues,
     "scenario": _text_continues(ENTRY_KEYWORDS["scenario"], ENTRY_KEYWORDS["scenario"]),
     "table": lambda first, line: is_grid_line(first) and is_grid_line(line),
     "term": lambda first, line: first.word == "term" and not _NOTE.match(line.text),
@@ -302,6 +313,14 @@ class _SectionReader:
         parts = self._body(block, part)
         return _rule_from(block, name, parts | {"if": parts.get("if") or parse_condition("")}, settings.fields(Rule))
 
+    def _formula(self, block: Block) -> Rule:
+        advice = f"A formula has no If, Then or Else. A line below it starts with one of: {_keywords_of('formula')}."
+        settings = SettingsReader(Rule, advice=advice)
+        then = self._clause(*_following_text(block.entries[0]), is_condition=False)
+        parts = self._body(block, lambda e: ("for", _slots(e)) if e.lines[0].word == "for" else settings.read(e))
+        rule = _rule_from(block, "", parts | {"if": ALWAYS, "then": then}, settings.fields(Rule) | {"is_formula": True})
+        return replace(rule, name=rule.member)
+
     def _table(self, block: Block) -> Rule:
         advice = f"A line of a table starts with | or one of: {_keywords_of('table')}."
         settings = SettingsReader(Rule, DecisionTable, advice=advice)
@@ -415,8 +434,8 @@ _REMARKS = r"(?:(?:#.*)?\n)*+"
 # An item with the remarks above it. Joined, the pieces are the whole text.
 _PIECE = re.compile(rf"{_REMARKS}.*\n?(?:{_REMARKS}[^\S\n].*\n?)*+")
 _MANY = {
-    kind: re.compile(rf"{_REMARKS}(?:{words}) *{QUOTED_TEXT} *(?:#.*)?$", re.MULTILINE)
-    for kind, words in (("rules", "rule|table"), ("scenarios", "scenario"))
+    kind: re.compile(rf"{_REMARKS}(?:{words} *{QUOTED_TEXT} *(?:#.*)?$)", re.MULTILINE)
+    for kind, words in (("rules", r"formula\b|(?:rule|table)"), ("scenarios", "scenario"))
 }
 _Known: TypeAlias = Rule | Scenario  # the items that come by the thousand, and are not read again unless edited
 

@@ -12,6 +12,7 @@ from typing import Literal
 from engine.background import paced
 from engine.language import typed
 from engine.language.checking.expressions import ExpressionChecker
+from engine.language.checking.formulas import check_shape, formula_faults
 from engine.language.checking.inference import InferenceChecker
 from engine.language.checking.lints import WARNING_CODES, Lint, lints, misspelt_members, unrelated_selectors
 from engine.language.checking.messages import SourceMap
@@ -237,7 +238,8 @@ class _RuleSetChecker:
         self._report_lints()
         self._report_misspellings()
         order = [index for index in firing_order(ruleset.rules, ruleset.mode) if ruleset.rules[index].active]
-        reads = [self._reads(index, clauses[index][0]) for index in paced(order)]
+        self._check_formulas({index: clauses[index][1] for index in sorted(order) if ruleset.rules[index].is_formula})
+        reads = [self._reads(index, *clauses[index][:2]) for index in paced(order)]
         readers = Readers(reads)
         agenda = []
         for index, paths in zip(paced(order), reads, strict=True):
@@ -260,6 +262,8 @@ class _RuleSetChecker:
         if isinstance(item, Rule) and item.table:
             condition, then = self._table(key, item, item.table)
             otherwise: Actions = ()
+        elif isinstance(item, Rule) and item.is_formula:
+            condition, then, otherwise = self._condition(key, item.condition), self._formula(key, item.then), ()
         else:
             clauses = item.clauses
             condition = self._condition(key, item.condition)
@@ -287,7 +291,23 @@ class _RuleSetChecker:
         self._sound += [(key, "if", (condition,)), (key, "then", (action,))]
         return condition, (action,)
 
-    def _reads(self, index: int, condition: Typed | None) -> Paths:
+    def _formula(self, key: ItemKey, clause: Clause) -> Actions:
+        try:
+            check_shape(clause)
+        except SemanticError as error:
+            self._report(key, "then", error.node, error.code, error.message)
+            return ()
+        return self._actions(key, "then", clause)
+
+    def _check_formulas(self, actions: Mapping[int, Actions]) -> None:
+        rules, indexes = self._ruleset.rules, [*actions]
+        for at, code, message in formula_faults([(rules[i], self._usage.of_all(actions[i])) for i in indexes]):
+            self._report(("rule", indexes[at]), "then", actions[indexes[at]][0].source, code, message)
+
+    def _reads(self, index: int, condition: Typed | None, then: Actions) -> Paths:
+        """What wakes a rule. On one root fact, a formula also follows all that its value reads."""
+        if condition is not None and self._ruleset.rules[index].is_formula and not self._scope.has_working_memory:
+            return self._usage.of_all((condition, *then)).reads
         arrivals = (arrival_path(each.type) for each in self._slots.get(("rule", index), ()))
         return () if condition is None else (*self._usage.of(condition).reads, *arrivals)
 

@@ -30,7 +30,8 @@ _STYLES = {
 _PUNCTUATION = frozenset("()[]{},.;:")
 
 _IS_FILE = re.compile(
-    r'^(?:format \d|(?:ruleset|rule|table|condition|scenario|vocabulary) +"|(?:fact|enum|values) +[\w`]|term +\[)',
+    r'^(?:format \d|(?:ruleset|rule|table|condition|scenario|vocabulary) +"'
+    r"|(?:fact|enum|values|formula) +[\w`]|term +\[)",
     re.MULTILINE,
 )
 # What a cell has and an expression has not: a range's first bracket, its dots, and a date.

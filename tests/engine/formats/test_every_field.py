@@ -57,6 +57,7 @@ DONOR = {
     (Rule, "otherwise"): f"{RULE}    else @Fee = 3\n",
     (Rule, "slots"): RULE.replace("    if", "    for basket1: Basket\n    if"),
     (Rule, "table"): TABLE,
+    (Rule, "is_formula"): "formula @Fee = 2",
     (DecisionTable, "columns"): TABLE.replace("Fee", "Points"),
     (RuleSet, "rules"): RULE + RULE.replace('"R"', '"S"'),
     (RuleSet, "conditions"): 'condition "Is large" = @Total > 100',
@@ -68,6 +69,7 @@ DONOR = {
     (RuleSet, "value_sets"): "values Percent: int = [0..100]",
 }
 BESIDE = {"slots": RULE.replace("> 1", "> basket1.Total"), "table": 'table "R"'}  # the rest of a rule that has these
+BESIDE["is_formula"] = DONOR[Rule, "is_formula"]
 WAYS = ("save", "edit", "export")
 
 
@@ -112,7 +114,7 @@ def said(ruleset, kind, name):
 
 def is_exempt(format_, way, kind, name):
     """Whether the manual says that the format has the field in another form, which that format's tests hold it to."""
-    is_written_out = kind is DecisionTable or name in ("table", "terms", "value_sets", "uses")
+    is_written_out = kind is DecisionTable or name in ("table", "is_formula", "terms", "value_sets", "uses")
     return (
         (name == "scenarios" and not format_.holds_scenarios)  # they are saved beside the file
         or (way == "export" and is_written_out and not format_.holds_tables)  # as plain rules
