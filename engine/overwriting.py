@@ -80,7 +80,7 @@ def write_result_document(path: Path, data: bytes, *, force: bool) -> None:
 
 def work_under_scenarios(path: Path) -> list[str]:
     """What is lost if a workbook of scenarios replaces the file. An earlier one that is unedited holds no work."""
-    from engine.scenarios.exporting import SHEET
+    from engine.scenarios.tabular.exporting import SHEET
 
     if not _has_content(path):
         return []

@@ -31,7 +31,7 @@ class ScenarioTableCommands(Commands):
         from composer.dialogs.scenario_import import ImportDialog
         from engine.facts.declarations import with_formats
         from engine.formats.scenario_files import needs_scenario_file
-        from engine.scenarios.importing import ImportPlan, offered_formats
+        from engine.scenarios.tabular.importing import ImportPlan, offered_formats
 
         path = self._ask_file("Import scenarios from a table with a row for each", _TABLES)
         document, started_from = self._document, self._draft(path)
@@ -60,8 +60,8 @@ class ScenarioTableCommands(Commands):
     def _draft(self, path: Path) -> ImportDraft:
         from composer.dialogs.scenario_import import ImportDraft
         from engine.facts.tabular.dialect import AmbiguityError
-        from engine.scenarios.importing import scenario_table
-        from engine.scenarios.mapping import Roles, remembered_dialect
+        from engine.scenarios.tabular.importing import scenario_table
+        from engine.scenarios.tabular.mapping import Roles, remembered_dialect
 
         checked = checked_now(self._context, self._window)
 
@@ -80,7 +80,7 @@ class ScenarioTableCommands(Commands):
 
     def export(self) -> None:
         from engine.overwriting import work_under_scenarios
-        from engine.scenarios.exporting import scenario_workbook
+        from engine.scenarios.tabular.exporting import scenario_workbook
 
         checked, runs = checked_now(self._context, self._window), self._context.scenario_runs
         scenarios = self._scenarios_to_export()

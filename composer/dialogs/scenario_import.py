@@ -21,8 +21,8 @@ from engine.model.errors import RuleError
 from engine.model.types import is_value_type
 from engine.model.words import counted, first_lines, listing, shortened
 from engine.scenarios.cells import CellsError
-from engine.scenarios.importing import ImportPlan, differences, offered_formats, planned_import
-from engine.scenarios.mapping import LEFT_OUT, UNDECIDED, Blank, ColumnRole, Roles, empty_value, with_role
+from engine.scenarios.tabular.importing import ImportPlan, differences, offered_formats, planned_import
+from engine.scenarios.tabular.mapping import LEFT_OUT, UNDECIDED, Blank, ColumnRole, Roles, empty_value, with_role
 
 _NAME = ColumnRole(is_name=True)
 _ROUNDINGS = ["exactly", *(f"rounded to {counted(each, 'decimal')}" for each in range(10))]

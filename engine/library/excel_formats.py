@@ -101,6 +101,7 @@ class _NumberSection:
         self._places = len(fraction.rstrip(",")) + 2 * codes.count("%") - 3 * self._thousands
         is_scientific = any(each[0] == "e" for each in codes)
         self._significant = len(re.sub("[.,]", "", shape)) if is_scientific else 0
+        self.places = None if is_scientific or "general" in codes or self._places < 0 else self._places
         self._pattern = "".join(self._translated(places[-1] if places else -1))
 
     def _translated(self, last_place: int) -> Iterator[str]:
@@ -263,6 +264,11 @@ def excel_format(text: str) -> NumberFormat | TimeFormat:
     return NumberFormat(
         positive, negative if is_told_apart else None, zero if zero.has_digits or zero.words else positive
     )
+
+
+def shown_places(text: str) -> int | None:
+    """How many decimals of a number the format shows. None if it fixes no such number, or cannot be shown."""
+    return None if format_fault(text, DECIMAL) else excel_format(text).positive.places  # type: ignore[union-attr]
 
 
 def format_fault(text: str, type_: Type | None = None) -> str:

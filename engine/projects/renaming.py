@@ -24,7 +24,7 @@ from engine.projects.flow_calls import spelled_in_flow
 from engine.projects.sections import FileContent, ProjectFile, Section, contents_with, sections_of
 from engine.projects.uses import SymbolUses, uses_across
 from engine.scenarios.given import named_file
-from engine.scenarios.mapping import with_mapping_renamed
+from engine.scenarios.tabular.mapping import with_mapping_renamed
 
 _OF_FACTS = ("member", "type", "value")
 _LARGEST_NEIGHBOUR = 8 * MEGABYTE  # a larger file holds facts, or takes too long to look through

@@ -7,8 +7,8 @@ from openpyxl import Workbook
 
 from engine.facts.tabular.dialect import UNSTATED
 from engine.language.checking.rulesets import check
-from engine.scenarios.importing import planned_import, scenario_table
-from engine.scenarios.mapping import Roles, with_role
+from engine.scenarios.tabular.importing import planned_import, scenario_table
+from engine.scenarios.tabular.mapping import Roles, with_role
 
 MOTOR = """\
 ruleset "Motor"

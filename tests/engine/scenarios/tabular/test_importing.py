@@ -12,12 +12,12 @@ from engine.formats.scenario_files import ScenarioFile
 from engine.language.checking.rulesets import check
 from engine.model.documents import Document, Scenario
 from engine.model.errors import FileError, RuleError
-from engine.scenarios import importing
 from engine.scenarios.cells import CellEdit, CellsError, with_cells
 from engine.scenarios.generating import expectations_from_run
-from engine.scenarios.importing import differences, offered_formats, scenario_table
-from engine.scenarios.mapping import LEFT_OUT, ColumnRole, Roles, remembered_dialect
 from engine.scenarios.table import ScenarioTable
+from engine.scenarios.tabular import importing
+from engine.scenarios.tabular.importing import differences, offered_formats, scenario_table
+from engine.scenarios.tabular.mapping import LEFT_OUT, ColumnRole, Roles, remembered_dialect
 from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of
 from tests.engine.scenarios.sheets import MOTOR, QUOTE_HEADINGS, QUOTES, import_into, write_quotes

@@ -12,7 +12,7 @@ from engine.formats.saving import document_bytes
 from engine.model.documents import Document, Scenario
 from engine.model.errors import FileError
 from engine.overwriting import work_at, work_under_scenarios
-from engine.scenarios.exporting import scenario_workbook
+from engine.scenarios.tabular.exporting import scenario_workbook
 from tests.engine.scenarios.benches import LOANS, ORDERS, bench_of
 from tests.engine.scenarios.sheets import MOTOR, import_into, write_quotes
 

@@ -24,11 +24,10 @@ from engine.model.documents import Scenario
 from engine.model.errors import FileError, RuleError
 from engine.model.words import shortened
 from engine.scenarios.cells import rule_names
-from engine.scenarios.mapping import ColumnRole, Roles
 from engine.scenarios.running import ScenarioResult
-from engine.scenarios.sheet_cells import NULL, is_same, lines_cell, text_cell, value_reader
-from engine.scenarios.sheet_rows import nested
 from engine.scenarios.table import NAME, RESULT, ScenarioColumn, ScenarioTable
+from engine.scenarios.tabular.mapping import ColumnRole, Roles
+from engine.scenarios.tabular.rows import NULL, is_same, lines_cell, nested, text_cell, value_reader
 
 SHEET = "Exported scenarios"
 

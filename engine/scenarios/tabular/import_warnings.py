@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from engine.facts.loaded_tables import LoadedTable
+from engine.library.excel_formats import shown_places
 from engine.model import types
 from engine.model.words import counted, listing
-from engine.scenarios.mapping import ColumnMapping, ColumnRole, Roles
-from engine.scenarios.sheet_rows import SheetRow
 from engine.scenarios.stated import rounded_as_shown
+from engine.scenarios.tabular.mapping import ColumnMapping, ColumnRole, Roles
+from engine.scenarios.tabular.rows import SheetRow
 
-_DECIMALS = re.compile(r"[0#](?:\.([0#]+))?(?![0#,.])")
 _NAMED = 3
 
 
@@ -57,7 +56,7 @@ def about_names(rows: Sequence[SheetRow]) -> Iterator[str]:
 def about_digits(roles: Roles, table: LoadedTable, mapping: ColumnMapping, rows: Sequence[SheetRow]) -> Iterator[str]:
     """Of each expected column that is compared exactly, the first cell that holds more digits than it shows."""
     for heading, role in mapping.items():
-        places = _shown_places(table.number_format(heading))
+        places = shown_places(table.number_format(heading))
         if places is None or role.places is not None or not roles.can_round(role):
             continue
         for row in rows:
@@ -66,10 +65,3 @@ def about_digits(roles: Roles, table: LoadedTable, mapping: ColumnMapping, rows:
                 advice = "All its digits are expected, unless you compare the column rounded."
                 yield f"{table.address(row.number, heading)} holds {value}, and shows {shown}. {advice}"
                 break
-
-
-def _shown_places(number_format: str) -> int | None:
-    """How many decimals of a number a format shows, or None if it does not fix that."""
-    bare = re.sub(r'"[^"]*"|\[[^]]*\]|[\\_*].', "", number_format).partition(";")[0]
-    found = None if re.search("[Ee/]", bare) else _DECIMALS.search(bare)
-    return found and len(found[1] or "") + 2 * bare.count("%")

@@ -22,12 +22,11 @@ from engine.model.documents import Scenario
 from engine.model.errors import FileError, Place, RuleError
 from engine.scenarios.cells import CellsError, why_fixed, with_given
 from engine.scenarios.expectations import aggregate_text, equalities, values_within
-from engine.scenarios.import_warnings import about_columns, about_digits, about_expectations, about_names
-from engine.scenarios.mapping import ColumnMapping, Roles, is_export, open_questions
-from engine.scenarios.sheet_cells import is_same
-from engine.scenarios.sheet_rows import RowReader, SheetRow, nested
 from engine.scenarios.stated import MemberPath, StatedValue, as_compared, is_stated_whole, rounded_as_shown
 from engine.scenarios.table import ScenarioTable
+from engine.scenarios.tabular.import_warnings import about_columns, about_digits, about_expectations, about_names
+from engine.scenarios.tabular.mapping import ColumnMapping, Roles, is_export, open_questions
+from engine.scenarios.tabular.rows import RowReader, SheetRow, is_same, nested
 
 MOST_SCENARIOS = 50_000
 

@@ -1,0 +1,1 @@
+"""Scenarios to and from CSV files and workbooks, a row each."""
