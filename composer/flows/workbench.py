@@ -79,7 +79,7 @@ class FlowWorkbench(QWidget):
         results.place_chosen.connect(partial(self._show_pane, Pane.RIGHT))
         results.place_chosen.connect(text.go_to)
         pane = partial(hideable, context, take_focus=self._diagram.setFocus)
-        left = KeptSplitter(context, "flow left", _DOWN, (files, 190, 0), (ActionDetails(context), 430, 1))
+        left = KeptSplitter(context, "flow left", _DOWN, (files, 290, 1), (ActionDetails(context), 330, 1))
         parts = (pane(text, Pane.RIGHT), 300, 1), (pane(results, Pane.BOTTOM), 320, 1)
         right = pane(KeptSplitter(context, "flow right", _DOWN, *parts), Pane.RIGHT, Pane.BOTTOM)
         footer = boxed(row(self._legend, STRETCH, *self._diagram.zoom_buttons(), margins=(14, 0, 10, 2), spacing=4))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QSize, QStringListModel, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QCompleter, QLayout, QWidget
 
 from composer.editors.run_outcomes import rule_outcome
@@ -31,6 +31,7 @@ from composer.widgets.controls import (
 )
 from composer.widgets.diagram import Arrow, Diagram, DiagramBox
 from composer.widgets.diagram_layout import FrameHeading
+from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.painting import paint_text, pen
 from composer.widgets.panel import Hint, Panel
@@ -57,6 +58,7 @@ _LINE, _GAP = 18, 12
 _SMALL = 40  # nodes: a graph of more starts on the selected rule
 _MOST_NODES, _MOST_LINKS = 400, 1200  # more than this cannot be read as a whole
 _NEARBY, _BREADTH, _FURTHER = 22, 6, 24
+_NARROW_LINES = 32
 
 
 class _HiddenNeighbours(NamedTuple):
@@ -292,12 +294,14 @@ class GraphPanel(Panel):
         self._cycles = named(button("", self._next_cycle), "Go to the next cycle")
         self._summary = named(ElidedLabel(look="muted"), "About the graph")
         self._legend = _Legend()
+        self._saver = named(button("", self._save), "Save picture…")
         self._matches = QStringListModel(self)
         foot = row(self._summary, self._legend, margins=(16, 2, 14, 4), spacing=12, grow=[self._summary])
         self._body = boxed(column(boxed(self._tools()), self._folders, self.diagram, boxed(foot), spacing=0))
         words = "Once there are active rules, this shows which members they read and write, and which rule wakes which."
         self._hint = Hint(words, action_button(context.actions["add_rule"], text="+ Rule"))
         self.setLayout(column(self._body, self._hint))
+        self.setMinimumWidth(1)  # the tools give way, so that the diagram never scrolls with them
         self.setFocusProxy(self.diagram)
         context.on_reveal(Spot.GRAPH, self.setFocus)
         context.follow(self._refresh)
@@ -312,8 +316,11 @@ class GraphPanel(Panel):
         find.setCompleter(completer)
         find.returnPressed.connect(lambda: self._find(find.text()))
         zooms = self.diagram.zoom_buttons()
-        parts = (find, self._nearby, self._fields, self._cycles, STRETCH, *zooms, button("Save picture…", self._save))
+        parts = (find, self._nearby, self._fields, self._cycles, STRETCH, *zooms, self._saver)
         return row(*parts, margins=(16, 6, 8, 2), spacing=4)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._saver.setText("Save…" if self.width() < _NARROW_LINES * line_height() else "Save picture…")
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

@@ -29,7 +29,8 @@ class HistoryPanel(Panel):
         self._events: list[HistoryEvent] = []
         self._asked: object = None
         self.job = LatestJob(self)
-        self._list = Table("History", {"Version": 9, "When": 17, "Who": 12, "What": 28, "Why": 0}, has_header=True)
+        columns = {"Version": 0.2, "When": 0.3, "Who": 0.2, "What": 0.4, "Why": 0}
+        self._list = Table("History", columns, has_header=True)
         self._list.visited.connect(self._enable)
         self._list.entered_by_key.connect(self._compare)
         self._list.doubleClicked.connect(self._compare)

@@ -14,6 +14,7 @@ LayoutPart = QWidget | QLayout | None
 
 
 STRETCH = None  # among the parts of a layout, empty room that grows
+_LEAST_LIST_LINES = 13  # a list with its tabs and tools
 _NO_MARGINS = 0, 0, 0, 0
 
 
@@ -89,8 +90,9 @@ def ancestor(widget: QWidget, kind: type[W]) -> W | None:
 
 
 def take_share(widget: QWidget, share: float) -> None:
-    """Makes the last part of a splitter, in which the widget lies, at least that share of it."""
+    """Makes the last part of a splitter, in which the widget lies, at least that share of it, or more in a low one."""
     if splitter := ancestor(widget, QSplitter):
         first, *between, last = splitter.sizes()
-        lacking = max(int(splitter.height() * share) - last, 0)
+        wanted = max(int(splitter.height() * share), _LEAST_LIST_LINES * widget.fontMetrics().height())
+        lacking = min(max(wanted - last, 0), max(first - 1, 0))
         splitter.setSizes([first - lacking, *between, last + lacking])

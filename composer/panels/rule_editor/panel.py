@@ -44,6 +44,7 @@ _PLACEHOLDERS = {
 _NO_COMMENT = "This box holds only names and types. Put the comment in If, or in the description."
 
 _PARTS: tuple[Part, ...] = ("if", "then", "else")
+_BOTTOM_MARGIN = 4
 _LOW_LINES = 10  # in a lower panel, the name and the settings leave no room for the rule
 
 
@@ -340,6 +341,10 @@ class _LazyTableEditor(Panel):
         if self._editor and self._context.grid.table:
             self._editor.focus(cell)
 
+    def use_room(self, room: int) -> None:
+        if self._editor:
+            self._editor.use_room(room, self.y())
+
     def _refresh(self) -> None:
         table = self._context.grid.table
         if table and self._editor is None:
@@ -371,7 +376,9 @@ class RuleEditorPanel(QScrollArea):
         self._links = boxed(column(self._wakes, self._woken_by, STRETCH, margins=(4, 0, 0, 0), spacing=2))
         above = self._properties, self._outcome, self._reading
         parts = *above, self._slots, *self._clauses.values(), self._table, self._links
-        self._form = boxed(column(*parts, margins=(14, 6, 14, 4), spacing=4, grow=[self._table, self._links]))
+        self._form = boxed(
+            column(*parts, margins=(14, 6, 14, _BOTTOM_MARGIN), spacing=4, grow=[self._table, self._links])
+        )
         self._hint = Hint("The If, Then and Else of the selected rule are edited here.")
         self.setWidget(boxed(column(self._hint, FolderPage(context), self._form), "clear"))
         self.setWidgetResizable(True)
@@ -379,6 +386,11 @@ class RuleEditorPanel(QScrollArea):
         context.on_reveal(Spot.CLAUSE, self._focus)
         context.on_reveal(Spot.SLOTS, self._slots.focus)
         context.follow(self._refresh)
+        self.verticalScrollBar().rangeChanged.connect(self._scroll_to_grid)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        soon(self, self._make_room_for_grid)
 
     def _focus(self, place: tuple[Part, Span | None] = ("if", None)) -> None:
         if self._grid.table:
@@ -405,8 +417,20 @@ class RuleEditorPanel(QScrollArea):
             soon(self, self._scroll_past_settings)
 
     def _scroll_past_settings(self) -> None:
+        self._make_room_for_grid()
         if self._watched and self.height() < _LOW_LINES * line_height():
             self.verticalScrollBar().setValue(self._properties.geometry().bottom())
+        elif not self.isAncestorOf(self.window().focusWidget()):
+            self.verticalScrollBar().setValue(0)
+        self._scroll_to_grid()
+
+    def _make_room_for_grid(self) -> None:
+        """During a run the timeline takes height, and a table's rows matter more than its settings."""
+        self._table.use_room(self.viewport().height() - _BOTTOM_MARGIN if self._watched else 0)
+
+    def _scroll_to_grid(self) -> None:
+        if self._watched and self._grid.table and not self._properties.isAncestorOf(self.window().focusWidget()):
+            self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
 
     def _reading_words(self) -> str:
         """An imported rule in its vocabulary's words, which its text does not have."""

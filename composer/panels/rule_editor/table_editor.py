@@ -91,6 +91,7 @@ _MENU = (
 )
 _KEYS = {keys: name for group in _MENU for name, keys in group.items() if keys} | {"Backspace": "clear_cells"}
 _MEASURED_ROWS = 30
+_LEAST_LINES, _WANTED_ROWS = 6, 15
 _NARROWEST, _WIDEST = 11, 32  # in digits
 _Hint = QAbstractItemDelegate.EndEditHint
 _Trigger = QTableView.EditTrigger
@@ -480,9 +481,10 @@ class TableEditor(Panel):
         self._grid, actions = context.grid, context.actions
         self._hit = named(UnscrolledComboBox(), "Hit policy")
         self._hit.addItems([each.label for each in HIT_POLICIES.values()])
+        self._hit.setMinimumWidth(line_height() * 6)
         self._hit.activated.connect(self._choose_policy)
         self._view = _GridView(context)
-        self._view.setMinimumHeight(line_height() * 6)
+        self._view.setMinimumHeight(line_height() * _LEAST_LINES)
         self._view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._empty = Hint(_EMPTY, action_button(actions["paste_cells"], text="Paste from Excel"))
         self._help = named(ElidedLabel(look="muted"), "About this cell")
@@ -509,6 +511,14 @@ class TableEditor(Panel):
         (self._view if self._view.isVisible() else self._add_test).setFocus()
         if cell:
             self._view.go_to(Area.of(max(cell[0], 0), cell[1]))
+
+    def use_room(self, room: int, above: int) -> None:
+        """If what is `above` the editor leaves too few rows in the `room`, the grid becomes as high as all of it."""
+        view = self._view
+        rows = view.verticalHeader().defaultSectionSize() * min(view.model().rowCount(), _WANTED_ROWS)
+        below = self.minimumSizeHint().height() - view.minimumHeight() - view.y()
+        is_cramped = room and above + view.y() + view.horizontalHeader().height() + rows + below > room
+        view.setMinimumHeight(max(room - below if is_cramped else 0, line_height() * _LEAST_LINES))
 
     def _choose_policy(self, index: int) -> None:
         if table := self._grid.table:

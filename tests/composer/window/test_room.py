@@ -93,6 +93,28 @@ def test_a_laptop_shows_15_rules_beside_15_rows_and_7_entries_of_the_agenda(moto
     assert not motor.all("Details")
 
 
+@pytest.mark.parametrize(("size", "rows"), [(QSize(1280, 720), 15), (SMALLEST, 2)])
+def test_a_table_keeps_its_rows_above_the_timeline_and_gets_its_settings_back(motor, size, rows):
+    motor.window.resize(size)
+    motor.select(TABLE)
+    motor.press("F10", "F10")
+    motor.select(TABLE)
+    assert motor.all("Steps")
+    motor.until(lambda: whole_rows(motor, GRID) >= rows)
+    motor.press("Shift+F5")
+    name = motor.find("Name")
+    motor.until(lambda: name.visibleRegion().boundingRect() == name.rect())
+
+
+def test_the_graphs_tools_fit_the_smallest_window(loans):
+    loans.window.resize(SMALLEST)
+    loans.turn_to("Graph")
+    loans.until(lambda: bool(loans.all("Go to the next cycle")))
+    loans.settle()
+    for each in map(loans.find, ("Save picture…", "Kinds of arrow")):
+        assert each.visibleRegion().boundingRect().width() >= each.sizeHint().width()
+
+
 def spoken(interface):
     """The names of a view's cells, as a screen reader is given them."""
     children = (interface.child(each) for each in range(interface.childCount()))
