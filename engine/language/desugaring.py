@@ -9,7 +9,7 @@ from typing import Any, TypeVar, assert_never
 from engine.language.bindings import binding_path
 from engine.language.checking.rulesets import Checked
 from engine.language.scope import UnknownTypeError, static_owner
-from engine.language.syntax.cells import BLANKS, CellTest, condition_for, parse_result, parse_test
+from engine.language.syntax.cells import BLANKS, CellTest, as_comparisons, condition_for, parse_result, parse_test
 from engine.language.typed import Field, Invoke, SemanticError, Typed
 from engine.model import syntax
 from engine.model.documents import ROOT, Clause, FactDeclaration, NamedCondition, Rule
@@ -111,6 +111,8 @@ class ExplicitForm:
                 is_array = target is not None and isinstance(target.type, ListType) and target.type.is_array
                 on_array = node.on_array or is_array or "array" in self.bindings(owner)
                 return syntax.Index(owner, tuple(map(self.expression, node.indexes)), on_array)
+            case syntax.Within():
+                return self.expression(self.meant(node) if self.typed(node) else as_comparisons(node))
             case syntax.TypeReference() | syntax.Cast() | syntax.New():
                 node = replace(node, type=self._scope.explicit_name(node.type))
             case syntax.NewArray():

@@ -46,14 +46,18 @@ def covered(item: ClauseOwner) -> set[int]:
     return {id(each) for node, names in tests for each in syntax.walk(node) if getattr(each, "name", "") in names}
 
 
-def compared_beside_a_test(node: syntax.Logical) -> set[int]:
+def compared_beside_a_test(node: syntax.Logical | syntax.Within) -> set[int]:
     """The ids of the members that are compared in a condition that tests them for null.
 
     Such a comparison is simply false for a missing member, as in a table's column.
     """
     names = {name for each in syntax.walk(node) for name in _tested(each)}
-    comparisons = (each for each in syntax.walk(node) if isinstance(each, syntax.Binary))
-    sides = (side for each in comparisons if each.operator in COMPARISON_SIGNS for side in (each.left, each.right))
+    comparisons = (
+        each
+        for each in syntax.walk(node)
+        if isinstance(each, syntax.Within) or (isinstance(each, syntax.Binary) and each.operator in COMPARISON_SIGNS)
+    )
+    sides = (side for each in comparisons for side in syntax.children(each))
     return {id(each) for each in sides if getattr(each, "name", "") in names}
 
 
@@ -80,6 +84,8 @@ def _tested(node: syntax.Node) -> Iterator[str]:
                 is_null = isinstance(other, syntax.Literal) and other.type is NULL
                 if is_null and isinstance(one, syntax.Name | syntax.Member):
                     yield one.name
+        case syntax.Within(syntax.Name() | syntax.Member() as one, "list", values):
+            yield from [one.name] if syntax.Literal(NULL, None) in values else []
         case syntax.Call(_, name, (syntax.Name() | syntax.Member() as text,)) if name in NULL_TESTS:
             yield text.name
 

@@ -138,7 +138,9 @@ def is_new(fact: Typed | None) -> bool:
 
 
 def is_logical(node: Typed) -> bool:
-    """Whether it is `and`, `or` or `not`. `a != b` is a `Not` too, but it is one test."""
+    """Whether it is `and`, `or` or `not`. `a != b` is a `Not` too, but it is one test, as is an `in`."""
+    if isinstance(node.source, syntax.Within) and not any(each.source == node.source for each in node.parts()):
+        return False
     return isinstance(node, typed.Logical) or (isinstance(node, typed.Not) and node.source is not node.operand.source)
 
 

@@ -68,11 +68,13 @@ class Literal(SyntaxNode):
     """A constant.
 
     `written` holds a fraction's digits if it has no suffix, since such a literal may yet be read as a decimal.
+    `spelling` holds the text of a date, a time or a percentage that was written as one in an expression.
     """
 
     type: Primitive
     value: Any
     written: str = ""
+    spelling: str = ""
 
     def __eq__(self, other: object) -> bool:
         # 1.0m and 1.00m are different literals, and NaN is the same literal as NaN.
@@ -169,6 +171,16 @@ class Logical(SyntaxNode):
 
     operator: OneOf["and", "or"]
     operands: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Within(SyntaxNode):
+    """`subject in (a, b)`, `subject between a and b`, or `subject in [a..b)`, whose form is its two brackets."""
+
+    subject: Expression
+    form: OneOf["list", "between", "[]", "[)", "(]", "()"]
+    operands: tuple[Expression, ...]
+    is_negated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -297,6 +309,7 @@ Expression: TypeAlias = (
     | Unary
     | Binary
     | Logical
+    | Within
     | Cast
     | Argument
     | New

@@ -259,6 +259,8 @@ def _telling_parts(node: syntax.Node, text: str) -> list[str]:
             return []
         case syntax.Logical() | syntax.Unary("not") | syntax.Binary("==" | "!=" | "<" | "<=" | ">" | ">="):
             return [part for each in syntax.children(node) for part in _telling_parts(each, text)]
+        case syntax.Within():
+            return _telling_parts(node.subject, text)
         case syntax.Aggregate("any" | "all" | "count", variable, syntax.TypeName(name)) if node.where or node.value:
             members = (each.name for each in syntax.walk(node) if _is_member_of(each, variable))
             return [aggregate_text("count", name), *(f"{name}.{each}" for each in members)]

@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 from engine.background import paced
 from engine.language.checking.rulesets import Checked
 from engine.language.syntax.cells import BLANKS, CellTest, Comparison, parse_result, parse_test
+from engine.language.syntax.literals import moment_text
 from engine.language.syntax.printer import Printer
 from engine.language.tables import in_column
 from engine.language.terms import keys_used_by
@@ -190,6 +191,9 @@ class _Maker:
                 yield from ((_TEST, self._text(each), (*path, at), each, None) for at, each in parts.items())
             case syntax.Unary("not", operand):
                 yield becoming(_TURNED, operand)
+            case syntax.Within():
+                around, parts = self._text(node), {0: node.subject}
+                yield from (becoming(*each) for each in _changed_within(node))
         for at, each in parts.items():
             yield from self._within(each, (*path, at), around)
 
@@ -258,12 +262,31 @@ class _Maker:
                     yield kind, f"{heading} {_becomes(text, changed)}", changed
 
     def _cell_text(self, node: Node) -> str:
-        match node:
-            case Literal(value=datetime() as moment):
-                return moment.isoformat().removesuffix("T00:00:00")
-            case Literal(value=timedelta() as span) if timedelta() <= span < timedelta(1):
-                return (datetime.min + span).time().isoformat().removesuffix(":00")
-        return self._printer.node(node)
+        return (isinstance(node, Literal) and _time_text(node.value)) or self._printer.node(node)
+
+
+def _time_text(value: object) -> str:
+    """A date or a time of day as a cell writes it, or nothing."""
+    if isinstance(value, timedelta) and timedelta() <= value < timedelta(1):
+        return (datetime.min + value).time().isoformat().removesuffix(":00")
+    return moment_text(value) if isinstance(value, datetime) else ""
+
+
+def _changed_within(node: syntax.Within) -> Iterator[tuple[str, Node]]:
+    """The test turned, each value left out of its list, and each end of its range moved either way."""
+    yield _TURNED, replace(node, is_negated=not node.is_negated)
+    for at, operand in enumerate(node.operands):
+        before, after = node.operands[:at], node.operands[at + 1 :]
+        if node.form == "list":
+            yield from [(_TEST, replace(node, operands=before + after))] if before or after else []
+            continue
+        brackets = [*"[]"] if node.form == "between" else [*node.form]
+        step = (-1 if brackets[at] in "[]" else 1) * (-1 if at else 1)
+        brackets[at] = {"[": "(", "(": "[", "]": ")", ")": "]"}[brackets[at]]
+        form: Any = "".join(brackets)
+        yield _BOUND, replace(node, form=form)
+        if moved := _moved(operand, step):
+            yield _BOUND, replace(node, operands=(*before, moved, *after))
 
 
 def _becomes(old: str, new: str) -> str:
@@ -296,12 +319,15 @@ def _moved(node: Node, steps: int) -> syntax.Expression | None:
                 return replace(node, arguments=tuple(Literal(types.INT, each) for each in date.timetuple()[:3]))
             case Literal(type_, datetime() | timedelta() as value):
                 is_day = isinstance(value, datetime) and value.time() == time()
-                return Literal(type_, value + (timedelta(steps) if is_day else timedelta(minutes=steps)))
+                later = value + (timedelta(steps) if is_day else timedelta(minutes=steps))
+                return Literal(type_, later, spelling=node.spelling and _time_text(later))
             case Literal(type_, value) if type_ in types.WHOLE_NUMBERS:
                 fits = type_ not in types.INTEGER_RANGES or value + steps in types.INTEGER_RANGES[type_]
                 return Literal(type_, value + steps) if fits else None
             case Literal(type_, value, written) if type_ in types.FRACTIONS and math.isfinite(value):
                 number = Decimal(written or str(value))
                 number = EXACT.add(number, Decimal(f"{steps}e{min(int(number.as_tuple().exponent), 0)}"))
+                if node.spelling and number >= 0:
+                    return Literal(type_, number, spelling=f"{number.scaleb(2, EXACT):f}%")
                 return Literal(type_, number if type_ is types.DECIMAL else float(number), written and f"{number:f}")
     return None

@@ -19,6 +19,7 @@ from engine.formats.brl.origins import PolicyOrigin, stored_for
 from engine.formats.markup.export_checks import XmlExport
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import ExportError, Markup, NewElement, xml_text
+from engine.language.syntax.cells import as_comparisons
 from engine.language.syntax.printer import Printer
 from engine.library import floats
 from engine.library.clr_types import find_type
@@ -182,6 +183,9 @@ class _RuleWriter:
         match node:
             case syntax.Logical(operator, operands):
                 return tag(operator, *(self._nested(self._write_test, each) for each in operands))
+            case syntax.Within():
+                meant = self._policy.export.checked(self._ruleset).checker.reread.get(id(node))
+                return self._write_test(meant or as_comparisons(node))
             case syntax.Unary("not", operand):
                 return tag("not", self._nested(self._write_test, operand))
             case syntax.Binary(operator) if operator in elements.COMPARISONS.values():
@@ -332,7 +336,7 @@ class _RuleWriter:
                 raise ExportError(f"BRL has no {function}(…). Keep a total or a flag in a fact, or use a method.")
             case syntax.Binary(operator) if operator in elements.COMPARISONS.values():
                 raise ExportError(_TEST_AS_VALUE)
-            case syntax.Logical() | syntax.Call():
+            case syntax.Logical() | syntax.Within() | syntax.Call():
                 raise ExportError(_TEST_AS_VALUE)
             case (
                 syntax.Literal()

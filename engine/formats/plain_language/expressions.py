@@ -81,6 +81,12 @@ def _test(pattern: str, negated: str) -> PhraseTemplate:
 
 
 _RANGE = _test("{0} is from {1} to {2} inclusive", "")
+_RANGES = {
+    **dict.fromkeys(("between", "[]"), "from {} to {} inclusive"),
+    "[)": "from {} to below {}",
+    "(]": "from above {} to {} inclusive",
+    "()": "from above {} to below {}",
+}
 _CLR_WHOLE_NUMBERS = ("Byte", "SByte", "Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64")
 _TO_EVEN = "halves to the even digit"  # .NET's way, unless it is told another. Excel's go away from zero
 _ROUNDED = PhraseTemplate(f"{{0}} rounded to a whole number ({_TO_EVEN})")
@@ -221,6 +227,8 @@ class ExpressionParaphraser:
             case syntax.Logical(operator, operands):
                 tests = (self.condition(each).within(Precedence.TEST) for each in operands)
                 return Phrase(f" {operator} ".join(tests), Precedence.LOOSE)
+            case syntax.Within():
+                return _negation(self._within(node)) if node.is_negated else self._within(node)
             case syntax.Unary("not", operand):
                 return _negation(self.condition(operand))
             case syntax.Unary(_, operand):
@@ -295,6 +303,11 @@ class ExpressionParaphraser:
             elif node.right.type is types.BOOL and (left.negated or self._is_sentence(node.left)):
                 equal = left if node.right.value else _negation(left)  # which is how WF stores `not` and `!=`
         return equal if operator == "==" else _negation(equal)
+
+    def _within(self, node: syntax.Within) -> Phrase:
+        subject, *values = (each.within(Precedence.WORDS) for each in self._sides(node.subject, *node.operands))
+        said = f"one of ({', '.join(values)})" if node.form == "list" else _RANGES[node.form].format(*values)
+        return Phrase(f"{subject} is {said}", Precedence.TEST, f"{subject} is not {said}")
 
     def _remainder_note(self, quotient: syntax.Binary) -> str:
         """The words that warn of a dropped remainder, since no spreadsheet divides whole numbers that way."""
@@ -429,7 +442,8 @@ def _is_test(node: Node) -> bool:
         return node.operator not in _ARITHMETIC and node.operator not in _WORDY
     if isinstance(node, syntax.Aggregate):
         return node.function in ("any", "all")
-    return isinstance(node, syntax.Logical) or (isinstance(node, syntax.Unary) and node.operator == "not")
+    is_negation = isinstance(node, syntax.Unary) and node.operator == "not"
+    return is_negation or isinstance(node, syntax.Logical | syntax.Within)
 
 
 def _with_point(node: Node, text: str) -> str:

@@ -25,6 +25,7 @@ from engine.formats.ruleset.blocks import (
     width,
 )
 from engine.formats.ruleset.declarations import RulesetSyntaxError, SettingsReader, read_text
+from engine.formats.ruleset.format_1 import with_arithmetic_kept
 from engine.formats.ruleset.grids import GRID, is_grid_line, read_grid
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.parser import parse_actions, parse_condition
@@ -86,7 +87,13 @@ _AFTER_MEMBER = re.compile(r'$|[^\w"]|(?i:and|or|mod|in|for|where)\b')
 
 def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
     """The document that the text holds. `first_line` is for text that stands within another file."""
-    return _read_blocks(list(split_blocks(source.text, first_line)), source)
+
+    def read(text: str) -> Document:
+        return _read_blocks(list(split_blocks(text, first_line)), source)
+
+    document = read(source.text)
+    is_later = isinstance(document.origin, RulesetFile) and (document.origin.format or 1) > 1
+    return document if is_later else with_arithmetic_kept(document, source.text, first_line, read)
 
 
 def _read_blocks(blocks: list[Block], source: Source) -> Document:

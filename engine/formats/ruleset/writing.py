@@ -11,6 +11,7 @@ from typing import TypeAlias
 from engine.background import paced
 from engine.formats.ruleset.blocks import HEAD, INDENT, MARGINS, Block, BlockEntry, joined
 from engine.formats.ruleset.declarations import item_entries
+from engine.formats.ruleset.format_1 import has_later_syntax
 from engine.formats.ruleset.grids import GRID, grid_text, revised_grid
 from engine.formats.ruleset.reading import KINDS, VOCABULARY_KINDS, RulesetFile
 from engine.language.syntax.printer import Printer
@@ -29,16 +30,19 @@ def ruleset_file_bytes(document: Document) -> bytes:
 
 
 def document_text(document: Document, brief: bool = False) -> str:
-    """A document as `.ruleset` text. A brief text leaves out the `format` line and the default mode."""
+    """A document as `.ruleset` text. A brief text leaves out the default mode, and a needless `format` line."""
     origin = document.origin if isinstance(document.origin, RulesetFile) else None
     newline = origin.source.newline if origin else "\n"
     stated = origin.format if origin else None
     needed = max((_format_needed(each, stated) for each in document.rulesets), default=1)
+    has_later_text = any(map(has_later_syntax, (*document.rulesets, *document.vocabularies)))
+    needed = max(needed, 2) if has_later_text else needed
     if origin is None:
-        pieces = ["" if brief else f"format {needed}\n"]
+        pieces = ["" if brief and not has_later_text else f"format {needed}\n"]
     else:
         raised = rf"\g<1>{max(needed, stated or 1)}"
         pieces = [re.sub(r"(?m)(?:^|(?<=\r))(format\s+)[0-9]+\b", raised, origin.preamble, count=1)]
+        pieces += [f"format {needed}{newline}"] if stated is None and has_later_text else []
     implies_arithmetic = stated == needed == 1
     sections: list[RuleSet | Vocabulary] = [*document.vocabularies, *document.rulesets]
     positions = list(_positions(document.vocabularies, 0, 0))

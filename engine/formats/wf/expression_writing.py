@@ -12,6 +12,7 @@ from engine.formats.markup.writing import ExportError, Markup, NewElement
 from engine.formats.wf import xaml
 from engine.formats.wf.xaml import WfFileOrigin, owner, without_assemblies, write_type
 from engine.language.bindings import binding_path
+from engine.language.syntax.cells import as_comparisons
 from engine.library.clr_types import CONSOLE, MSCORLIB, clr_name
 from engine.library.dates import SECOND, ticks_of
 from engine.model import syntax, types
@@ -150,6 +151,8 @@ class CodeDomWriter:
                 return self._binary(operator, self.expression(left), self.expression(right))
             case syntax.Logical(operator, operands):
                 return self._chain(operator, [self.expression(each) for each in operands])
+            case syntax.Within():
+                return self.expression(as_comparisons(node))
             case syntax.Unary("not", operand):
                 return self._negation(self.expression(operand))
             case syntax.Unary(_, operand):

@@ -17,6 +17,8 @@ from engine.language.dependencies import path_of, update_path
 from engine.language.queries import find_all
 from engine.language.scope import TypeScope, UnknownTypeError, static_owner, statics_of
 from engine.language.suggestions import library_alternative, suggestion
+from engine.language.syntax.cells import cell_test_of, condition_for
+from engine.language.tables import NOT_CONSTANT, constant_of, in_column
 from engine.language.type_traversal import is_unsettled
 from engine.language.typed import SemanticError, Typed
 from engine.library import decimals
@@ -129,6 +131,8 @@ class ExpressionChecker:
                     found = self._binary(node)
                 case syntax.Logical():
                     found = self._logical(node)
+                case syntax.Within():
+                    found = self._within(node)
                 case syntax.Assign():
                     found = self._assign(node)
                 case syntax.Call():
@@ -196,6 +200,8 @@ class ExpressionChecker:
         value = self._refuse_lost_share(self._meeting(value, target))
         fitted = implicit(value, target)
         if fitted is None and without_null(target) is DECIMAL and (reread := self._as_decimal(value)):
+            fitted = self._accept(value, reread, implicit(reread, target))
+        if fitted is None and without_null(target) is DOUBLE and (reread := self._as_double(value)):
             fitted = self._accept(value, reread, implicit(reread, target))
         if self.scope.is_imported:
             fitted = fitted or implicit(_guess_adapted(value, target), target)
@@ -290,6 +296,15 @@ class ExpressionChecker:
         except (SemanticError, RunError):
             return None
         return found if without_null(found.type) is DECIMAL else None
+
+    def _as_double(self, value: Typed) -> Typed | None:
+        """A decimal that is one only because of percentages, checked again with those read as doubles."""
+        literals = (each for each in syntax.walk(value.source) if isinstance(each, syntax.Literal) and each.spelling)
+        doubles = {id(e): syntax.Literal(DOUBLE, float(e.value), span=e.span) for e in literals if e.type is DECIMAL}
+        if doubles and without_null(value.type) is DECIMAL:
+            with suppress(SemanticError):
+                return self.check_made(self._replaced(value.source, doubles))
+        return None
 
     def _with_decimals(self, node: Any) -> Any:
         if isinstance(node, syntax.Literal) and node.type is DOUBLE and node.written:
@@ -426,8 +441,11 @@ class ExpressionChecker:
             found = found or self.operation(node, symbol, _guess_adapted(left, right.type), right)
             found = found or self.operation(node, symbol, left, _guess_adapted(right, left.type))
         if found is None and DECIMAL in (without_null(left.type), without_null(right.type)):
-            first, second = self._as_decimal(left) or left, self._as_decimal(right) or right
-            found = self._accept(left, first, self._accept(right, second, self.operation(node, symbol, first, second)))
+            for reread in (self._as_decimal, self._as_double):
+                first, second = reread(left) or left, reread(right) or right
+                if found := self.operation(node, symbol, first, second):
+                    self._accept(left, first, self._accept(right, second, found))
+                    break
         if found is None:
             raise SemanticError(node, "type", messages.for_operator(node.operator, left, right))
         return typed.Not(BOOL, node, found) if node.operator == "!=" else found
@@ -453,6 +471,22 @@ class ExpressionChecker:
             if operand.type is not BOOL:
                 raise SemanticError(operand.source, "type", messages.for_condition(operand))
         return typed.Logical(BOOL, node, node.operator == "and", operands)
+
+    def _within(self, node: syntax.Within) -> Typed:
+        """Checks `in` and `between` as a table's cell is. To the debugger the comparisons remain one test."""
+        if self.scope.tests_absence:
+            self._may_be_null |= optional_members.compared_beside_a_test(node)
+        type_ = self.check(node.subject).type
+        test = cell_test_of(node).mapped(lambda each: in_column(each, type_))
+        comparisons = condition_for(node.subject, test)
+        found = self.check_made(comparisons)
+        if node.form != "list":
+            low, high = (constant_of(self.check(each)) for each in test.operands)
+            with suppress(TypeError):  # a null has no order
+                if NOT_CONSTANT not in (low, high) and low > high:
+                    raise SemanticError(node, "type", "No value lies in this range. Write its lower end first.")
+        self.reread[id(node)] = comparisons
+        return replace(found, source=node)
 
     def _cast(self, node: syntax.Cast) -> Typed:
         target = self.scope.resolve(node.type)

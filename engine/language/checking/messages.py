@@ -142,7 +142,13 @@ def _written_as(value: Typed, wanted: Type) -> str:
         given = value.value if isinstance(value, Constant) else ""
         return f"Write {wanted}.{given if given in wanted.numbers else next(iter(wanted.numbers))}."
     if wanted is types.DATETIME and value.type is types.STRING:
-        return 'Write a date as new DateTime(2024, 1, 31) or DateTime.Parse("2024-01-31").'
+        return "Write a date without quotes, like 2024-01-31, or read text with DateTime.Parse(…)."
+    if wanted is types.DATETIME and value.type is types.INT:
+        return "Write a date like 2024-01-31, with all its digits and no spaces."
+    if wanted is types.DATETIME and value.type is types.TIMESPAN:
+        return "For the time of day of a date, add .TimeOfDay to it."
+    if wanted in types.NUMBERS and value.type is types.DATETIME and isinstance(value, Constant):
+        return "To subtract numbers, put spaces around the minus signs."
     if wanted in types.NUMBERS and value.type is types.STRING:
         return "Leave the quotes out." if isinstance(value, Constant) else f"Read the number with {wanted}.Parse(…)."
     if wanted is types.BOOL and value.type in types.NUMBERS:

@@ -142,6 +142,11 @@ class Constraints:
                 for operand in syntax.children(node):
                     self.condition(operand)
                 return types.BOOL
+            case syntax.Within():
+                subject, symbol = self.of(node.subject), "==" if node.form == "list" else "<"
+                for operand in node.operands:
+                    self._binary(symbol, subject, self._enum_with(operand, subject) or self.of(operand))
+                return types.BOOL
             case syntax.Unary():
                 return self.arithmetic("-", types.INT, self.of(node.operand))
             case syntax.Directed():

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from engine.language.syntax.lexer import KEYWORDS, QUOTED_NAME, QUOTED_TEXT, Token
-from engine.language.syntax.literals import RuleSyntaxError, read_literal
+from engine.language.syntax.lexer import DATE, KEYWORDS, QUOTED_NAME, QUOTED_TEXT, TIME, Token
+from engine.language.syntax.literals import RuleSyntaxError, date_literal, read_literal, time_literal
 from engine.language.syntax.parser import parse_condition
 from engine.model import syntax
-from engine.model.syntax import BinaryOperator, Expression, Literal, Unparsed
-from engine.model.types import DATETIME, TIMESPAN
+from engine.model.syntax import BinaryOperator, Expression, Unparsed
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -22,11 +19,9 @@ U = TypeVar("U")
 BLANKS = ("", "-")  # any value under `if`; nothing to write under `then`
 UNREAD = "? "  # starts a cell that the grid could not read, which is kept as it was typed
 
-_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 _PLAIN = re.compile(
-    rf'(?P<NUMBER>[0-9]+(?:\.[0-9]+)?)|(?P<STRING>{QUOTED_TEXT})|(?:date(?: and time)?\(")?(?P<DATE>{_DATE})(?:"\))?'
+    rf'(?P<NUMBER>[0-9]+(?:\.[0-9]+)?)|(?P<STRING>{QUOTED_TEXT})|(?:date(?: and time)?\(")?(?P<DATE>{DATE})(?:"\))?'
 )
-_TIME = re.compile(r"([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-5][0-9]))?")
 _LOCAL_DATE = re.compile(r"\d\d?([/-])\d\d?\1\d{4}|\d{4}([/-])\d\d?\2\d\d?")
 _SIGN = re.compile(rf"{QUOTED_TEXT}|{QUOTED_NAME}|'\\?.'|\\.|\.\.|[][(){{}},]")
 _COMPARISON = re.compile(r"<=|>=|==|!=|<>|[<>=]")
@@ -127,6 +122,18 @@ def condition_for(column: Expression, test: CellTest[Expression]) -> Expression:
     return syntax.Unary("not", condition, span=condition.span) if test.is_negated else condition
 
 
+def cell_test_of(node: syntax.Within) -> CellTest[Expression]:
+    """The cell's test that says the same."""
+    if node.form == "list":
+        return CellTest(tuple((Comparison("==", each),) for each in node.operands), node.is_negated)
+    (low, high), brackets = node.operands, "[]" if node.form == "between" else node.form
+    return CellTest((range_between(brackets[0], low, high, brackets[1]),), node.is_negated)
+
+
+def as_comparisons(node: syntax.Within) -> Expression:
+    return condition_for(node.subject, cell_test_of(node))
+
+
 def _refuse_unread(text: str) -> None:
     if text.startswith(UNREAD):
         raise RuleSyntaxError('This could not be read as typed. Write it like 4.90, [1..10] or "text".', (0, len(text)))
@@ -188,12 +195,11 @@ def _operand(text: str, start: int, end: int) -> Expression:
         if plain.lastgroup == "DATE":
             return date_literal(plain["DATE"], span)
         return read_literal(Token(plain.lastgroup or "", piece, span))
-    if time := _TIME.fullmatch(piece):
-        hours, minutes, seconds = map(int, time.groups("0"))
-        return Literal(TIMESPAN, timedelta(hours=hours, minutes=minutes, seconds=seconds), span=span)
+    if re.fullmatch(TIME, piece):
+        return time_literal(piece, span)
     if KEYWORDS.get(piece.lower(), "THIS") not in ("CONSTANT", "THIS"):  # an enum's value may be named New
         return syntax.Name(piece, span=span)
-    if re.fullmatch(rf"{_DATE}(?:Z|[-+]\d\d:\d\d)", piece):
+    if re.fullmatch(rf"{DATE}(?:Z|[-+]\d\d:\d\d)", piece):
         raise RuleSyntaxError(f'Leave the time zone out, or write DateTime.Parse("{piece}").', span)
     if _LOCAL_DATE.fullmatch(piece):  # which would otherwise be worked out as a sum or a quotient
         raise RuleSyntaxError("Write a date as year, month and day, like 2024-01-31.", span)
@@ -203,10 +209,3 @@ def _operand(text: str, start: int, end: int) -> Expression:
     if isinstance(node, Unparsed):
         raise RuleSyntaxError(node.message, node.span or span)
     return node  # type: ignore[return-value]
-
-
-def date_literal(text: str, span: syntax.Span) -> Literal:
-    if re.fullmatch(_DATE, text):
-        with suppress(ValueError):
-            return Literal(DATETIME, datetime.fromisoformat(text), span=span)
-    raise RuleSyntaxError(f"{text} is not a date. Write year, month and day, like 2024-01-31.", span)

@@ -17,6 +17,7 @@ from engine.model.settings import ENTRY_KEYWORDS, FOLDER
 _STYLES = {
     "NAME": Name,
     "NUMBER": Number,
+    "PERCENT": Number,
     "STRING": String,
     "CHARACTER": String.Char,
     "CONSTANT": Keyword.Constant,
@@ -34,9 +35,9 @@ _IS_FILE = re.compile(
     r"|(?:fact|enum|values|formula) +[\w`]|term +\[)",
     re.MULTILINE,
 )
-# What a cell has and an expression has not: a range's first bracket, its dots, and a date.
+# What a cell has and an expression has not: a range's first bracket, and its dots.
 _IN_CELLS = re.compile(
-    r"(?P<bracket>\[(?=[^][|\n]*\.\.)|\[(?=\s*[|,]))|(?P<dots>\.\.)|(?P<date>\d{4}-\d\d-\d\d(?:T[\d:]+)?)"
+    r"(?P<bracket>\[(?=[^][|\n]*\.\.)|\[(?=\s*[|,]))|(?P<dots>\.\.)"
     rf"|{lexer.QUOTED_TEXT}"
 )
 _CELL_LINE = re.compile(r"^(?:[ \t]+\||values ).*", re.MULTILINE)
@@ -79,7 +80,7 @@ class RulesetLexer(Lexer):
 
 def _as_expression(part: re.Match[str]) -> str:
     """Text of the same length that takes the right colour."""
-    return {"bracket": "(", "dots": "::", "date": "0" * len(part[0])}.get(part.lastgroup or "", part[0])
+    return {"bracket": "(", "dots": "::"}.get(part.lastgroup or "", part[0])
 
 
 def _file_style(item: str, token: Token, before: str, after: str) -> Any:

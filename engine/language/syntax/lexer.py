@@ -71,11 +71,13 @@ WORD = r"[^\W\d]\w*"
 QUOTED_NAME = r"`(?:[^`\\\n]|\\.)*+`"
 QUOTED_TEXT = r'"(?:[^"\\\n]|\\.)*+"'
 WORDING = r"(?:[^][{}\\\n]|\\.)*+"  # of a term, up to an argument or its end
+DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
+TIME = r"[0-9][0-9]?:[0-9][0-9](?::[0-9][0-9])?"
 
 _PATTERNS = {
     "NAME": f"{WORD}|{QUOTED_NAME}",
-    # Letters that follow digits belong to the number, so that `0X1F` is one faulty number.
-    "NUMBER": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-][0-9])?\w*",
+    # A date and a time count as numbers. Letters that follow digits belong to them: `0X1F` is one faulty number.
+    "NUMBER": rf"(?:{DATE}|{TIME})(?!\w|\.[0-9])|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-][0-9])?\w*",
     "SIGN": "|".join(map(re.escape, _SIGNS)),
     "STRING": rf'{QUOTED_TEXT}|@"(?:[^"]|"")*+"',
     "CHARACTER": r"'(?:[^'\\\n]|\\.)*+'",
@@ -85,6 +87,8 @@ _PATTERNS = {
     "STRAY": r"\S",
 }
 _TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))
+# Elsewhere `1..ToString()` calls a method of `1.`.
+_TOKEN_IN_RANGE = re.compile(rf"(?P<DOTS>\.\.)|(?P<DIGITS>[0-9]+(?=\.\.))|{_TOKEN.pattern}")
 _WORDING = re.compile(WORDING)
 _EMPTY_BRACKETS = re.compile(r"\[\s*\]")
 _IN_TYPE_NAME = frozenset({"NAME", "DOT", "COMMA", "LESSTHAN", "MORETHAN"})
@@ -95,7 +99,8 @@ MAX_TYPE_DEPTH = 32
 _VALUES = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT"})
 _STARTS_OPERAND = _VALUES | {"LPAR", "NOT", "NEW", "AGGREGATE", "TERM"}
 _STARTS_ACTION = frozenset({"NAME", "THIS", "NEW", "TYPE_WORD", "GENERIC", "AGGREGATE"})
-ENDS_OPERAND = _VALUES | CLOSING
+ENDS_OPERAND = _VALUES | CLOSING | {"PERCENT"}
+_ENDS_BOUND = frozenset({"OR", "EQUALITY", "OR_EQUAL", "LESSTHAN", "MORETHAN", "COMMA", "END_OF_ACTION"})
 _COLLECTIONS = ("list", "map", "array")
 # Unlike a bare name, one of these in brackets is a cast even before a minus sign.
 _NUMBER_CLASSES = frozenset({"Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64", "Single", "integer"})
@@ -118,18 +123,22 @@ def scan(text: str, *, is_one_expression: bool = False) -> list[Token]:
     tokens: list[Token] = []
     brackets: list[str] = []  # those that are open
     kind, position = "", 0
-    while match := _TOKEN.search(text, position):
+    while match := (_TOKEN_IN_RANGE if brackets[-1:] == ["AMONG"] else _TOKEN).search(text, position):
         piece, position = match[0], match.end()
         follows_dot = kind == "DOT"
         kind = match.lastgroup or ""
         if kind == "SIGN":
             kind = _SIGNS[piece]
-            if piece == "[" and _starts_term(text, match.start(), tokens, is_one_expression or bool(brackets)):
-                kind = "TERM"
-            if piece in "([{":
+            if piece in "([" and _ends_with_test_in(tokens):
+                brackets.append("AMONG")
+            elif piece == "[" and _starts_term(text, match.start(), tokens, is_one_expression or bool(brackets)):
+                brackets.append(kind := "TERM")
+            elif piece in "([{":
                 brackets.append(kind)
             elif piece in ")]}":
                 del brackets[-1:]
+        elif kind == "DIGITS":
+            kind = "NUMBER"
         elif kind == "NAME" and not follows_dot:
             kind = KEYWORDS.get(piece.lower(), kind)
         tokens.append(Token(kind, piece, match.span()))
@@ -140,6 +149,14 @@ def scan(text: str, *, is_one_expression: bool = False) -> list[Token]:
             if text[position : position + 1] not in ("{", "]"):
                 brackets.pop()
     return tokens
+
+
+def _ends_with_test_in(tokens: list[Token]) -> bool:
+    """Whether the last token is the `in` of a test, and not that of an argument or an aggregate."""
+    if not tokens or tokens[-1].type != "DIRECTION" or tokens[-1].text.lower() != "in":
+        return False
+    function, opener, before, _ = ["", "", "", *(each.text for each in code_tokens(tokens[-9:]))][-4:]
+    return before not in ("(", ",") and opener != "for" and not (opener == "(" and function in _AGGREGATES)
 
 
 def _starts_term(text: str, at: int, before: list[Token], lines_go_on: bool) -> bool:
@@ -212,7 +229,7 @@ def type_tokens(tokens: list[Token]) -> list[Token]:
 
 
 def with_words_marked(tokens: list[Token]) -> list[Token]:
-    """Finds the keywords of aggregates, and the keywords that are names because they label an argument."""
+    """Finds the keywords of aggregates and ranges, percent signs, and the keywords that label an argument."""
     # For each open bracket, the place of the name before it, as long as keywords of an aggregate may follow.
     functions: list[int | None] = []
     for at, token in enumerate(tokens):
@@ -228,7 +245,55 @@ def with_words_marked(tokens: list[Token]) -> list[Token]:
                 _mark_variable(tokens, function, at)
             elif token.text == "where" and (previous.type in ENDS_OPERAND or previous.type == "MORETHAN"):
                 token.type, functions[-1] = "WHERE", None
+    _mark_tests(tokens)
     return tokens
+
+
+def _mark_tests(tokens: list[Token]) -> None:
+    """Finds `in`, `between` and `%` where they follow a value, and mean what they do to an analyst."""
+    for at, token in enumerate(tokens):
+        if not at or (word := token.text.lower()) not in ("%", "in", "between"):
+            continue
+        following = tokens[at + 1].type if at + 1 < len(tokens) else ""
+        if word == "%":
+            is_glued = tokens[at - 1].type == "NUMBER" and tokens[at - 1].span[1] == token.span[0]
+            token.type = "PERCENT" if is_glued and following not in _STARTS_OPERAND else token.type
+            continue
+        last = at - 1 - (at > 1 and tokens[at - 1].text.lower() == "not")
+        is_cast = last > 1 and tokens[last].type == "RPAR" and tokens[last - 1].text in TYPE_WORDS
+        if tokens[last].type not in ENDS_OPERAND or is_cast:
+            continue
+        if token.type == "DIRECTION" and following in ("LPAR", "LSQB"):
+            token.type = "AMONG"
+        elif token.type == "NAME" and following in (*_STARTS_OPERAND, "MINUS") and (end := _next_and(tokens, at)):
+            token.type, end.type = "BETWEEN", "UP_TO"
+        else:
+            continue
+        if last < at - 1:
+            tokens[at - 1].type = "NEGATING"
+
+
+def _next_and(tokens: list[Token], start: int) -> Token | None:
+    """The `and` that ends the lower bound of a `between`. Without one, that word is a member's name."""
+    depth = 0
+    for at in range(start + 1, len(tokens)):
+        kind = tokens[at].type
+        depth += (kind in OPENING) - (kind in CLOSING)
+        if depth < 0 or (not depth and (kind == "AND" or kind in _ENDS_BOUND)):
+            return tokens[at] if kind == "AND" else None
+    return None
+
+
+def ambiguous_signs(text: str, *, is_one_expression: bool) -> list[int]:
+    """Where a sign stands that format 1 read as arithmetic: the dashes of `2026-04-01`, and the `%` of `12% - 5`."""
+    tokens = condition_tokens(scan(text, is_one_expression=True)) if is_one_expression else action_tokens(scan(text))
+    found = []
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        if token.type == "NUMBER" and len(token.text) == len("2026-04-01") and re.fullmatch(DATE, token.text):
+            found += [token.span[0] + 4, token.span[0] + 7]
+        elif token.type == "PERCENT" and following and following.type == "MINUS":
+            found.append(token.span[0])
+    return found
 
 
 def _may_open_aggregate(tokens: list[Token], at: int) -> bool:
@@ -275,7 +340,7 @@ def _with_types_marked(tokens: list[Token]) -> list[Token]:
 
 def _cast_end(tokens: list[Token], kinds: list[str], at: int) -> int:
     """The index after the cast that starts at this bracket, or 0 if none does."""
-    if kinds[at - 1] == "NAME":
+    if kinds[at - 1] in ("NAME", "AMONG"):
         return 0
     end = _type_end(kinds, at + 1)
     if not end or kinds[end] != "RPAR":

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import math
 import re
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal, InvalidOperation
 
-from engine.language.syntax.lexer import WORD, Token
+from engine.language.syntax.lexer import DATE, TIME, WORD, Token
 from engine.library import dates, decimals, floats
 from engine.model import types
 from engine.model.errors import RunError
@@ -70,8 +72,38 @@ def wording_text(words: str) -> str:
     return re.sub(r"[][{}\\]", r"\\\g<0>", re.sub(r"[\r\n]+", " ", words))
 
 
+def date_literal(text: str, span: Span) -> Literal:
+    if re.fullmatch(DATE, text):
+        with suppress(ValueError):
+            return Literal(types.DATETIME, datetime.fromisoformat(text), span=span)
+    raise RuleSyntaxError(f"{text} is not a date. Write year, month and day, like 2024-01-31.", span)
+
+
+def time_literal(text: str, span: Span) -> Literal:
+    hours, minutes, seconds = map(int, [*text.split(":"), "0"][:3])
+    if hours > 24 or minutes > 59 or seconds > 59:
+        raise RuleSyntaxError(f"{text} is not a time. Write hours and minutes, like 17:30.", span)
+    return Literal(types.TIMESPAN, timedelta(hours=hours, minutes=minutes, seconds=seconds), span=span)
+
+
+def percentage(digits: str, span: Span | None = None) -> Literal:
+    """`12%`, which is the decimal 0.12."""
+    if not re.fullmatch(r"[0-9]{1,20}(?:\.[0-9]{0,8})?|[0-9]{0,2}\.[0-9]{1,26}", digits):
+        raise RuleSyntaxError(f"{digits}% is not a percentage. Write one like 12% or 2.5%.", span)
+    return Literal(types.DECIMAL, Decimal(f"{digits}e-2"), spelling=f"{digits}%", span=span)
+
+
+def moment_text(moment: datetime) -> str:
+    """A date as a cell or a rule writes it, with its time of day if it has one."""
+    return moment.isoformat().removesuffix("T00:00:00")
+
+
 def _number(token: Token) -> Literal:
     text, span = token.text, token.span
+    if re.fullmatch(TIME, text):
+        return replace(time_literal(text, span), spelling=text)
+    if re.fullmatch(DATE, text):
+        return replace(date_literal(text, span), spelling=text)
     if whole := _WHOLE.fullmatch(text):
         # Python refuses to convert thousands of digits, and 21 are already too many.
         value = int(whole["hex"], 16) if whole["hex"] else int(whole["digits"].lstrip("0")[:21] or "0")
@@ -150,6 +182,8 @@ def word_text(name: str) -> str:
 def literal_text(literal: Literal) -> str:
     """Text with the literal's type and value. Where no suffix gives them, it is a cast, a constant or a constructor."""
     type_, value = literal.type, literal.value
+    if literal.spelling:
+        return literal.spelling
     if value is None:
         return "null"
     if type_ is types.BOOL:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args, get_type_hints
 
 from engine.language.syntax import lexer
 from engine.language.syntax.lexer import Token, scan
-from engine.language.syntax.literals import RuleSyntaxError, read_literal, read_name, read_wording
+from engine.language.syntax.literals import RuleSyntaxError, percentage, read_literal, read_name, read_wording
 from engine.model import syntax
 from engine.model.documents import Clause, Slot
 from engine.model.errors import RuleError
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _END = "$END"
 _HALT_ADVICE = "Write Halt alone or, in inference mode, Halt(true) or Halt(false)."
 _AGGREGATE_ADVICE = "Write, in lower case, sum(x.Price for x in Lines where x.Price > 0) or count(x: Letter)."
+_IN_ADVICE = 'Write Region in ("EU", "US") or Age in [18..65). To search a list, write Tags.Contains(x).'
 
 # Habits from other languages. One applies if the token that stopped the parser lies within its match.
 _FOREIGN_SYNTAX = {
@@ -45,7 +46,9 @@ _FOREIGN_SYNTAX = {
     r"(?i)\b(?:any|all|count|sum|min|max)\s*\(\s*\w+\s+in\b": "This is not an aggregate. " + _AGGREGATE_ADVICE,
     r"\bis\b": "There is no `is`. Compare values with == or !=, as in Customer != null.",
     r"\bas\b": "There is no `as`. Write a cast, as in (Customer)Party.",
-    r"(?i)(?<=[\w)\]\"'])\s+(?:not\s+)?in\b": "`in` does not search. Write Tags.Contains(x), or A == 1 or A == 2.",
+    r"(?i)(?<=[\w)\]\"'])\s+(?:not\s+)?in\b": _IN_ADVICE,
+    r"(?i)\bin\s*\[[^][.,]*[],]": _IN_ADVICE,
+    r"(?i)(?<=[\w)\]\"'])\s+(?:not\s+)?between\b": "Give both ends, as in Age between 18 and 65.",
     r"[“”‘’„]": 'Curly quotation marks do not enclose text. Write straight ones: "text".',
 }
 
@@ -190,6 +193,10 @@ def _composed(name: str, arguments: list[_WrittenType], parts: Parts) -> _Writte
     return _WrittenType(TypeName(name, tuple(each.name for each in arguments)), _span(parts), depth)
 
 
+def _within(parts: Parts, form: Any, operands: tuple[Expression, ...]) -> Node:
+    return syntax.Within(parts[0], form, operands, parts[1].type == "NEGATING", span=_span(parts))
+
+
 class _TreeBuilder:
     """Makes a node from each rule of grammar.lark as the parser completes it. Lark calls its methods by name."""
 
@@ -224,6 +231,18 @@ class _TreeBuilder:
 
     def binary(self, parts: Parts) -> Node:
         return syntax.Binary(_operator(parts[1]), parts[0], parts[2], span=_span(parts))
+
+    def between(self, parts: Parts) -> Node:
+        return _within(parts, "between", (parts[-3], parts[-1]))
+
+    def among(self, parts: Parts) -> Node:
+        return _within(parts, "list", parts[-2])
+
+    def in_range(self, parts: Parts) -> Node:
+        return _within(parts, parts[-5].text + parts[-1].text, (parts[-4], parts[-2]))
+
+    def percentage(self, parts: Parts) -> Node:
+        return percentage(parts[0].text, _span(parts))
 
     def unary(self, parts: Parts) -> Node:
         return syntax.Unary(_operator(parts[0]), parts[1], span=_span(parts))

@@ -17,6 +17,7 @@ _BINDING = {operator: level for level, operators in enumerate(_LEVELS) for opera
 _PREFIX = len(_LEVELS)
 _NUMBER = _PREFIX + 1  # a dot straight after digits would be read as part of them
 _PRIMARY = _NUMBER + 1
+_WITHIN = {"list": ("in (", ", ", ")"), "between": ("between ", " and ", "")}
 
 
 def name_text(name: str) -> str:
@@ -114,6 +115,10 @@ def _binding(node: Node) -> int:
             return _binding(node.operand)
         case syntax.Binary() | syntax.Logical():
             return _BINDING[node.operator]
+        case syntax.Within():
+            return _BINDING["<"]
+        case syntax.Literal() if node.spelling:
+            return _NUMBER
         case syntax.Unary() | syntax.Cast():
             return _PREFIX
         case syntax.Literal() if node.type in types.NUMBERS:
@@ -188,6 +193,11 @@ class _Printout:
                 self._write(right, level + 1)
             case syntax.Logical(operator, operands):
                 self._series("", operands, "", f" {operator} ", _BINDING[operator] + 1)
+            case syntax.Within(subject, form, operands, is_negated):
+                self._write(subject, _PRIMARY if _binding(subject) == _PREFIX else _BINDING["+"])
+                before, between, after = _WITHIN.get(form) or (f"in {form[0]}", "..", form[1])
+                least = 0 if form == "list" else _BINDING["+"]
+                self._series(f"{' not' * is_negated} {before}", operands, after, between, least)
             case syntax.Assign(target, value):
                 self._series("", (target, value), "", " = ")
             case syntax.Call(target, name, arguments):
