@@ -89,6 +89,7 @@ _ENUMS = (DATE_STYLES, DAY_OF_WEEK, MIDPOINT_ROUNDING, NUMBER_STYLES, SPLIT_OPTI
 # Each generic type's full name, with the number of its arguments.
 _ARITIES = {
     "System.Nullable": 1,
+    "System.Collections.Concurrent.ConcurrentQueue": 1,
     "System.Collections.ObjectModel.Collection": 1,
     f"{_GENERIC}.Dictionary": 2,
     f"{_GENERIC}.Dictionary+KeyCollection": 2,

@@ -298,6 +298,17 @@ def enumerator_table(item: Type | None = None) -> Table:
     return table | {"T Current": current, "void Dispose()": lambda enumerator: None}
 
 
+def queue_table(item: Type) -> Table:
+    """As much of ConcurrentQueue as an export needs, to make an assignment inside a test."""
+
+    def dequeue(items: Items, result: Ref) -> bool:
+        has_item = bool(items)
+        result.value = items.pop(0) if has_item else default_value(item)
+        return has_item
+
+    return {"new(IEnumerable<T>! items)": items_of, "bool TryDequeue(out T item)": dequeue}
+
+
 def pair_table() -> Table:
     return {"new(K key, V value)": lambda key, value: (key, value), "K Key": itemgetter(0), "V Value": itemgetter(1)}
 

@@ -60,6 +60,9 @@ def _description(type_: Type) -> Description:
         case LibraryType("IEnumerator", _, arguments):
             variables |= zip("T", arguments, strict=False)
             table = collections.enumerator_table(*arguments)
+        case LibraryType("ConcurrentQueue", _, (held,)):
+            variables["T"] = held
+            table = collections.queue_table(held)
         case MapType(key, value) | LibraryType("IDictionary" | "KeyValuePair", _, (key, value)):
             variables |= {"K": key, "V": value}
             table |= collections.map_table(type_, value) if item else collections.pair_table()
