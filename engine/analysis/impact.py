@@ -411,9 +411,9 @@ class _Involvement:
         self.edited: dict[str, set[str]] = {}  # each with the fields that it may change although it fires as before
         acts_otherwise = set()
         for change in compare(_expanded(old), _expanded(new)):
-            if change.item in ("rule", "table") and change.kind == "renamed":
+            if change.item in ("rule", "formula", "table") and change.kind == "renamed":
                 self._renamed[change.old] = change.name
-            elif change.item in ("rule", "table") and change.bears_on_runs:
+            elif change.item in ("rule", "formula", "table") and change.bears_on_runs:
                 fields = self.edited.setdefault(change.name, set())
                 if change.kind in ("reprioritised", "moved"):
                     fields.add(_ANY_FIELD)

@@ -71,8 +71,9 @@ def heading(item: Any) -> Any:
 
 def noun_of(item: Item) -> str:
     kind = type(item).__name__
-    is_table = isinstance(item, Rule) and item.table
-    return "table" if is_table else _NOUNS.get(kind, kind.removesuffix("Declaration").lower())
+    if isinstance(item, Rule):
+        return "table" if item.table else "formula" if item.is_formula else "rule"
+    return _NOUNS.get(kind, kind.removesuffix("Declaration").lower())
 
 
 class ItemPrinter:

@@ -159,12 +159,14 @@ def of_term(path: Path, term: Term, printer: Printer) -> Iterator[Passage]:
 def _of_rule(
     path: Path, item: Rule | NamedCondition, printer: Printer, wanted: Callable[[str], object]
 ) -> Iterator[Passage]:
-    yield Passage((*path, "name"), "name", item.name)
+    is_formula = isinstance(item, Rule) and item.is_formula  # its name and its condition follow from its text
+    if not is_formula:
+        yield Passage((*path, "name"), "name", item.name)
     slots = tuple(each for each in getattr(item, "slots", ()) if not isinstance(each, UnparsedSlot))
     for at, slot in enumerate(slots):
         yield Passage((*path, "slots", at, "type"), "type", type_text(slot.type))
     for name, part in _CLAUSES.items():
-        if (clause := item.clauses.get(part)) is not None:
+        if (clause := item.clauses.get(part)) is not None and (part == "then" or not is_formula):
             yield Passage((*path, name), "condition" if part == "if" else "actions", printer.text(clause), slots)
     if isinstance(item, Rule):
         yield Passage((*path, "description"), "prose", item.description)
@@ -200,6 +202,9 @@ def edited(ruleset: RuleSet, edits: Iterable[tuple[Passage, Span, str]]) -> Rule
         elif text != passage.text:
             texts[passage.path] = passage, text
     result: RuleSet = _rebuilt(ruleset, texts) if texts else ruleset
+    pairs = (each for each in zip(ruleset.rules, result.rules, strict=True) if each[0].is_formula)
+    if renamed := {quoted_text(old.name): quoted_text(new.name) for old, new in pairs if old.name != new.name}:
+        result = _with_expected_rules(result, renamed)
     return _with_folder_names(result, folder_names) if folder_names else result
 
 

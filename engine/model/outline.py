@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 from engine.model.documents import ItemKey, RuleSet
@@ -13,18 +14,26 @@ OutlineEntry: TypeAlias = ItemKey | str  # an item, or the path of a folder
 
 
 class Outline:
-    """The folders of a ruleset and what each holds: highest priority first, and otherwise as in the file.
+    """The folders of a ruleset and what each holds: in `order`, or else by priority and as in the file.
 
     A folder stands where its first rule would. Those that are `empty` come last, and then the named conditions.
     `sizes` counts the rules in each folder and in those inside it.
     """
 
-    def __init__(self, ruleset: RuleSet, empty: Iterable[str] = (), only: Collection[ItemKey] | None = None) -> None:
+    def __init__(
+        self,
+        ruleset: RuleSet,
+        empty: Iterable[str] = (),
+        only: Collection[ItemKey] | None = None,
+        order: Iterable[ItemKey] | None = None,
+    ) -> None:
         rules = ruleset.rules
         self._children: dict[str, list[OutlineEntry]] = {"": []}
         priorities, homes = [each.priority for each in rules], [each.folder for each in rules]
-        indexes = range(len(rules)) if only is None else sorted(at for kind, at in only if kind == "rule")
-        for index in sorted(indexes, key=priorities.__getitem__, reverse=True):
+        if order is None:
+            order = (("rule", at) for at in sorted(range(len(rules)), key=priorities.__getitem__, reverse=True))
+        self._order = indexes = [each[1] for each in order if each[0] == "rule" and (only is None or each in only)]
+        for index in indexes:
             (self._children.get(homes[index]) or self._entries_of(homes[index])).append(("rule", index))
         for folder in sorted(empty):
             self._entries_of(folder)
@@ -32,6 +41,11 @@ class Outline:
         self._children[""] += [each for each in conditions if only is None or each in only]
         self.folders = [*self._children][1:]
         self.sizes = self.counts(map(homes.__getitem__, indexes))
+
+    @cached_property
+    def is_in_order(self) -> bool:
+        """Whether reading from the top down gives the rules in their order. It does not where folders take turns."""
+        return not self.folders or self._order == [at for kind, at in self.items_in("") if kind == "rule"]
 
     def counts(self, homes: Iterable[str]) -> Counter[str]:
         """How many of some rules lie in each folder or in those inside it, given the folder of each."""

@@ -19,6 +19,7 @@ from engine.debugging.rewriting import python_call, rewritten
 from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Branch, Checked, CheckedRule, check
 from engine.language.dependencies import path_of, positions_in, shown
+from engine.language.dependency_order import premature_reads
 from engine.language.queries import callee_name, every_node, find_all, member_path
 from engine.language.typed import CellValue, Constant, Control, Field, Invoke, Not, Operation, Store, Typed
 from engine.model import syntax
@@ -148,7 +149,12 @@ def _wakes(rule: CheckedRule) -> int:
 
 
 def check_early_reads(context: CheckContext) -> None:
-    for reader, (position, target, writers) in context.within_budget("early-read", _early_reads(context)):
+    sure = premature_reads(context.checked)
+    for reader, read in context.within_budget("early-read", ((each.reader, each) for each in sure)):
+        context.report("early-read", [reader, read.maker], f"{read.words} Put {named(read.maker)} before it.")
+    known = {(each.reader.index, each.path) for each in sure}
+    others = (each for each in _early_reads(context) if (each[0].index, path_of(each[1][1])) not in known)
+    for reader, (position, target, writers) in context.within_budget("early-read", others):
         member = shown(path_of(target) or "")
         for writer, at in context.rules_within_budget("early-read", writers):
             answer = _EarlyRead(context, position, at, target).answer()

@@ -146,12 +146,13 @@ class _Maker:
         return self._of_table(rule, rule.table, index) if rule.table else self.of_clauses(rule, index)
 
     def of_clauses(self, owner: Rule | Term, index: int | None) -> Iterator[Mutation]:
+        is_formula = isinstance(owner, Rule) and owner.is_formula  # which has no If, and is nothing without its action
         for part, clause in owner.clauses.items():
-            for at, top in enumerate(clause.nodes):
+            for at, top in enumerate(() if is_formula and part == "if" else clause.nodes):
                 text, whole = self._text(top), list[_NodeChange]()
-                if part != "if":
+                if part != "if" and not is_formula:
                     whole.append((ACTION_DROPPED, text, (at,), top, None))
-                elif index is not None and not isinstance(top, Literal | syntax.Logical):
+                elif part == "if" and index is not None and not isinstance(top, Literal | syntax.Logical):
                     whole.append((_TEST, text, (at,), top, Literal(types.BOOL, True)))
                 for kind, detail, path, old, new in (*whole, *self._within(top, (at,), text)):
                     yield Mutation(kind, detail, owner, index, part, self._printer.span(clause, old), None, path, new)

@@ -84,7 +84,7 @@ def checked_with(mutation: Mutation, checked: Checked) -> Checked:
 def is_switchable(mutation: Mutation, checked: Checked) -> bool:
     """Whether the change does the same on a switchboard as by itself."""
     rule, is_inference = mutation.owner, checked.scope.has_working_memory
-    if not isinstance(rule, Rule) or mutation.rule is None:
+    if not isinstance(rule, Rule) or mutation.rule is None or rule.is_formula:  # a member has one formula
         return False
     if mutation.cell is None:  # an Else would run whenever the switch is off, and inference tests have no order
         return not (is_inference or rule.otherwise.nodes)

@@ -19,13 +19,14 @@ from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_rul
 from engine.formats.markup.writing import ExportError
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
 from engine.language.checking.rulesets import Checked, check
+from engine.language.dependency_order import premature_reads
 from engine.language.desugaring import Owner, without_terms
 from engine.language.queries import find_all, member_path
 from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import Printer
 from engine.language.typed import Field
 from engine.model import syntax
-from engine.model.documents import ALWAYS, Clause, Document, ItemKey, NamedCondition, Rule, RuleSet
+from engine.model.documents import ALWAYS, WAIVER, Clause, Document, ItemKey, NamedCondition, Rule, RuleSet
 from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import decode
 from engine.model.types import NUMBERS, Schema, Type, without_null
@@ -81,8 +82,17 @@ class _Expander:
             if each.is_formula:
                 written = self._result.written["rule", at] = [plain_rule(self._checked, written[0], entries.get(at))]
             rules += linker.linked(each, written) if linker else written
+        result.faults += self._premature_reads()
         result.ruleset = replace(ruleset, rules=tuple(rules), conditions=tuple(conditions))
         return result
+
+    def _premature_reads(self) -> Iterator[Diagnostic]:
+        """A .NET member always has a value, so where our run would fail, theirs would go on with a 0."""
+        for read in premature_reads(self._checked):
+            if WAIVER + "early-read" not in dict((rule := read.reader.rule).details):
+                message = f"{read.words} In .NET it would be read as 0 or empty. Order the rules by dependencies."
+                place = Place(self._checked.places.file, rule.line, rule=rule.name)
+                yield Diagnostic("export", message, place, item=("rule", read.reader.index))
 
     def _without_terms(self, key: ItemKey, item: Owner) -> Owner:
         plain = without_terms(self._checked, item)

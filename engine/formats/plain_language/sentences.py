@@ -115,6 +115,8 @@ class Paraphraser:
         start = Sentence("for", [f"{each}," for each in slots])
         if item.table:
             return [start]
+        if item.is_formula:
+            return [start, Sentence("formula:", self._actions(item.then) or [_unfinished("")])]
         then, otherwise = self._actions(item.then) or ["do nothing"], self._actions(item.otherwise)
         if item.condition.nodes == (syntax.Literal(types.BOOL, True),) and not otherwise:
             return [start, Sentence("always", then)]

@@ -6,6 +6,9 @@ from dataclasses import replace
 import pytest
 
 import engine
+from engine.assistance.refactoring import with_new_name
+from engine.assistance.search import occurrences
+from engine.assistance.symbols import Symbol
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.language.syntax.parser import parse_actions
@@ -84,3 +87,10 @@ def test_an_export_has_the_same_results_and_agenda(mode, seed):
     own, exported = engine.load(content), engine.load(through(content, ".rules", keep_drafts=False))
     assert own.run({"A": 1, "B": 2}).facts == exported.run({"A": 1, "B": 2}).facts
     assert fired(own, {"A": 1, "B": 2}) == fired(exported, {"A": 1, "B": 2})
+
+
+def test_renaming_its_member_renames_a_formula_and_what_scenarios_expect():
+    found = checked(f'{FOLLOWS}scenario "S"\n    expect fired "C"', "this Order")
+    symbol = Symbol("member", "C", "Order")
+    renamed = with_new_name(found, symbol, "Sum", occurrences(found, symbol))
+    assert (renamed.rules[0].name, renamed.scenarios[0].expectations) == ("Sum", ('fired "Sum"',))
