@@ -44,7 +44,9 @@ class RuleCommands(Commands):
         self._workspace.reveal(Spot.NAME)
 
     def add_table(self) -> None:
-        self._add_beside("new table", Rule("New table", Clause(), table=DecisionTable()))
+        # In inference mode a table picks the facts that it acts on, so there a miss is usual.
+        table = DecisionTable(required=self._ruleset.mode != "inference")
+        self._add_beside("new table", Rule("New table", Clause(), table=table))
 
     def rename(self) -> None:
         if self._workspace.item:

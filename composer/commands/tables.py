@@ -82,9 +82,9 @@ class TableCommands(Commands):
             headings = sheet.named_columns(Headings(checked_now(self._context, self._window)))
             if sheet.faults:
                 self._refuse("Nothing was pasted.", "\n".join(sheet.messages()))
-            table = DecisionTable(headings, (), sheet.settings.get("hit", table.hit))
+            table = replace(table, columns=headings, rows=(), lines=(), **(stated := sheet.stated(DecisionTable)))
             notices = ["The pasted cells have headings, so they replaced the table.", *sheet.notices()]
-            if unused := sorted(sheet.settings.keys() - {"hit"}):
+            if unused := sorted(sheet.settings.keys() - stated.keys()):
                 notices.append(f"A paste does not set: {', '.join(unused)}.")
             block, (rows, columns) = [*map(list, zip(*(each.cells for each in sheet.columns), strict=True))], Area()
         elif not table.columns:
@@ -145,7 +145,8 @@ class TableCommands(Commands):
     def change_column(self) -> None:
         at, table = self._grid.area.columns.start, self._table
         columns = spliced(table.columns, at, self._ask("Change the column", table.columns[at]))
-        self._grid.edit("change of column", replace(table, columns=columns))
+        across = columns[at].text * (columns[at].part == "if") if at == table.across_column else table.across
+        self._grid.edit("change of column", replace(table, columns=columns, across=across))
 
     def delete_columns(self) -> None:
         rows, columns = self._grid.area

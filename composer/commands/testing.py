@@ -176,6 +176,17 @@ class FindingCommands(Commands):
             reason = ask_text(self._window, "Waive the finding", question, "", _fault_in_reason)
             workspace.edit_ruleset("waiver", waived(workspace.ruleset, finding, reason))
 
+    def fix(self) -> None:
+        from engine.analysis.checks.findings import fixed
+
+        finding, workspace = self._chosen(), self._workspace
+        if not self._context.findings.is_fresh:
+            self._announce("The rules are still being checked. Try again in a moment.")
+        elif not finding.fix:
+            self._announce("This finding has no quick fix.")
+        else:
+            workspace.edit_ruleset("quick fix", fixed(workspace.ruleset, finding))
+
     def _chosen(self) -> Finding:
         if self._context.findings.chosen is None:
             self._workspace.reveal(Spot.PROBLEMS)

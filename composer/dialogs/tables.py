@@ -33,7 +33,11 @@ def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, ru
     members = Table("Members", {"Member": 0})
     every, listed = [*_member_paths(_starts(checked, rule))], list[tuple[str, Type]]()
     advice = Label("An If column may also test a calculation, such as Price * Quantity.", "muted", wraps=True)
-    dialog = FormDialog(parent, title, side, field, members, advice)
+    ranks = text_field("Ranked values", column.ranks, 'Ranked values, the highest first: "Declined", "Approved"')
+    has_ranks = bool(column.ranks or (rule.table and rule.table.policy.is_ranked))
+    dialog = FormDialog(parent, title, side, field, members, ranks, advice)
+    ranks.setVisible(has_ranks and column.part == "then")
+    side.currentIndexChanged.connect(lambda at: ranks.setVisible(has_ranks and bool(at)))
 
     def narrow(text: str) -> None:
         listed[:] = [each for each in every if text.strip().casefold() in each[0].casefold()]
@@ -52,7 +56,8 @@ def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, ru
     field.setFocus()
     field.selectAll()
     require(dialog)
-    return Column("then" if side.currentIndex() else "if", Headings(checked).rule_text(field.text().strip()))
+    text = Headings(checked).rule_text(field.text().strip())
+    return Column("then", text, ranks.text().strip()) if side.currentIndex() else Column("if", text)
 
 
 def _starts(checked: Checked, rule: Rule) -> Mapping[str, Type]:

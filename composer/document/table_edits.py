@@ -8,7 +8,8 @@ from itertools import compress, count
 from operator import is_not, ne
 from typing import NamedTuple, TypeVar
 
-from engine.model.tables import Column, DecisionTable, Row
+from engine.language.syntax.cells import BLANKS
+from engine.model.tables import Column, DecisionTable, Hit, Row
 
 T = TypeVar("T")
 
@@ -44,7 +45,21 @@ def with_columns(table: DecisionTable, span: range, columns: Sequence[Column] = 
     blanks = ("",) * len(columns)
     left = _spliced(table.columns, span, columns)
     rows = tuple(_spliced(row, span, blanks) for row in table.rows) if left else ()
-    return replace(table, columns=left, rows=rows, lines=())
+    across = "" if table.across_column in span else table.across
+    return replace(table, columns=left, rows=rows, lines=(), across=across)
+
+
+def with_policy(table: DecisionTable, hit: Hit) -> DecisionTable:
+    """Another hit policy, and what goes with it: where a miss is usual no row is required, and ranks have a start."""
+    changed = replace(table, hit=hit)
+    if table.policy.expects_hit and not changed.policy.expects_hit:
+        changed = replace(changed, required=False)
+    at = next((at for at, each in enumerate(table.columns) if each.part == "then"), None)
+    if at is None or not changed.policy.is_ranked or any(each.ranks for each in table.columns):
+        return changed
+    values = dict.fromkeys(each for each in table.cells_by_column[at] if each not in BLANKS)
+    ranked = replace(table.columns[at], ranks=", ".join(values))
+    return replace(changed, columns=_spliced(table.columns, range(at, at + 1), [ranked]))
 
 
 def shifted(span: range, by: int) -> range:

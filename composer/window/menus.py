@@ -531,6 +531,7 @@ def _test_menu(context: Context, window: QWidget) -> Menu:
             Command("check_rules", "Check for loops, gaps and other faults", findings.check),
             Command("cancel_checks", "Cancel the check", context.findings.cancel),
             Command("debug_finding", "Debug the finding’s example", findings.debug),
+            edit_command("fix_finding", "Apply the finding’s quick fix", findings.fix),
             edit_command("waive_finding", "Waive the finding, or unwaive it…", findings.waive),
         ],
         [

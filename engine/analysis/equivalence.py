@@ -39,8 +39,8 @@ _IN_TREES: FieldNames = {
     documents.FactDeclaration: "base clr is_external document selector table",
     documents.MemberDeclaration: "path type default binding source",
     documents.EnumDeclaration: "values clr",
-    tables.DecisionTable: "rows hit",
-    tables.Column: "part text",
+    tables.DecisionTable: "rows hit required ignore_case",
+    tables.Column: "part text ranks",
 }
 # Fields of trees and types that say how something was written or worked out, and not what it does.
 _SPELLING: FieldNames = {

@@ -172,6 +172,10 @@ def _of_rule(
         yield Passage((*path, "description"), "prose", item.description)
         for at, column in enumerate(item.table.columns if item.table else ()):
             yield Passage((*path, "table", "columns", at, "text"), "cell", column.text, slots)
+            if column.ranks:
+                yield Passage((*path, "table", "columns", at, "ranks"), "cell", column.ranks, slots)
+        if item.table and item.table.across:
+            yield Passage((*path, "table", "across"), "cell", item.table.across, slots)
         for row, cells in enumerate(paced(item.table.rows if item.table else ())):
             for at, text in enumerate(cells):
                 if wanted(text):  # a large table has too many cells to make a passage of each
@@ -411,7 +415,7 @@ class _Finder:
         kind, index, *_ = passage.path
         if kind == "value_sets" and isinstance(index, int):
             return Snippet(self._checked, "").resolve(self._ruleset.value_sets[index].type)
-        if passage.cell is None or passage.cell[0] == HEADING or not isinstance(index, int):
+        if passage.cell is None or passage.path[-1] == "text" or not isinstance(index, int):
             return None
         key = index, passage.cell[1]
         if key not in self._columns and (table := self._ruleset.rules[index].table):

@@ -11,6 +11,7 @@ import ast
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol, TypeAlias, assert_never
 from weakref import WeakKeyDictionary
 
@@ -18,7 +19,7 @@ from engine.compiler.code import HITS, ROW, Code, Local
 from engine.compiler.options import DEFAULT_OPTIONS
 from engine.language import typed
 from engine.language.syntax.cells import BLANKS
-from engine.language.tables import ColumnIndex, has_order, mask_of, rows_in
+from engine.language.tables import ColumnIndex, acting_rows, best_row, folded, has_order, mask_of, rows_in
 from engine.language.typed import CheckedColumn, CheckedTable, RowsPassing, Typed
 from engine.model.tables import Hit
 from engine.model.types import DOUBLE, FLOAT, is_value_type
@@ -83,6 +84,12 @@ class TableWriter:
         return self._code.expression("(HITS := VALUE) != 0", HITS=HITS, VALUE=self._expressions.value(node.operand))
 
     def hits(self, node: typed.Hits) -> ast.expr:
+        found, policy = self._fitting(node), node.table.policy
+        return (
+            self._code.call(partial(best_row, node.table), found) if policy.is_ranked and policy.has_one_hit else found
+        )
+
+    def _fitting(self, node: typed.Hits) -> ast.expr:
         """The rows that fit. Where no read can fail, or none guards another, all columns are looked up at once."""
         code, expressions, table = self._code, self._expressions, node.table
         tested = [(each, tests) for each, tests in zip(node.lookups, node.tests, strict=True) if each.column.filled]
@@ -142,10 +149,24 @@ class TableWriter:
             is_filled = [text not in BLANKS for text in each.column.cells]
             body += actions if all(is_filled) else code.fill("if IS[ROW]:\n BODY", IS=is_filled, ROW=ROW, BODY=actions)
         expressions.enter(node)
-        holes = {"HITS": HITS, "ROW": ROW, "ROWS": rows_in, "REFUSE": refuse_several}
+        rows = partial(acting_rows, node.table) if node.table.policy.is_ranked else rows_in
+        holes = {"HITS": HITS, "ROW": ROW, "ROWS": rows, "REFUSE": partial(refuse_several, node.table)}
         return code.fill(_acting_template(node.table.hit), BODY=body or code.fill("pass"), **holes)[0]
 
     def cell_value(self, node: typed.CellValue) -> ast.expr:
+        if node.combined is None:
+            return self._own_value(node)
+        holes = {
+            "TOTAL": self._expressions.value(node.combined),
+            "OWN": self._own_value(node),
+            "HITS": HITS,
+            "ROW": ROW,
+        }
+        return self._code.expression(
+            "TOTAL if HITS & FILLED & (1 << ROW) - 1 else OWN", FILLED=node.column.filled, **holes
+        )
+
+    def _own_value(self, node: typed.CellValue) -> ast.expr:
         code, column = self._code, node.column
         constant = code.expression("VALUES[ROW]", VALUES=[*map(column.constants.get, column.cells)], ROW=ROW)
         if not node.computed:
@@ -163,11 +184,11 @@ class TableWriter:
 def _acting_template(hit: Hit) -> str:
     """Code that runs BODY for each ROW that acts."""
     match hit:
-        case "first":
+        case "first" | "priority":
             return "if HITS:\n ROW = HITS.bit_length() - 1\n BODY"
-        case "unique":
-            return "if HITS:\n ROW = HITS.bit_length() - 1\n if HITS != 1 << ROW: REFUSE(HITS)\n BODY"
-        case "all":
+        case "unique" | "any":
+            return "if HITS:\n ROW = (HITS & -HITS).bit_length() - 1\n if HITS != 1 << ROW: REFUSE(HITS)\n BODY"
+        case "all" | "output order" | "sum" | "min" | "max" | "count":
             return "for ROW in ROWS(HITS):\n BODY"
         case _:
             assert_never(hit)
@@ -185,7 +206,9 @@ class _ColumnLookup:
     def __init__(self, node: RowsPassing) -> None:
         self._column, type_ = node.column, node.operand.type
         self._is_ordered = has_order(node.column)
-        if self._is_ordered:
+        if node.column.ignores_case:
+            self.template = _BY_CALL
+        elif self._is_ordered:
             self.template = _BY_ORDER if is_value_type(type_) and type_ not in (DOUBLE, FLOAT) else _BY_CALL
         else:  # a value that is only tested for null may be a list, which has no hash
             operands = (each for test in node.column.constants.values() for each in test.operands)
@@ -233,10 +256,12 @@ def _compile_finder(code: Code, nodes: Sequence[RowsPassing], table: CheckedTabl
         variables = {name: Local(f"{name}{at}") for name in lookups[at].holes([])}
         mask = lookups[at].written(code, code.load(f"value{at}"), variables)
         tests.append(code.expression("(found := found & MASK)" if tests else "(found := MASK)", MASK=mask))
+    key: ast.expr = code.load(f"value{pivot}")
+    key = code.call(folded, key) if nodes[pivot].column.ignores_case else key
     body = code.fill(
         _FIND_FIRST if table.policy.stops_at_first else _FIND_ALL,
         PARTS=code.tuple_of([*map(code.store, ("rows", *names))], is_target=True),
-        BLOCKS=code.call(blocks.get, code.load(f"value{pivot}"), code.constant(shared)) if blocks else shared,
+        BLOCKS=code.call(blocks.get, key, code.constant(shared)) if blocks else shared,
         TESTS=code.all_of(tests),
         ROW_COUNT=row_count,
     )

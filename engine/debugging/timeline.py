@@ -422,7 +422,7 @@ class Timeline:
         probes = self.probes.get(step.rule)
         if probes is None or step.result is None:
             return []
-        if step.rule not in self.checked.tables:
+        if step.rule not in self.checked.tables or not step.result:
             return [StepAction(each, step.samples) for each in (probes.then if step.result else probes.otherwise)]
         rows = zip(step.rows, step.row_samples, strict=True)
         return [StepAction(each, samples, row) for row, samples in rows for each in probes.then]

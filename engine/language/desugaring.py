@@ -8,9 +8,11 @@ from typing import Any, TypeVar, assert_never
 
 from engine.language.bindings import binding_path
 from engine.language.checking.rulesets import Checked
+from engine.language.queries import callee_name
 from engine.language.scope import UnknownTypeError, static_owner
-from engine.language.syntax.cells import BLANKS, CellTest, as_comparisons, condition_for, parse_result, parse_test
-from engine.language.typed import Field, Invoke, SemanticError, Typed
+from engine.language.syntax.cells import BLANKS, CellTest, as_comparisons, parse_result, parse_test
+from engine.language.tables import MATH, cell_test_syntax
+from engine.language.typed import CheckedColumn, Convert, Field, Invoke, SemanticError, Typed
 from engine.model import syntax
 from engine.model.documents import ROOT, Clause, FactDeclaration, NamedCondition, Rule
 from engine.model.syntax import Action, Expression, TypeName
@@ -37,7 +39,7 @@ def cell_condition(checked: Checked, rule_index: int, row: int, number: int) -> 
     column = checked.tables[rule_index].columns[number]
     text = column.cells[row]
     test = column.syntax.get(text) or parse_test(text)
-    return plain_syntax(checked, condition_for(column.heading, test)) if isinstance(test, CellTest) else None
+    return plain_syntax(checked, cell_test_syntax(column, test)) if isinstance(test, CellTest) else None
 
 
 def cell_actions(checked: Checked, rule_index: int, row: int, number: int) -> tuple[Action, ...]:
@@ -48,10 +50,26 @@ def cell_actions(checked: Checked, rule_index: int, row: int, number: int) -> tu
         return ()
     target = plain_syntax(checked, column.heading)
     value = plain_syntax(checked, column.syntax.get(text) or parse_result(text))
+    if isinstance(column.combining, Invoke):
+        is_plain = column.value is not None and column.value.type == column.type
+        so_far = target if is_plain else syntax.Cast(checked.scope.name_of(column.type), target)
+        value = syntax.Call(
+            MATH, callee_name(column.combining), (so_far, _as_column_type(checked, column, text, value))
+        )
+    elif column.combining:
+        value = syntax.Binary("+", target, _as_column_type(checked, column, text, value))
     if not column.appends:
         return (syntax.Assign(target, value),)
     adding = syntax.Call(target, "Add", (value,))
     return (adding, syntax.Update(target)) if checked.ruleset.mode == "chaining" else (adding,)
+
+
+def _as_column_type(checked: Checked, column: CheckedColumn, text: str, value: Expression) -> Expression:
+    """A cell's value with the conversion that storing it would have made."""
+    if text in column.constants:
+        return syntax.Literal(column.type, column.constants[text])
+    is_converted = isinstance(column.computed[text], Convert)
+    return syntax.Cast(checked.scope.name_of(column.type), value) if is_converted else value
 
 
 def plain_syntax(checked: Checked, node: Any) -> Any:

@@ -19,14 +19,25 @@ from engine.language.syntax.cells import (
     BLANKS,
     CellTest,
     Comparison,
+    condition_for,
     date_literal,
     range_between,
     read_result,
     read_test,
 )
 from engine.language.syntax.literals import RuleSyntaxError
-from engine.language.typed import CheckedColumn, Constant, Convert, Invoke, Operation, SemanticError, Typed
+from engine.language.typed import (
+    CheckedColumn,
+    CheckedTable,
+    Constant,
+    Convert,
+    Invoke,
+    Operation,
+    SemanticError,
+    Typed,
+)
 from engine.library import decimals
+from engine.library.characters import upper
 from engine.library.operators import COMPARING
 from engine.model import syntax, types
 from engine.model.errors import RunError
@@ -34,6 +45,8 @@ from engine.model.syntax import BinaryOperator, Expression, Literal
 from engine.model.types import EnumType, Function, Type, without_null
 
 NOT_CONSTANT: Any = object()
+NO_HIT = "NoHit"  # the error of a required table, and the name of the function that raises it
+MATH, TEXT = (syntax.TypeReference(syntax.TypeName(each)) for each in ("System.Math", "System.String"))
 
 _LITERAL = re.compile(r'"[^"\\]*"|\b\d{1,9}\b')
 _NUMBER = r"((?:-(?=0?\.?0*[1-9]))?[0-9]{1,9}(?:\.[0-9]{1,18})?)"  # exact as an int or a decimal, and never -0
@@ -148,6 +161,37 @@ def compared_constant(comparison: Typed, column: Typed) -> Any:
     return value if left is column and has_place else NOT_CONSTANT
 
 
+def cell_test_syntax(column: CheckedColumn, test: CellTest[Expression]) -> Expression:
+    """The test of a cell in this column as an ordinary condition."""
+    return (
+        condition_for(column.heading, test, _in_any_case)
+        if column.ignores_case
+        else condition_for(column.heading, test)
+    )
+
+
+def _in_any_case(comparison: syntax.Binary) -> Expression:
+    sides, span = (comparison.left, comparison.right), comparison.span
+    null = Literal(types.NULL, None)
+    if comparison.right == null:
+        return comparison
+    if comparison.operator in ("==", "!="):
+        mode = syntax.Member(syntax.TypeReference(syntax.TypeName("System.StringComparison")), "OrdinalIgnoreCase")
+        same = syntax.Call(TEXT, "Equals", (*sides, mode), span=span)
+        return same if comparison.operator == "==" else syntax.Unary("not", same, span=span)
+    # Joined to "" first, since in inference mode no test guards another.
+    texts = (syntax.Call(TEXT, "Concat", (each, Literal(types.STRING, "")), span=span) for each in sides)
+    left, right = (syntax.Call(each, "ToUpperInvariant", (), span=span) for each in texts)
+    given = [syntax.Binary("!=", each, null, span=span) for each in sides if not isinstance(each, Literal)]
+    tests = (*given, syntax.Binary(comparison.operator, left, right, span=span))
+    return syntax.Logical("and", tests, span=span) if given else tests[0]
+
+
+def folded(text: str | None) -> str | None:
+    """The form in which a column that ignores case keeps its constants, and looks up its value."""
+    return text and upper(text)
+
+
 def passes(test: CellTest[Any], value: Any) -> bool:
     """Whether a value passes a cell's test. Null equals only null, and is neither less nor more than anything."""
 
@@ -180,6 +224,7 @@ class ColumnIndex(dict[int, int]):
     def __init__(self, column: CheckedColumn, *, is_ordered: bool = False) -> None:
         tests: dict[str, CellTest[Any]] = column.constants
         self.is_ordered = is_ordered or has_order(column)
+        self._ignores_case = column.ignores_case
         values = {operand for test in tests.values() for each in test.alternatives for _, operand in each} - {None}
         self.points = sorted(values) if self.is_ordered else [*values]
         self._null = 2 * len(values) + 1
@@ -215,6 +260,8 @@ class ColumnIndex(dict[int, int]):
         return rows
 
     def rows_for(self, value: Any) -> int:
+        if self._ignores_case:
+            value = folded(value)
         if not self.is_ordered or value is None:
             return self[self.stop_by_value.get(value, self.stops[0]) if self.points or value is None else self.stops[0]]
         if value != value:
@@ -273,6 +320,24 @@ def _flip(bits: bytearray, rows: Iterable[int]) -> None:
 def mask_of(rows: Iterable[int]) -> int:
     """These rows as a bit mask."""
     return sum(1 << row for row in rows)
+
+
+def best_row(table: CheckedTable, hits: int) -> int:
+    """Of these rows, the one that ranks highest, as a mask."""
+    return hits and 1 << min(rows_in(hits), key=table.places.__getitem__)
+
+
+def acting_rows(table: CheckedTable, hits: int) -> list[int]:
+    """The rows that act if these fit, in that order."""
+    rows = sorted(rows_in(hits), key=table.places.__getitem__)
+    return rows[:1] if table.policy.has_one_hit else rows
+
+
+def clashing_rows(table: CheckedTable, hits: int) -> list[int]:
+    """The first of these rows and those that must not fit along with it, or none if there are no such."""
+    rows = rows_in(hits) if table.policy.refuses_overlap else []
+    others = [each for each in rows if table.kinds[each] != table.kinds[rows[0]]]
+    return others and [rows[0], *others]
 
 
 def rows_in(mask: int) -> list[int]:

@@ -5,7 +5,7 @@ Like the syntax they come from, typed trees may share nodes. They compare by ide
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NoReturn, TypeAlias
@@ -260,6 +260,9 @@ class CheckedColumn:
     value: Typed | None = None  # the checked heading, unless it has a fault
     type: Type = UNKNOWN  # of the cells' values: the heading's, or its items' if the column appends
     appends: bool = False
+    ignores_case: bool = False  # its constants are then in capitals
+    ranks: tuple[Any, ...] = ()  # its values from the highest down, if the hit policy goes by them
+    combining: Typed | None = None  # under `sum` and its like, the operation that takes in one more row
     constants: dict[str, Any] = field(default_factory=dict)
     computed: dict[str, Typed] = field(default_factory=dict)
     syntax: dict[str, Any] = field(default_factory=dict)  # as it was checked, of cells that are more than literals
@@ -270,6 +273,16 @@ class CheckedColumn:
         for row, text in enumerate(self.cells):
             found[text].append(row)
         return found
+
+    def rank_of(self, text: str) -> tuple[int, ...]:
+        """The place of a cell's value among the ranks, or those of a new fact's values. Others come last."""
+        made = self.computed.get(text)
+        values = (
+            [getattr(e, "value", e) for _, e in made.settings]
+            if isinstance(made, Build)
+            else [self.constants.get(text, text)]
+        )
+        return tuple(self.ranks.index(each) if each in self.ranks else len(self.ranks) for each in values)
 
     @cached_property
     def filled(self) -> int:
@@ -284,6 +297,33 @@ class CheckedTable:
     hit: Hit
     row_count: int
     columns: tuple[CheckedColumn, ...]
+    required: bool = False
+
+    @cached_property
+    def order(self) -> Sequence[int]:
+        """The rows in the order in which they act: by their ranks, from the left, and then from the top."""
+        rows = range(self.row_count)
+        ranked = [(e.cells, {text: e.rank_of(text) for text in e.rows_by_text}) for e in self.columns if e.ranks]
+        return sorted(rows, key=lambda row: [ranks[cells[row]] for cells, ranks in ranked]) if ranked else rows
+
+    @cached_property
+    def places(self) -> Sequence[int]:
+        """Each row's place in `order`."""
+        rows = range(self.row_count)
+        return sorted(rows, key=self.order.__getitem__) if self.policy.is_ranked else rows
+
+    @cached_property
+    def kinds(self) -> Sequence[int]:
+        """For each row, the first that it agrees with. Only under `hit any` can that be another."""
+        rows, first = range(self.row_count), dict[tuple[Any, ...], int]()
+        if not self.policy.allows_agreement:
+            return rows
+        results = [
+            [e.constants.get(text, ("" if text in BLANKS else e.syntax.get(text, text),)) for text in e.cells]
+            for e in self.columns
+            if e.part == "then"
+        ]
+        return [first.setdefault(tuple(each[row] for each in results), row) for row in rows]
 
     @property
     def policy(self) -> HitPolicy:
@@ -316,13 +356,14 @@ class AnyHit(Wrapper):
 
 @dataclass(slots=True, eq=False)
 class CellValue(TypedNode):
-    """What the row that is acting holds in a `then` column."""
+    """What the row that is acting holds in a `then` column, or else `combined` once a row above it has acted."""
 
     column: CheckedColumn
     computed: tuple[Typed, ...]
+    combined: Typed | None = None
 
     def parts(self) -> Iterable[Typed]:
-        return self.computed
+        return self.computed if self.combined is None else (*self.computed, self.combined)
 
 
 @dataclass(slots=True, eq=False)

@@ -35,6 +35,9 @@ CONSOLE = _class("System.Console")
 CONVERT = _class("System.Convert")
 CULTURE_INFO = _class("System.Globalization.CultureInfo")
 ENVIRONMENT = _class("System.Environment")
+# With these two, plain rules can fail with a message of their own.
+EXCEPTION = _class("System.InvalidOperationException")
+EXCEPTION_THROWER = _class("System.Runtime.ExceptionServices.ExceptionDispatchInfo")
 FORMAT_PROVIDER = _class("System.IFormatProvider")
 MATH = _class("System.Math")
 STRING_BUILDER = _class("System.Text.StringBuilder")
@@ -82,7 +85,19 @@ NUMBER_STYLES = _enum(
 
 _NUMBERS = (*types.INTEGER_RANGES, *types.FRACTIONS)
 _PRIMITIVES = (*_NUMBERS, types.BOOL, types.CHAR, types.STRING, types.DATETIME, types.TIMESPAN, types.OBJECT)
-_CLASSES = (ARRAY_CLASS, ARRAY_LIST, CONSOLE, CONVERT, CULTURE_INFO, ENVIRONMENT, MATH, STRING_BUILDER, TYPE)
+_CLASSES = (
+    ARRAY_CLASS,
+    ARRAY_LIST,
+    CONSOLE,
+    CONVERT,
+    CULTURE_INFO,
+    ENVIRONMENT,
+    EXCEPTION,
+    EXCEPTION_THROWER,
+    MATH,
+    STRING_BUILDER,
+    TYPE,
+)
 _INTERFACES = (COLLECTION, ENUMERABLE, ENUMERATOR, FORMAT_PROVIDER, LIST)
 _ENUMS = (DATE_STYLES, DAY_OF_WEEK, MIDPOINT_ROUNDING, NUMBER_STYLES, SPLIT_OPTIONS, STRING_COMPARISON)
 

@@ -27,7 +27,7 @@ from engine.model.tables import HIT_POLICIES, DecisionTable
 from engine.model.types import INT, INTEGER_RANGES
 
 # How a value follows its keyword. A flag has none: its keyword alone gives the opposite of its default.
-ValueKind: TypeAlias = Literal["flag", "number", "choice", "text", "name", "version", "zone"]
+ValueKind: TypeAlias = Literal["flag", "number", "choice", "text", "name", "code", "version", "zone"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Setting:
 
     owner: type
     field: str
-    keyword: str  # the word that starts its line in a `.ruleset` file
+    keyword: str  # the word or two that start its line in a `.ruleset` file
     label: str  # in a form, and on a workbook's sheet
     kind: ValueKind
     bears_on_runs: bool = True  # False for a passive setting, which cannot change a result
@@ -52,6 +52,10 @@ class Setting:
     def default(self) -> object:
         """The default of the field."""
         return next(each.default for each in fields(self.owner) if each.name == self.field)
+
+    @property
+    def first_word(self) -> str:
+        return self.keyword.partition(" ")[0]
 
     def value_in(self, item: object) -> Any:
         return getattr(item, self.field)
@@ -117,7 +121,7 @@ IGNORE_CASE = _of_table(
     phrase="letter case is ignored",
     tip="Text in the If columns matches in any letter case: ab is the same as AB.",
 )
-ACROSS = _of_table("across", "across", "Across", "name", bears_on_runs=False)
+ACROSS = _of_table("across", "across", "Across", "code", bears_on_runs=False)
 MODE = _of_ruleset("mode", "mode", "Mode", "choice", choices=_words(get_args(Mode)), is_always_stated=True)
 FOLDER = _of_rule("folder", "folder", "Folder", "text", bears_on_runs=False, format=2)
 

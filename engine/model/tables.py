@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-Hit: TypeAlias = Literal["first", "unique", "all"]
+Hit: TypeAlias = Literal["first", "unique", "all", "any", "priority", "output order", "sum", "min", "max", "count"]
 Row: TypeAlias = tuple[str, ...]
 
 MAX_CELLS = 5_000_000
 HEADING = -1  # the row number of the headings, where a cell is named by row and column from 0
+_RANKED = re.compile(r'((?:[^"`[]|"(?:[^"\\]|\\.)*"|`[^`]*`|\[[^]]*\])+?) ranked (.+)', re.IGNORECASE | re.DOTALL)
 
 
 class HitPolicy(NamedTuple):
@@ -24,9 +26,26 @@ class HitPolicy(NamedTuple):
     sentence: str  # in the rule book
     stops_at_first: bool = False  # no row after the first that fits is tested, so a last row can mean "otherwise"
     refuses_overlap: bool = False  # it is an error if two rows fit
-    collects: bool = False  # several rows can act, and add to a list; that none fits is no gap
+    allows_agreement: bool = False  # unless they have the same results
+    collects: bool = False  # every row that fits acts, and can add to a list
+    totals: bool = False  # the rows that fit make one number together
+    is_ranked: bool = False  # rows go by the ranks of their results, and only then from the top
+    expects_hit: bool = True  # that no row fits is a gap
     outranked: str = ""  # why a row that fits does not act, with {} for the number of the row that does
     format: int = 1  # the least `.ruleset` format that can state it
+
+    @property
+    def has_one_hit(self) -> bool:
+        return not (self.collects or self.totals)
+
+    @property
+    def weighs_results(self) -> bool:
+        """Whether the results of a row that fits can matter, although it does not act."""
+        return self.is_ranked or self.allows_agreement
+
+
+def _total(summary: str, label: str, sentence: str, *, expects_hit: bool) -> HitPolicy:
+    return HitPolicy(summary, label, sentence, totals=True, expects_hit=expects_hit, format=2)
 
 
 HIT_POLICIES: Mapping[Hit, HitPolicy] = {
@@ -43,7 +62,45 @@ HIT_POLICIES: Mapping[Hit, HitPolicy] = {
         "The row that matches acts. It is an error if two match.",
         refuses_overlap=True,
     ),
-    "all": HitPolicy("every match", "Every matching row acts", "Every row that matches acts, in order.", collects=True),
+    "all": HitPolicy(
+        "every match",
+        "Every matching row acts",
+        "Every row that matches acts, in order.",
+        collects=True,
+        expects_hit=False,
+    ),
+    "any": HitPolicy(
+        "matches must agree",
+        "Matching rows must agree",
+        "Rows that match must have the same results, which are set once. It is an error if they differ.",
+        refuses_overlap=True,
+        allows_agreement=True,
+        outranked="row {} does the same",
+        format=2,
+    ),
+    "priority": HitPolicy(
+        "best ranked match",
+        "The best ranked match acts",
+        "Of the rows that match, the one whose results rank highest acts.",
+        is_ranked=True,
+        outranked="row {} goes before it by rank",
+        format=2,
+    ),
+    "output order": HitPolicy(
+        "all matches by rank",
+        "Every match acts, by rank",
+        "All rows that match act, starting with the one whose results rank highest.",
+        collects=True,
+        is_ranked=True,
+        expects_hit=False,
+        format=2,
+    ),
+    "sum": _total("sum of matches", "Add up the matches", "The rows that match are added up.", expects_hit=False),
+    "min": _total("least match", "Take the least match", "The least value that matches is set.", expects_hit=True),
+    "max": _total(
+        "greatest match", "Take the greatest match", "The greatest value that matches is set.", expects_hit=True
+    ),
+    "count": _total("number of matches", "Count the matches", "The rows that match are counted.", expects_hit=False),
 }
 
 
@@ -55,8 +112,14 @@ class Column:
     text: str
     ranks: str = ""  # a `then` column's values from the highest down, as in `then Status ranked "No", "Yes"`
 
+    @classmethod
+    def read(cls, part: Literal["if", "then"], text: str) -> Column:
+        """The column whose heading has this text after its first word."""
+        ranked = _RANKED.fullmatch(text) if part == "then" else None
+        return cls(part, ranked[1].strip(), ranked[2].strip()) if ranked else cls(part, text)
+
     def __str__(self) -> str:
-        return f"{self.part} {self.text}".rstrip()
+        return f"{self.part} {self.text}".rstrip() + (self.ranks and f" ranked {self.ranks}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +142,12 @@ class DecisionTable:
     @property
     def policy(self) -> HitPolicy:
         return HIT_POLICIES[self.hit]
+
+    @property
+    def across_column(self) -> int | None:
+        """The number of the column that `across` names, if there is one."""
+        headings = [each.text.replace(" ", "") if each.part == "if" else None for each in self.columns]
+        return headings.index(text) if (text := self.across.replace(" ", "")) and text in headings else None
 
     @property
     def cells_by_column(self) -> list[tuple[str, ...]]:

@@ -12,8 +12,8 @@ from typing import Any, NoReturn, TypeAlias
 
 from engine.facts.values import MismatchError, converter
 from engine.language.syntax.cells import BLANKS
-from engine.language.tables import ColumnIndex, mask_of, rows_in
-from engine.language.typed import CheckedColumn
+from engine.language.tables import ColumnIndex, clashing_rows, mask_of
+from engine.language.typed import CheckedColumn, CheckedTable
 from engine.library.boxes import unboxed
 from engine.library.enumerators import items_of
 from engine.library.errors import check_length
@@ -150,10 +150,15 @@ def rows_where(masks: Sequence[int], results: Sequence[bool]) -> int:
     return sum(mask for mask, result in zip(masks, results, strict=True) if result)
 
 
-def refuse_several(hits: int) -> NoReturn:
-    first, second, *others = (row + 1 for row in rows_in(hits))
+def refuse_several(table: CheckedTable, hits: int) -> None:
+    """Fails unless these rows may fit together."""
+    if not (clash := clashing_rows(table, hits)):
+        return
+    first, second, *others = (row + 1 for row in clash)
     more = f", and so {'does 1 other' if len(others) == 1 else f'do {len(others)} others'}" if others else ""
     advice = "Under `hit unique` only one may. Narrow one of them, or choose `hit first`."
+    if table.policy.allows_agreement:
+        advice = "Under `hit any` they must have the same results. Narrow one of them, or make them agree."
     raise RunError("MultipleHits", f"Rows {first} and {second} both fit{more}. {advice}")
 
 

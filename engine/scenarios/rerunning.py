@@ -123,6 +123,8 @@ def _edited_rows(old: DecisionTable, new: DecisionTable) -> list[int] | None:
     """The rows whose Then cells differ, or None if anything else does."""
     if {*_changed_fields(old, new)} - {"rows"} or len(old.rows) != len(new.rows):
         return None
+    if new.policy.weighs_results and old.rows != new.rows:
+        return None
     rows = []
     for index, pair in enumerate(zip(old.rows, new.rows, strict=True)):
         if pair[0] != pair[1]:

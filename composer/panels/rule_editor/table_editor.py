@@ -42,7 +42,7 @@ from PySide6.QtWidgets import (
 )
 
 from composer.commands.tables import TableCommands
-from composer.document.table_edits import Area, first_difference
+from composer.document.table_edits import Area, first_difference, with_policy
 from composer.panels.rule_editor.table_model import DecisionTableModel
 from composer.state.background import soon
 from composer.state.context import Context
@@ -55,6 +55,7 @@ from composer.widgets.controls import (
     UnscrolledComboBox,
     action_button,
     button,
+    check_box,
     is_enter,
     menu_text,
     named,
@@ -72,6 +73,7 @@ from engine.assistance.snippets import Snippet
 from engine.language.syntax.cells import BLANKS
 from engine.model import types
 from engine.model.documents import Rule
+from engine.model.settings import IGNORE_CASE, REQUIRED, Setting
 from engine.model.tables import HEADING, HIT_POLICIES, Column, DecisionTable
 from engine.model.types import EnumType, Type, without_null
 from engine.model.words import listing
@@ -483,6 +485,11 @@ class TableEditor(Panel):
         self._hit.addItems([each.label for each in HIT_POLICIES.values()])
         self._hit.setMinimumWidth(line_height() * 6)
         self._hit.activated.connect(self._choose_policy)
+        for at, policy in enumerate(HIT_POLICIES.values()):
+            self._hit.setItemData(at, policy.sentence, Qt.ItemDataRole.ToolTipRole)
+        self._flags = {each: check_box(each.label, tip=each.tip) for each in (REQUIRED, IGNORE_CASE)}
+        for setting, box in self._flags.items():
+            box.clicked.connect(lambda is_on, setting=setting: self._switch(setting, is_on))
         self._view = _GridView(context)
         self._view.setMinimumHeight(line_height() * _LEAST_LINES)
         self._view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
@@ -490,7 +497,7 @@ class TableEditor(Panel):
         self._help = named(ElidedLabel(look="muted"), "About this cell")
         self._add_test = action_button(actions["add_if_column"], text="+ If column")
         add_result = action_button(actions["add_then_column"], text="+ Then column")
-        tools = row(self._hit, STRETCH, self._add_test, add_result, spacing=8)
+        tools = row(self._hit, *self._flags.values(), STRETCH, self._add_test, add_result, spacing=8)
         self._lacking: MissingMember | None = None
         add_member = button("", lambda: context.workspace.reveal(Spot.NEW_MEMBER, self._lacking))
         self._add_member = named(add_member, "Add the member")
@@ -502,6 +509,9 @@ class TableEditor(Panel):
     def show_table(self, table: DecisionTable) -> None:
         self._hit.setCurrentText(table.policy.label)
         self._hit.setEnabled(self._grid.can_edit)
+        for setting, box in self._flags.items():
+            box.setChecked(setting.value_in(table))
+            box.setEnabled(self._grid.can_edit)
         self._empty.setVisible(not table.columns)
         self._view.setVisible(bool(table.columns))
         self._view.show_table(table)
@@ -522,7 +532,12 @@ class TableEditor(Panel):
 
     def _choose_policy(self, index: int) -> None:
         if table := self._grid.table:
-            self._grid.edit("change of hit policy", replace(table, hit=[*HIT_POLICIES][index]))
+            self._grid.edit("change of hit policy", with_policy(table, [*HIT_POLICIES][index]))
+
+    def _switch(self, setting: Setting, is_on: bool) -> None:
+        if table := self._grid.table:
+            change: dict[str, Any] = {setting.field: is_on}
+            self._grid.edit(f"change of “{setting.label}”", replace(table, **change))
 
     def _explain(self) -> None:
         grid = self._grid
@@ -549,6 +564,11 @@ class TableEditor(Panel):
     def _advice(self, heading: Column) -> str:
         type_ = self._grid.value_type(heading)
         choices = listing(_fixed_choices(type_))
+        table = self._grid.table
+        if heading.part == "then" and table and table.hit == "count":
+            return "Each row that matches counts 1, whatever this cell holds."
+        if heading.ranks and table and table.policy.is_ranked:
+            return f"Ranked from the highest: {heading.ranks}. Double-click the heading to change that."
         if heading.part == "then":
             what = f"One of {choices}" if choices else "Text" if type_ is types.STRING else "A value or a calculation"
             return f"{what}. Blank changes nothing."

@@ -18,6 +18,7 @@ CHECKS = {
     "order": "outcomes that depend on a tie",
     "table-gap": "gaps in tables",
     "table-overlap": "overlaps in tables",
+    "silent-miss": "look-ups that miss and leave a default",
     "null": "values that may be null",
     "division-by-zero": "division by zero",
     "int-wrap": "whole numbers that get too large",
@@ -51,6 +52,11 @@ class Finding:
     @property
     def can_be_waived(self) -> bool:
         return self.code in CHECKS and all(kind in _LISTS for kind, _ in self.items)
+
+    @property
+    def fix(self) -> str:
+        """The title of the change that `fixed` makes, if there is one."""
+        return "Make required" if self.code == "silent-miss" else ""
 
     @property
     def shown_at(self) -> str | None:
@@ -115,6 +121,15 @@ def reason_to_waive(ruleset: RuleSet, finding: Finding) -> str | None:
     holders = (getattr(ruleset, _LISTS[kind])[index] for kind, index in finding.items)
     reasons = [dict(each.details).get(WAIVER + finding.code) for each in holders]
     return None if None in reasons else reasons[0]
+
+
+def fixed(ruleset: RuleSet, finding: Finding) -> RuleSet:
+    """The ruleset with the fix of a finding that has one."""
+    rules, index = [*ruleset.rules], finding.items[0][1]
+    table = rules[index].table
+    assert finding.fix and table
+    rules[index] = replace(rules[index], table=replace(table, required=True))
+    return replace(ruleset, rules=tuple(rules))
 
 
 def waived(ruleset: RuleSet, finding: Finding, reason: str) -> RuleSet:

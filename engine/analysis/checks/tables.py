@@ -1,4 +1,4 @@
-"""Checks of decision tables: gaps, overlaps and hidden rows. Under `hit all` neither a gap nor an overlap is a fault.
+"""Checks of decision tables: gaps, overlaps and hidden rows, as far as the hit policy makes them faults.
 
 All that a table can be given is divided into regions, in each of which the same rows fit. Rows are bits of a mask.
 """
@@ -25,12 +25,11 @@ from engine.background import paced
 from engine.debugging.changes import is_name, value_words
 from engine.facts.json_codec import json_value
 from engine.language.checking.rulesets import CheckedRule
-from engine.language.dependencies import path_of, positions_in
+from engine.language.dependencies import path_of, positions_in, shown
 from engine.language.syntax.cells import BLANKS, CellTest
-from engine.language.tables import ColumnIndex, mask_of, rows_in
+from engine.language.tables import NO_HIT, ColumnIndex, best_row, clashing_rows, mask_of, rows_in
 from engine.language.typed import CheckedColumn, CheckedTable, Field
 from engine.model import types
-from engine.model.tables import Hit
 from engine.model.types import NO_DEFAULT, EnumType, is_value_type, without_null
 
 _FEW_ROWS = 64
@@ -40,8 +39,6 @@ _MOST_SHOWN = 5  # of each kind, for one table
 _MOST_TRIED = 20
 _MOST_SOLVED_ROWS = 200
 _NEVER_FITS = "never fits, whatever the facts"
-_NEVER_ACTS = "never acts: wherever it fits, a row above it fits first"
-_FAILS = "and under “unique” the run then fails"
 _CODES = ("table-gap", "table-overlap", "hidden")
 
 
@@ -58,7 +55,12 @@ class _TableCheck:
         self._context, self._position, self._rule, self._table = context, position, rule, table
         tested = [each for each in table.columns if each.part == "if" and each.filled]
         self._is_plain = all(is_simple(each.type) or _tests_only_null(each) for each in tested)
-        axes = [_Axis(each, has_fallback=self._has_fallback) for each in tested if self._is_plain]
+        axes = [_Axis(e, has_fallback=self._has_fallback, is_closed=table.required) for e in tested if self._is_plain]
+        self._expects_hit = table.required or table.policy.expects_hit
+        rival = "a row that goes before it by rank fits too" if table.policy.is_ranked else "a row above it fits first"
+        self._never_acts = f"never acts: wherever it fits, {rival}"
+        differing = " with different results" * table.policy.allows_agreement
+        self._fails = f"{differing}, and under “{table.hit}” the run then fails"
         self._axes = sorted(axes, key=lambda each: len(each.values))
         self._is_computed = any(each.computed for each in tested)
         # Regions take each column to be free of the others, and to hold any value of its type.
@@ -69,10 +71,14 @@ class _TableCheck:
     def _has_fallback(self) -> bool:
         """Whether what the table sets has a value even if no row fits."""
         setters = self._context.effects.setters
-        targets = [each.value for each in self._table.columns if each.part == "then" and isinstance(each.value, Field)]
-        return all(
-            e.member.default is not NO_DEFAULT or setters.get(path_of(e) or "", 0).bit_count() > 1 for e in targets
+        return not self._table.required and all(
+            each.member.default is not NO_DEFAULT or setters.get(path_of(each) or "", 0).bit_count() > 1
+            for each in self._targets
         )
+
+    @property
+    def _targets(self) -> list[Field]:
+        return [each.value for each in self._table.columns if each.part == "then" and isinstance(each.value, Field)]
 
     def run(self) -> None:
         context, table = self._context, self._table
@@ -81,19 +87,19 @@ class _TableCheck:
         overlaps: dict[int, _Region] = {}
         fitting: dict[int, _Region] = {}  # for rows that are beaten somewhere
         acting = beaten = 0
-        has_misses = False
+        misses: list[_Region] = []  # outside what the cells speak of
         try:
             if not self._is_plain:
                 raise _TooManyRegionsError
             for region in _regions(self._axes, table.row_count):
-                top = region.certain & -region.certain
-                acting |= _rows_that_may_act(table.hit, region)
-                has_misses |= not (region.possible or region.is_expected)
-                if not region.possible and region.is_expected and not policy.collects and len(gaps) < _MOST_TRIED:
-                    gaps.append(region)
-                elif (rest := region.certain ^ top) and policy.refuses_overlap and len(overlaps) < _MOST_TRIED:
-                    overlaps.setdefault(top | rest & -rest, region)
-                elif rest & ~beaten and policy.outranked:
+                acting |= _rows_that_may_act(table, region)
+                if not region.possible:
+                    found = gaps if region.is_expected else misses
+                    found += [region] * (self._expects_hit and len(found) < _MOST_TRIED)
+                elif policy.refuses_overlap:
+                    if len(overlaps) < _MOST_TRIED and (clash := clashing_rows(table, region.certain)):
+                        overlaps.setdefault(mask_of(clash[:2]), region)
+                elif policy.outranked and (rest := region.certain ^ _winner(table, region.certain)) & ~beaten:
                     fitting |= dict.fromkeys(rows_in(rest & ~beaten), region)
                     beaten |= rest
         except _TooManyRegionsError:
@@ -104,12 +110,57 @@ class _TableCheck:
         self._report_rows(hidden, fitting)
         self._solve_rows(hidden)
         # A region stands for all in which the same rows fit. Where the facts cannot get to it, they may to another.
-        if not self._report_gaps(gaps) and not policy.collects and (gaps or self._is_computed):
+        before = len(context.findings)
+        if not self._report_gaps(gaps) and self._expects_hit and (gaps or self._is_computed):
             self._solve_gaps()
+        if len(context.findings) == before and misses and not table.required:
+            self._report_silent_miss(misses)
         if not self._report_overlaps(overlaps) and policy.refuses_overlap and (overlaps or self._is_computed):
             self._solve_overlaps()
-        if has_misses and not policy.collects and not self._has_fallback:
+        if misses and table.required:
+            context.assume("table-gap", [self._rule], f"the run is meant to fail where {self._outside_words(misses)}")
+        elif misses and not self._has_fallback:
             context.assume("table-gap", [self._rule], "no value comes that lies outside what the cells speak of")
+
+    def _outside_words(self, misses: Sequence[_Region]) -> str:
+        """The values beyond its cells that a required table refuses. That it refuses null goes without saying."""
+        text, said = self._context.checked.places.text_of, {}
+        for region in misses:
+            axis, at = next(
+                each for each in zip(self._axes, region.places, strict=False) if each[1] not in each[0].expected
+            )
+            said[f"{text(axis.column.heading)} is {_place_words(axis, at)}"] = axis.values[at] is not None
+        return ", or ".join(islice([each for each, is_told in said.items() if is_told] or said, _MOST_SHOWN))
+
+    def _report_silent_miss(self, misses: Sequence[_Region]) -> None:
+        """Reports a look-up whose miss leaves an empty default, such as 0, that a later rule takes for its result."""
+        context, effects = self._context, self._context.effects
+        look_ups = sum(bool(each.rule.table) << at for at, each in enumerate(context.agenda))
+        for target in self._targets:
+            path, default = path_of(target) or "", target.member.default
+            readers = effects.readers.get(path, 0) >> self._position + 1
+            if not readers or default not in (0, "") or default is False or effects.setters.get(path, 0) & ~look_ups:
+                continue
+
+            def is_silent(ending: ExampleResult, setters: int = effects.setters.get(path, 0)) -> bool:
+                acted = (ending.branches[context.agenda[each].index, True] for each in positions_in(setters))
+                return self._is_missed(ending) and not any(acted)
+
+            for region in filter(self._is_look_up_miss, misses[:_MOST_SHOWN]):
+                if (example := self._example_in(region, is_silent)) is not None:
+                    reader = context.agenda[positions_in(readers)[0] + self._position + 1]
+                    message = (
+                        f"No row fits where {self._words(region)}, so {named(reader)} goes on with {shown(path)} at "
+                        f"its default of {value_words(default)}. Make the table required, or add a row for all else."
+                    )
+                    context.report("silent-miss", [self._rule], message, example)
+                    return
+
+    def _is_look_up_miss(self, region: _Region) -> bool:
+        """Whether a key or a band is not listed. Short of a threshold, as for a discount, the default is meant."""
+        outside = (axis.column for axis, at in zip(self._axes, region.places, strict=False) if at not in axis.expected)
+        tests = (each for column in outside for test in column.constants.values() for each in test.alternatives)
+        return any(len(each) == 2 or each[0].symbol == "==" for each in tests)
 
     def _report_rows(self, hidden: Sequence[int], fitting: dict[int, _Region]) -> None:
         context, rule = self._context, self._rule
@@ -120,15 +171,17 @@ class _TableCheck:
                 context.report("never-true", [rule], f"Row {row + 1} {_NEVER_FITS}.{more}", row=row)
                 continue
             region = fitting[row]
-            top = rows_in(region.certain)[0]
+            (top,) = rows_in(_winner(self._table, region.certain))
             example = self._example_in(region, partial(self._acts, top))
-            message = f"Row {row + 1} {_NEVER_ACTS}, such as row {top + 1}.{more}"
+            message = f"Row {row + 1} {self._never_acts}, such as row {top + 1}.{more}"
             context.report("hidden", [rule], message, example, row)
 
     def _acts(self, row: int, ending: ExampleResult) -> bool:
         return bool(ending.rows[self._rule.index, row])
 
     def _is_missed(self, ending: ExampleResult) -> bool:
+        if self._table.required:
+            return ending.fails_in(self._rule, NO_HIT)
         index = self._rule.index
         is_reached = self._context.is_inference or ending.branches[index, False] > 0
         return is_reached and not (ending.error or ending.branches[index, True])
@@ -139,22 +192,23 @@ class _TableCheck:
     def _report_gaps(self, gaps: Sequence[_Region]) -> bool:
         """Names the first few gaps in one finding, and tells whether there were any."""
         examples = ((each, self._example_in(each, self._is_missed)) for each in gaps)
-        shown = [*islice(((region, facts) for region, facts in examples if facts is not None), 3)]
-        if shown:
-            cases = "; nor where ".join(self._words(each) for each, _ in shown)
-            message = f"No row fits where {cases}. Add {'rows' if len(shown) > 1 else 'a row'}, or widen one."
-            self._context.report("table-gap", [self._rule], message, shown[0][1])
-        return bool(shown)
+        found = [*islice(((region, facts) for region, facts in examples if facts is not None), 3)]
+        if found:
+            cases = "; nor where ".join(self._words(each) for each, _ in found)
+            cases += ", so the run fails" * self._table.required
+            message = f"No row fits where {cases}. Add {'rows' if len(found) > 1 else 'a row'}, or widen one."
+            self._context.report("table-gap", [self._rule], message, found[0][1])
+        return bool(found)
 
     def _report_overlaps(self, overlaps: dict[int, _Region]) -> bool:
-        shown = False
+        is_found = False
         for pair, region in [*overlaps.items()][:_MOST_SHOWN]:
             if (example := self._example_in(region, self._is_ambiguous)) is not None:
                 first, second = rows_in(pair)
-                message = f"Rows {first + 1} and {second + 1} both fit where {self._words(region)}, {_FAILS}."
+                message = f"Rows {first + 1} and {second + 1} both fit where {self._words(region)}{self._fails}."
                 self._context.report("table-overlap", [self._rule], message, example, second)
-                shown = True
-        return shown
+                is_found = True
+        return is_found
 
     def _example_in(self, region: _Region, shows: Callable[[ExampleResult], object]) -> Facts | None:
         """Facts in the region. The solver finds them, as columns may depend on each other and on earlier rules."""
@@ -194,8 +248,10 @@ class _TableCheck:
         for _, row in context.within_budget("hidden", takewhile(lambda _: len(context.findings) < room, rows)):
             if alone.search.is_impossible(logic.all_of(alone.fits[row], known)):
                 context.report("never-true", [rule], f"Row {row + 1} {_NEVER_FITS}{self._clash(row)}.", row=row)
+            elif self._table.policy.allows_agreement:  # a row may repeat what others say
+                continue
             elif alone.search.is_impossible(logic.all_of(alone.rows[row], known)):
-                context.report("hidden", [rule], f"Row {row + 1} {_NEVER_ACTS}.", row=row)
+                context.report("hidden", [rule], f"Row {row + 1} {self._never_acts}.", row=row)
             elif is_led and filled >> row & 1 and self._is_cut_off(row):
                 names = listed(named(context.agenda[each]) for each in positions_in(setters))
                 message = f"Row {row + 1} never acts on the values that come from {names}."
@@ -248,7 +304,7 @@ class _TableCheck:
             answer = context.witness(self._position, overlaps, shows)
             if answer.assumed:  # rows that are meant to exclude each other should do so on any facts
                 answer = CheckResult(context.example(context.whole, overlaps(context.whole), shows))
-            context.settle("table-overlap", [rule], answer, f"Two rows can both fit, {_FAILS}.")
+            context.settle("table-overlap", [rule], answer, f"Two rows can both fit{self._fails}.")
 
     def _words(self, region: _Region) -> str:
         order = self._table.columns
@@ -264,10 +320,11 @@ def _tests_only_null(column: CheckedColumn) -> bool:
 class _Axis:
     """One tested column. `values` stand for all that it can hold: those its cells name, and one of each stretch.
 
-    `expected` are the places of those for which the author may be taken to have wanted a row.
+    `expected` are the places of those for which the author may be taken to have wanted a row. If the table
+    `is_closed`, it refuses on purpose what lies beyond its lowest and highest bounds.
     """
 
-    def __init__(self, column: CheckedColumn, *, has_fallback: bool) -> None:
+    def __init__(self, column: CheckedColumn, *, has_fallback: bool, is_closed: bool) -> None:
         self.column, self._index, type_ = column, ColumnIndex(column), without_null(column.type)
         self.computed = sum(mask_of(column.rows_by_text[each]) for each in column.computed)
         self.points = points = self._index.points
@@ -276,11 +333,14 @@ class _Axis:
             self.points = points = sorted(points)
             self.values = _spread(points, is_whole=type_ in types.WHOLE_NUMBERS) if points else [_ZEROS.get(type_, 0)]
             wanted = self._span(has_fallback) if self._index.is_ordered else points
+            if is_closed and self._index.is_ordered:
+                rows = self._index.rows_for
+                wanted = [each for each in self.values if points[0] < each < points[-1] or rows(each) & column.filled]
         elif type_ is types.BOOL or (isinstance(type_, EnumType) and not type_.is_open):
             self.values = [*map(type_.value_named, type_.numbers)] if isinstance(type_, EnumType) else [False, True]
             wanted = self.values
         else:
-            other = next(text for number in count(1) if (text := f"Other {number}") not in points)
+            other = next(text for number in count(1) if {text := f"Other {number}", text.upper()}.isdisjoint(points))
             wanted, self.values = sorted(points, key=str), [*sorted(points, key=str), other]
         self._places = {value: at for at, value in enumerate(self.values)}
         self.expected = {self._places[each] for each in wanted if each in self._places}
@@ -430,11 +490,19 @@ def _lies_at(run: SymbolicRun, axis: _Axis, place: int, value: Symbolic) -> Trut
     return logic.unless(logic.all_of(*tests), value.null)
 
 
-def _rows_that_may_act(hit: Hit, region: _Region) -> int:
-    match hit:
+def _winner(table: CheckedTable, rows: int) -> int:
+    return best_row(table, rows) if table.policy.is_ranked else rows & -rows
+
+
+def _rows_that_may_act(table: CheckedTable, region: _Region) -> int:
+    match table.hit:
         case "first":  # none after the first that surely fits
             return region.possible & (2 * (region.certain & -region.certain) - 1)
-        case "unique" | "all":
+        case "priority":
+            doubtful = rows_in(region.possible & ~region.certain)
+            best = best_row(table, region.certain)
+            return best | mask_of(each for each in doubtful if best_row(table, best | 1 << each) != best)
+        case "unique" | "any" | "all" | "output order" | "sum" | "min" | "max" | "count":
             return region.possible
         case _:
-            assert_never(hit)
+            assert_never(table.hit)

@@ -220,7 +220,8 @@ class _Maker:
                 _ROW, shortened(", ".join(tests), _LONGEST) or "the row for any facts", rule, index, cell=(row, 0)
             )
             for at, (column, text) in enumerate(zip(columns, cells, strict=True)):
-                if text not in BLANKS and (at, text) not in known:
+                is_label = column.part == "then" and table.hit == "count"
+                if text not in BLANKS and (at, text) not in known and not is_label:
                     of_cell = self._of_test if column.part == "if" else self._of_result
                     known[at, text] = [*of_cell(text, column, table.columns[at].text)]
                 for kind, detail, new in known.get((at, text), ()):

@@ -20,7 +20,7 @@ from typing import Any, TypeAlias
 
 from engine.analysis.mutations.changes import EXACT, Mutation
 from engine.language.queries import is_root_member
-from engine.language.tables import ColumnIndex, mask_of, rows_in
+from engine.language.tables import ColumnIndex, acting_rows, clashing_rows, mask_of, rows_in
 from engine.language.typed import CheckedColumn, CheckedTable, Field, Variable
 from engine.model import types
 
@@ -122,21 +122,26 @@ def _around(named: list[Any], type_: types.Type) -> Iterator[Any]:
     elif type_ is types.BOOL:
         yield from (False, True)
     elif type_ is types.STRING:
-        yield "Other" if "Other" not in named else f"{max(named, key=len)}?"
+        yield "Other" if {"Other", "OTHER"}.isdisjoint(named) else f"{max(named, key=len)}?"
 
 
 class TableChanges:
     """One table's changes. `rows` has for each the number of the original row, and of the changed one if it has one."""
 
     def __init__(self, table: CheckedTable, rows: Mapping[Mutation, tuple[int, ...]]) -> None:
-        self._policy, self._rows = table.policy, rows
+        self._table, self._rows = table, rows
         self.columns = [IfColumn(each) for each in table.columns[1:] if each.part == "if" and each.filled]
         self._results = [each.cells for each in table.columns if each.part == "then"]
         self._originals = (1 << table.row_count) - 1 - mask_of(row for each in rows.values() for row in each[1:])
-        self._retested = mask_of(each[1] for mutation, each in rows.items() if mutation.part == "if")
+        # Where results decide which row acts, a change to them can matter wherever the row fits.
+        self._weighs_results = table.policy.weighs_results
+        self._retested = mask_of({each[-1] for mutation, each in rows.items() if self._is_retested(mutation)})
         self._fitting: dict[int, list[int]] = defaultdict(list)
         self.turns = 0  # of the table, in the present run
         self.tested_by = 0
+
+    def _is_retested(self, mutation: Mutation) -> bool:
+        return mutation.part == "if" or self._weighs_results
 
     def end_run(self, scenario: int) -> None:
         """Files what the run of the scenario with that number has read."""
@@ -154,7 +159,7 @@ class TableChanges:
 
     def may_fit(self, mutation: Mutation) -> Sequence[int]:
         """The scenarios whose values may fit a row once its test is changed."""
-        return self._fitting.get(self._rows[mutation][-1], ()) if mutation.part == "if" else ()
+        return self._fitting.get(self._rows[mutation][-1], ()) if self._is_retested(mutation) else ()
 
     def witnesses(self, mutation: Mutation) -> list[Witness] | None:
         """Some values of the columns on which the table acts otherwise. None is a proof that there are none."""
@@ -172,7 +177,7 @@ class TableChanges:
         return None if all(each.is_known and each.has_tried_all(rows) for each in self.columns) else []
 
     def _effect(self, fitting: int) -> Hashable:
-        if self._policy.refuses_overlap and fitting.bit_count() > 1:
+        if clashing_rows(self._table, fitting):
             return None
-        acting = rows_in(fitting & -fitting if self._policy.stops_at_first else fitting)
+        acting = acting_rows(self._table, fitting & -fitting if self._table.policy.stops_at_first else fitting)
         return tuple(tuple(cells[row] for cells in self._results) for row in acting)

@@ -11,10 +11,12 @@ from engine.analysis.solver.operations import called, converted, invoked, operat
 from engine.analysis.solver.state import SymbolicState
 from engine.background import paced
 from engine.language import typed
-from engine.language.queries import find_all
+from engine.language.queries import callee_name, find_all
 from engine.language.syntax.cells import BLANKS, CellTest
+from engine.language.tables import NO_HIT, folded
 from engine.language.typed import ApplyRows, CheckedColumn, Hits, Typed
 from engine.library.conversions import default_value
+from engine.model import types
 from engine.model.types import DECIMAL, INT, OBJECT, UNKNOWN, WHOLE_NUMBERS, ListType, Type, is_value_type, without_null
 
 MISSING = "MissingValue"
@@ -26,6 +28,7 @@ class Translation(SymbolicState):
     """A symbolic state that typed trees can be evaluated in."""
 
     cell = ""  # the text of the `then` cell that is acting
+    has_total: Truth = False  # whether a row above it has acted, where rows make one number
     is_guarded = True  # whether a test that fails keeps those after it from running
 
     def condition(self, node: Typed) -> Truth:
@@ -67,6 +70,10 @@ class Translation(SymbolicState):
                 return _aggregate(self, node)
             case typed.AnyHit(operand=typed.Hits() as hits):
                 return Symbolic(_any_hit(self, hits))
+            case typed.CellValue(combined=typed.TypedNode()) if node.combined:
+                with self.only_if(self.has_total):
+                    total = self.value(node.combined)
+                return self.logic.either(self.has_total, total, self.value(replace(node, combined=None)))
             case typed.CellValue(column=column) if self.cell in column.computed:
                 return self.value(column.computed[self.cell])
             case typed.CellValue(column=column):
@@ -113,6 +120,8 @@ class Translation(SymbolicState):
                 pass
             case typed.ApplyRows():
                 _apply_rows(self, node)
+            case typed.Invoke(type=types.VOID, target=None) if callee_name(node) == NO_HIT:
+                self.fail(node, NO_HIT, True)
             case typed.Invoke():
                 self.value(node)
             case _:
@@ -272,8 +281,22 @@ def _shape(node: Typed) -> Hashable:
 def look_up(state: Translation, node: Hits) -> list[bool]:
     """Fills in `headings`, and tells for each column whether reading it can fail."""
     trials = [(each.column, *state.tried(each.operand)) for each in node.lookups]
-    state.headings = {column: value for column, value, _ in trials}
+    state.headings = {e: _folded_text(state, e, value) if e.ignores_case else value for e, value, _ in trials}
     return [fails or bool(column.computed) for column, _, fails in trials]
+
+
+def _folded_text(state: Translation, column: CheckedColumn, text: Symbolic) -> Symbolic:
+    """The text in capitals, as the same unknown function that `ToUpperInvariant` is."""
+    assert column.value is not None
+    function = types.Function("ToUpperInvariant", (), types.STRING, folded)
+    call = typed.Invoke(types.STRING, column.heading, function, column.value)
+    found = called(state, call, (function.name, str(types.STRING)), folded, [text], may_fail=False)
+    # What the cells name is worked out, so that texts which earlier rules set are known to fit.
+    for each in {each for test in column.constants.values() for each in test.operands if each is not None}:
+        named = state.constant(each, types.STRING)
+        is_wrong = state.logic.unless(state.logic.same(text, named), state.logic.apply(found.term, "==", named.term))
+        state.world.certain.append(state.logic.negated(is_wrong))
+    return replace(found, null=text.null)
 
 
 def _any_hit(state: Translation, node: Hits) -> Truth:
@@ -311,6 +334,10 @@ def _any_hit(state: Translation, node: Hits) -> Truth:
         state.rows.append(logic.unless(fits, earlier))
         if table.policy.stops_at_first:
             earlier = _chained(state, earlier, fits, row)
+    if table.policy.has_one_hit and table.policy.weighs_results:
+        for place, row in enumerate(paced(table.order)):
+            state.rows[row] = logic.unless(state.fits[row], earlier)
+            earlier = _chained(state, earlier, state.fits[row], place)
     return logic.any_of(*state.fits)
 
 
@@ -341,19 +368,25 @@ def _passes(state: Translation, column: CheckedColumn, text: str) -> Truth:
 def _apply_rows(state: Translation, node: ApplyRows) -> None:
     logic, rows = state.logic, state.rows
     if node.table.policy.refuses_overlap:
-        one, several = False, [False] * len(rows)
-        for row, each in paced(enumerate(rows)):
+        kinds: dict[int, list[Truth]] = {}
+        for kind, fits in zip(node.table.kinds, state.fits, strict=True):
+            kinds.setdefault(kind, []).append(fits)
+        one, several = False, [False] * len(kinds)
+        for row, each in paced(enumerate(logic.any_of(*alike) for alike in kinds.values())):
             one, several[row] = _chained(state, one, each, row), logic.all_of(one, each)
         state.fail(node, "MultipleHits", logic.any_of(*several))
     match node.table.hit:
-        case "all":
-            steps = [(each, each.column.cells[row], rows[row]) for row in range(len(rows)) for each in node.columns]
-        case "first" | "unique":  # one row acts, so rows that write alike can go together
+        case "all" | "output order" | "sum" | "min" | "max" | "count":
+            steps = [(each, each.column.cells[row], rows[row]) for row in node.table.order for each in node.columns]
+        case "first" | "unique" | "any" | "priority":  # one row acts, so rows that write alike can go together
             texts = ((each, *pair) for each in node.columns for pair in each.column.rows_by_text.items())
             steps = [(each, text, logic.any_of(*(rows[row] for row in alike))) for each, text, alike in texts]
         case _:
             assert_never(node.table.hit)
-    for column, state.cell, acts in paced(steps):
+    state.has_total = False
+    for at, (column, state.cell, acts) in enumerate(paced(steps)):
         with state.only_if(acts):
             for action in column.actions if state.cell not in BLANKS else ():
                 state.act(action)
+        if node.table.policy.totals and state.cell not in BLANKS:
+            state.has_total = _chained(state, state.has_total, acts, at)

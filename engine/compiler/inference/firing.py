@@ -169,7 +169,7 @@ class FiringWriter:
         if self._with_events:
             entries = code.tuple_of([code.load(entry_name(each.number)) for each in plan.slots])
             body += code.fill("m.observer.firing(PRODUCTION, ENTRIES)", PRODUCTION=plan.production, ENTRIES=entries)
-        if isinstance(plan.condition, AnyHit):
+        if isinstance(plan.condition, AnyHit) and plan.production.evaluation[1]:
             self._expressions.begin(plan.rule, "if", plan.condition)
             hits = code.load("activation") if plan.carries_hits else self._expressions.value(plan.condition.operand)
             body += code.fill("HITS = VALUE", HITS=HITS, VALUE=hits)

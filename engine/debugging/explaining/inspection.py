@@ -168,8 +168,12 @@ def actions_in(timeline: Timeline, number: int) -> list[EvaluatedAction]:
         text, cell, samples = probe.text, None, _samples(timeline, number, taken)
         if table and row is not None and probe.column is not None:
             cell, written = (row, probe.column), table.rows[row][probe.column]
-            if written in BLANKS:
+            if (written := "1" if table.hit == "count" else written) in BLANKS:
                 continue
+            if table.policy.totals and actions:
+                written = (
+                    f"{table.hit.upper()}({text}, {written})" if table.hit in ("min", "max") else f"{text} + {written}"
+                )
             text = f"{text} = {written}" if probe.target else f"{text}.Add({written})"
         has_failed = at == step.done + 1 and bool(_failure(timeline, number))
         action = EvaluatedAction(

@@ -25,7 +25,7 @@ from engine.debugging.timeline import AgendaEntry, Timeline, moment, step_and_ac
 from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, converter
 from engine.language.syntax.cells import BLANKS
-from engine.language.tables import passes
+from engine.language.tables import folded, passes
 from engine.language.typed import Typed
 from engine.model.errors import Part, RuleError
 from engine.model.syntax import Span
@@ -310,7 +310,8 @@ class EvaluatedTable:
         try:
             if text in column.computed:
                 return bool(self._evaluated(column.computed[text]))
-            return passes(column.constants[text], self._value(number))
+            value = self._value(number)
+            return passes(column.constants[text], folded(value) if column.ignores_case else value)
         except RuleError as error:
             return error
 

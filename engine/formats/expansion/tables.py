@@ -6,11 +6,14 @@ A set of rows is a bit mask, in which bit n is row n.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+import math
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from decimal import Decimal
+from functools import cached_property, reduce
+from itertools import chain
 from operator import and_, or_
-from typing import Literal, assert_never
+from typing import Any, Literal, assert_never
 
 from engine.background import paced
 from engine.formats.markup.writing import ExportError
@@ -21,15 +24,38 @@ from engine.language.ordering import firing_order
 from engine.language.queries import every_node, failure_causes, find_all, is_root_member
 from engine.language.syntax.cells import BLANKS
 from engine.language.syntax.printer import Printer
-from engine.language.tables import ColumnIndex, mask_of, rows_in
+from engine.language.tables import TEXT, ColumnIndex, mask_of, rows_in
 from engine.language.typed import Aggregate, CheckedColumn, CheckedTable, Field, Halt, Invoke, Store, Update, Variable
+from engine.library.clr_types import EXCEPTION, EXCEPTION_THROWER
 from engine.model import syntax
 from engine.model.documents import Clause, Rule
 from engine.model.syntax import Action, Expression
-from engine.model.types import BOOL, NULL, Function
+from engine.model.types import (
+    BOOL,
+    DATETIME,
+    DECIMAL,
+    DOUBLE,
+    INT,
+    LONG,
+    NULL,
+    NUMBERS,
+    STRING,
+    EnumType,
+    Function,
+    Type,
+    without_null,
+)
 
 _MOST_EXCLUSIONS = 10_000  # beyond two for each row. Each takes some kilobytes of XML
-_TRUE = syntax.Literal(BOOL, True)
+_LONGEST_CHAIN = 8  # of `or`
+_TRUE, _ZERO = syntax.Literal(BOOL, True), syntax.Literal(INT, 0)
+# The lowest and the highest value of each type that a table can take the greatest or the least of.
+_ENDS: dict[Type, tuple[Any, Any]] = {
+    INT: (-(2**31), 2**31 - 1),
+    LONG: (-(2**63), 2**63 - 1),
+    DECIMAL: (Decimal(1 - 2**96), Decimal(2**96 - 1)),
+    DOUBLE: (-math.inf, math.inf),
+}
 # Names decide ties, so the first of these that keeps the rows together in the table's place is taken.
 _ROW_NAMES = ("{} row {}", "{} #{}", "{}  #{}")
 
@@ -55,6 +81,9 @@ class RowWriter:
             for each in (self._table.columns[at] for at in self._tested)
             if isinstance(each.value, Field) and each.value.member.is_omissible and each.value.member.is_optional
         ]
+        # Names decide which rule goes first, so rows that act by rank are numbered by it.
+        is_by_rank, rows = self._table.policy.collects, range(self._table.row_count)
+        self._order, self._places = (self._table.order, self._table.places) if is_by_rank else (rows, rows)
         self._wakers = [*self._find_wakers()]
 
     def rules(self, most: int | None = None) -> list[Rule]:
@@ -63,34 +92,86 @@ class RowWriter:
         With `most`, rows after that many are left out unless they have a computed cell.
         """
         table = self._table
-        if table.policy.refuses_overlap and (pair := self._overlaps.first_pair()):
+        if table.policy.refuses_overlap and (pair := self._overlaps.first_clash()):
             cause = f"Rows {pair[0]} and {pair[1]} can both match, and plain rules cannot make that an error."
             raise ExportError(f"{cause} Narrow one of them, or let the first matching row act.")
+        if self._can_miss and table.required and self._checked.scope.has_working_memory:
+            cause = "It is required, and a BizTalk rule has no way to fail."
+            raise ExportError(f"{cause} Add a last row for all else, or take `required` away.")
+        if table.hit in ("min", "max") and self._checked.scope.has_working_memory:
+            raise ExportError(
+                f"BizTalk has no {table.hit.upper()}. Rank the values, and let the best ranked match act."
+            )
         if self._turn and (obstacle := self._turn.obstacle(self._overlaps)):
             raise ExportError(obstacle)
         exclusions, pattern = self._exclusions(), self._name_pattern()
-        rows: Iterable[int] = range(table.row_count)
+        rows = self._order
         if most is not None:
             computed = (each.rows_by_text[text][0] for each in table.columns for text in each.computed)
-            rows = sorted({*range(min(most, table.row_count)), *computed})
+            rows = sorted({*range(min(most, table.row_count)), *computed}, key=self._places.__getitem__)
         found = (self._row(row, exclusions[row] if most is None or row < most else 0, pattern) for row in rows)
-        return [each for each in found if each]
+        return [*self._openers(rows, self._name(pattern, -1)), *filter(None, found)]
+
+    @cached_property
+    def _can_miss(self) -> bool:
+        tested = reduce(or_, (self._table.columns[at].filled for at in self._tested), 0)
+        return tested.bit_count() == self._table.row_count
+
+    def _openers(self, rows: Sequence[int], name: str) -> Iterator[Rule]:
+        """The rules that go before the rows: one that fails if none fits, and one that starts a total."""
+        table = self._table
+        if table.required and self._can_miss:
+            misses: list[Expression] = [syntax.Unary("not", self._any_of(rows))] if rows else []
+            yield self._plain_rule(name, misses + self._readings([*rows], misses), [self._failing()])
+        for column in (each for each in table.columns if each.combining):
+            type_ = column.type if column.type in _ENDS else LONG  # which `integer` is exported as
+            start = syntax.Literal(type_, _ENDS[type_][table.hit == "min"]) if table.hit in ("min", "max") else _ZERO
+            adding = [each for each in rows if table.hit != "count" and column.filled >> each & 1]
+            if adding or table.hit == "count":
+                tests = [self._any_of(adding)] if adding else []
+                actions = [syntax.Assign(plain_syntax(self._checked, column.heading), start)]
+                yield self._plain_rule(f"{name} start", tests + self._readings(adding, tests), actions)
+
+    def _any_of(self, rows: Sequence[int]) -> Expression:
+        """That one of these rows fits. Halving keeps the XML shallow, as WF's reader needs."""
+        if len(rows) <= _LONGEST_CHAIN:
+            return _joined("or", (_joined("and", self._row_tests(each)) for each in rows))
+        half = len(rows) // 2
+        return syntax.Logical("or", (self._any_of(rows[:half]), self._any_of(rows[half:])))
+
+    def _failing(self) -> Action:
+        """Throws an exception that names the table, and the values of the columns that are plain members."""
+        message: Expression = syntax.Literal(STRING, f"No row of the table “{self._rule.name}” fits")
+        columns = (self._table.columns[at] for at in self._tested)
+        named = {e.heading: None for e in columns if e.filled and is_root_member(e.value) and _is_printable(e.type)}
+        for at, heading in enumerate(plain_syntax(self._checked, each) for each in named):
+            words = syntax.Literal(STRING, f"{',' if at else ' where'} {self._printer.node(heading)} is ")
+            message = syntax.Call(TEXT, "Concat", (message, words, heading))  # with +, a null would make all null
+        error = syntax.New(syntax.TypeName(EXCEPTION.clr), (message,))
+        thrower = syntax.TypeReference(syntax.TypeName(EXCEPTION_THROWER.clr))
+        return syntax.Call(syntax.Call(thrower, "Capture", (error,)), "Throw")
 
     def _exclusions(self) -> list[int]:
         """For each row, a mask of the rows that must not fit if it is to act."""
         match self._table.hit:
             case "first":
                 return self._earlier_overlaps()
-            case "unique" | "all":
+            case "any" | "priority":
+                return self._within_limit(self._overlaps.outranking())
+            case "unique" | "all" | "output order" | "sum" | "min" | "max" | "count":
                 return [0] * self._table.row_count
             case _:
                 assert_never(self._table.hit)
 
     def _earlier_overlaps(self) -> list[int]:
         needs_guards = self._hazards is not None and not self._hazards.fails_only_at_first()
+        earlier = self._overlaps.earlier(with_guards=needs_guards)
+        return self._within_limit(earlier if needs_guards else map(self._overlaps.widest, earlier))
+
+    def _within_limit(self, exclusions: Iterable[int]) -> list[int]:
         found, total = [], -2 * self._table.row_count
-        for rows in self._overlaps.earlier(with_guards=needs_guards):
-            found.append(rows if needs_guards else self._overlaps.widest(rows))
+        for rows in exclusions:
+            found.append(rows)
             if (total := total + found[-1].bit_count()) > _MOST_EXCLUSIONS:
                 cause = f"More than {_MOST_EXCLUSIONS:,} pairs of its rows overlap, and each would need a test."
                 raise ExportError(f"{cause} Write ranges that do not overlap, such as [0..50) and [50..100).")
@@ -104,10 +185,14 @@ class RowWriter:
         taken = {each.name for each in ruleset.rules}
         ties = [each for each in ruleset.rules if each.priority == rule.priority and each.active and each is not rule]
         place = firing_order([rule, *ties], ruleset.mode).index(0)
+        first = -1 if self._table.required or self._table.policy.totals else 0
         for pattern in _ROW_NAMES:
-            ends = [replace(rule, name=self._name(pattern, row)) for row in (0, max(count - 1, 0))]
+            ends = [replace(rule, name=self._name(pattern, row)) for row in (first, max(count - 1, 0))]
             is_in_place = firing_order([*ends, *ties], ruleset.mode)[place : place + 2] == [0, 1]
-            if is_in_place and taken.isdisjoint(self._name(pattern, row) for row in range(count)):
+            names = chain(
+                (self._name(pattern, row) for row in range(first, count)), [f"{self._name(pattern, -1)} start"]
+            )
+            if is_in_place and taken.isdisjoint(names):
                 return pattern
         cause = "Its rows cannot be named so that they keep its place among equal priorities."
         raise ExportError(f"{cause} Give it its own.")
@@ -119,12 +204,15 @@ class RowWriter:
         others = rows_in(excluded)
         own = self._row_tests(row)
         negations: list[Expression] = [syntax.Unary("not", _joined("and", self._row_tests(each))) for each in others]
-        tests = [*negations, *own] if self._overlaps.can_fail else [*own, *negations]
+        is_guarded = self._overlaps.can_fail and self._table.policy.stops_at_first
+        tests = [*negations, *own] if is_guarded else [*own, *negations]
         tests += self._readings([row, *others], tests)
+        return self._plain_rule(self._name(pattern, self._places[row]), tests, actions, row)
+
+    def _plain_rule(self, name: str, tests: list[Expression], actions: Sequence[Action], row: int = -1) -> Rule:
         self._refuse_lost_slots(row, [*tests, *actions])
         condition = as_typed(Clause((_joined("and", tests),)), self._printer)
         then = as_typed(Clause(tuple(actions)), self._printer)
-        name = self._name(pattern, row)
         return replace(self._rule, name=name, condition=condition, then=then, table=None, origin=None)
 
     def _test(self, row: int, at: int) -> Expression | None:
@@ -182,7 +270,8 @@ class RowWriter:
 
     def _refuse_lost_slots(self, row: int, nodes: list[Action]) -> None:
         if lost := {name for name, _ in self._checked.slots_of(self._index)} - self._slots_in(nodes):
-            raise ExportError(f"Row {row + 1} does not use {min(lost)}, so it would not wait for one. Split the table.")
+            what = f"Row {row + 1}" if row >= 0 else "The start of its total"
+            raise ExportError(f"{what} does not use {min(lost)}, so it would not wait for one. Split the table.")
 
 
 def as_typed(clause: Clause, printer: Printer) -> Clause:
@@ -191,6 +280,10 @@ def as_typed(clause: Clause, printer: Printer) -> Clause:
     Without text it would pass for one from XML, which leaves nothing to look up.
     """
     return replace(clause, text=printer.text(clause))
+
+
+def _is_printable(type_: Type) -> bool:
+    return without_null(type_) in (*NUMBERS, STRING, BOOL, DATETIME) or isinstance(type_, EnumType)
 
 
 def _joined(operator: Literal["and", "or"], tests: Iterable[Expression]) -> Expression:
@@ -231,7 +324,7 @@ class _RowOverlaps:
     """Finds the earlier rows that may fit the same facts as a row, and that its rule must rule out."""
 
     def __init__(self, table: CheckedTable) -> None:
-        self._count = table.row_count
+        self._table, self._count = table, table.row_count
         self._columns = [_ColumnOverlaps(each) for each in table.columns if each.part == "if"]
         self.can_fail = any(each.can_fail or each.computed for each in self._columns)
 
@@ -254,6 +347,21 @@ class _RowOverlaps:
                 guards.append(guarding)
                 rows |= guarding
             yield rows
+
+    def outranking(self) -> list[int]:
+        """For each row, those that may fit the same facts and go before it."""
+        found, before = [0] * self._count, 0
+        for row in paced(self._table.order):
+            meeting = (each.rows_meeting(each.cells[row]) for each in self._columns)
+            found[row] = self.widest(reduce(and_, meeting, before))
+            before |= 1 << row
+        return found
+
+    def first_clash(self) -> tuple[int, int] | None:
+        """Two rows that may both fit, and must not, counted from 1."""
+        kinds = self._table.kinds
+        pairs = ((each, row) for row, rows in enumerate(self.earlier()) for each in rows_in(rows))
+        return next(((each + 1, row + 1) for each, row in pairs if kinds[each] != kinds[row]), None)
 
     def widest(self, rows: int) -> int:
         """These rows, without those that fit only where a later one of them does, as `< 10` beside `< 20`."""
@@ -369,7 +477,7 @@ class _AgendaTurn:
 
     def obstacle(self, overlaps: _RowOverlaps) -> str:
         """Why a rule for each row would not give the same outcome, or nothing."""
-        if self.table.row_count < 2:
+        if self.table.row_count + (self.table.required or self.table.policy.totals) < 2:
             return ""
         return self._in_working_memory() if self._checked.scope.has_working_memory else self._on_one_fact(overlaps)
 
@@ -386,7 +494,7 @@ class _AgendaTurn:
         rule, table, readers = self._rule, self.table, Readers([self._rule.reads])
         writes = UsageFinder().of_all(rule.then.actions).writes
         own = next((shown(each) for each in writes if readers.woken_by(each)), "")
-        if own and (self._checked.ruleset.mode != "chaining" or table.policy.collects or rule.rule.once):
+        if own and (self._checked.ruleset.mode != "chaining" or not table.policy.has_one_hit or rule.rule.once):
             return f"It sets {own}, which it also tests, so a later row would see what an earlier one did. {_SPLIT}"
         wakers = (each for each in self._later if (each.then.wakes | each.otherwise.wakes) >> self._position & 1)
         if rule.rule.once and (waker := next(wakers, None)):
@@ -394,6 +502,9 @@ class _AgendaTurn:
             return f"It fires at most once, but {cause} Give that rule a higher priority, or let the table fire again."
         between = self._reached(rule.then.wakes, (1 << self._position) - 1)
         acting = reduce(or_, (each.filled for each in table.columns if each.part == "then"), 0)
+        if between and table.policy.totals:
+            cause = f'"{between[0].rule.name}" would run between its rows, and see an unfinished total.'
+            return f"{cause} Give the table the higher priority."
         if between and table.policy.collects and (pair := overlaps.first_pair(acting)):
             cause = f'"{between[0].rule.name}" would run between rows {pair[0]} and {pair[1]}, which can both act.'
             return f"{cause} Give the table the higher priority."

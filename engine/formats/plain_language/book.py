@@ -147,6 +147,7 @@ def _grids(reader: Paraphraser, name: str, table: DecisionTable) -> Iterator[str
     """The HTML tables for a decision table. One too wide for a page lists each row's tests and results instead."""
     subjects, read = [reader.column(each) for each in table.columns], cache(reader.cell)
     is_wide = len(table.columns) > _MOST_COLUMNS
+    subjects = [f"{e}, ranked {c.ranks}" if c.ranks else e for c, e in zip(table.columns, subjects, strict=True)]
     headings = [f"{column.part.capitalize()} {each}" for column, each in zip(table.columns, subjects, strict=True)]
 
     def cells(row: Row) -> list[str]:

@@ -344,6 +344,10 @@ def _read_value(setting: Setting, text: str) -> object:
             return read_text(text)
         case "name":
             return _read_word(text)
+        case "code":
+            if not text:
+                raise RulesetSyntaxError(f"Something must follow `{setting.keyword}`, or else remove the line.")
+            return text
         case "version":
             return text if re.fullmatch(r"[\w.+-]+", text) else read_text(text)
         case "zone":
@@ -360,7 +364,7 @@ def _value_text(setting: Setting, value: Any) -> str:
     match setting.kind:
         case "flag":
             return ""
-        case "number":
+        case "number" | "code":
             return str(value)
         case "choice":
             return setting.word_for(value)
@@ -461,7 +465,7 @@ class SettingsReader:
         self.keys = RepeatedKeys()
         self._details: Details = ()
         self._values: dict[Setting, object] = {}
-        self._settings = {each.keyword: each for kind in kinds for each in SETTINGS[kind]}
+        self._settings = {each.first_word: each for kind in kinds for each in SETTINGS[kind]}
         self._advice = advice
         self._takes_waivers = kinds[0] in (Rule, Term)
 
@@ -474,7 +478,10 @@ class SettingsReader:
             return self.keys.next(name), value
         if (setting := self._settings.get(line.word)) is None:
             raise RulesetSyntaxError(self._advice)
-        return line.word, self._values.setdefault(setting, _read_value(setting, line.argument))
+        if not (keyword := re.match(setting.keyword.replace(" ", r"\s+") + r"\b", line.code)):
+            raise RulesetSyntaxError(f"Write `{setting.keyword}`.")
+        text = line.code[keyword.end() :].strip()
+        return setting.keyword, self._values.setdefault(setting, _read_value(setting, text))
 
     def fields(self, kind: type) -> dict[str, Any]:
         """What has been read of this kind of item, by its fields. Of two lines for one setting, the first counts."""

@@ -36,7 +36,7 @@ def read_grid(lines: Sequence[FileLine]) -> DecisionTable:
         if match is None:
             advice = "A table's first line has a heading for each column, like | if Region | then Shipping |."
             raise RulesetSyntaxError(advice, heading.number)
-        columns.append(Column("if" if match[1].lower() == "if" else "then", match[2]))
+        columns.append(Column.read("if" if match[1].lower() == "if" else "then", match[2]))
     if len(others) * len(columns) > MAX_CELLS:
         raise RulesetSyntaxError(f"This table is over the limit of {MAX_CELLS:,} cells. Split it.", heading.number)
     shared: dict[str, str] = {}

@@ -49,7 +49,9 @@ _ASIDE = re.compile(
     re.IGNORECASE,
 ).fullmatch
 _SENTENCE = re.compile(r"[*\s]*[^\W\d][^\s,]*:? \w").match
-_HIT_WORDS = {word: hit for hit in HIT_POLICIES for word in (hit, f"{hit}match")} | {"allmatches": "all"}
+_HIT_WORDS = {loosely(word): hit for hit in HIT_POLICIES for word in (hit, f"{hit}match")} | {"allmatches": "all"}
+# "Any match" may as well mean that each one acts, so only the bare word is DMN's policy.
+del _HIT_WORDS["anymatch"]
 _HIT_LABELS = ("policy", "match", "matching", "hits", "mode")  # before any other word, they start a title
 _LOWER, _UPPER = "from|min|minimum|von|ab", "to|up to|max|maximum|bis"
 _BOUND = re.compile(rf"(?i)({_LOWER}|{_UPPER})\.?[ _]+(.+)|(.+?)[ _]+\(?({_LOWER}|{_UPPER})\.?\)?( \(.+\))?").fullmatch
@@ -129,11 +131,12 @@ class Sheet:
         self._read_bounds(headings)
         named = []
         for each in self.columns:
+            column = Column.read(each.side, each.heading)
             try:
-                text = headings.rule_text(each.heading, each.side, None if self.is_own else each.cells)
+                text = headings.rule_text(column.text, each.side, None if self.is_own else each.cells)
             except ValueError as fault:
-                self.faults[self.lines[0], each.at], text = str(fault), each.heading
-            named.append(Column(each.side, text))
+                self.faults[self.lines[0], each.at], text = str(fault), column.text
+            named.append(Column(each.side, text, column.ranks))
         return tuple(named)
 
     def _read_bounds(self, headings: Headings) -> None:
@@ -306,7 +309,7 @@ class Sheet:
                 group = row[at] or group
                 if group and not row[at] and any(row[at + 1 :]):
                     owner, first = groups.setdefault(row, (group, number))
-                    if owner != group and not HIT_POLICIES[self.settings.get("hit", HIT.default)].collects:
+                    if owner != group and HIT_POLICIES[self.settings.get("hit", HIT.default)].has_one_hit:
                         cause = f"This blank cell gives the row the same tests as row {first}."
                         self.faults[number, column.at] = f"{cause} {advice}"
 

@@ -16,7 +16,7 @@ from engine.language.checking.formulas import check_shape, formula_faults
 from engine.language.checking.inference import InferenceChecker
 from engine.language.checking.lints import WARNING_CODES, Lint, lints, misspelt_members, unrelated_selectors
 from engine.language.checking.messages import SourceMap
-from engine.language.checking.tables import check_table, lint_cells, table_clauses
+from engine.language.checking.tables import check_table, lint_cells, miss_actions, table_clauses
 from engine.language.checking.terms import check_argument, check_definitions
 from engine.language.deduction.solver import class_offering, deduce_types
 from engine.language.dependencies import Paths, Readers, UsageFinder, arrival_path, positions_in, shown
@@ -260,8 +260,7 @@ class _RuleSetChecker:
             for problem in checker.begin(item):
                 self._report_item(key, item, "slot", problem)
         if isinstance(item, Rule) and item.table:
-            condition, then = self._table(key, item, item.table)
-            otherwise: Actions = ()
+            condition, then, otherwise = self._table(key, item, item.table)
         elif isinstance(item, Rule) and item.is_formula:
             condition, then, otherwise = self._condition(key, item.condition), self._formula(key, item.then), ()
         else:
@@ -276,7 +275,7 @@ class _RuleSetChecker:
         checker.questions_quotients = False
         return condition, then, otherwise
 
-    def _table(self, key: ItemKey, rule: Rule, table: DecisionTable) -> tuple[Typed | None, Actions]:
+    def _table(self, key: ItemKey, rule: Rule, table: DecisionTable) -> tuple[Typed | None, Actions, Actions]:
         def report(problem: SemanticError | Lint, cell: tuple[int, int], severity: Severity = "error") -> None:
             place, span = self._places.of_cell(rule, cell, problem.node)
             self._diagnostics.append(Diagnostic(problem.code, problem.message, place, severity, key, span, cell=cell))
@@ -284,12 +283,12 @@ class _RuleSetChecker:
         faults_before = len(self._diagnostics)
         checked = self._tables[key[1]] = check_table(self._checker, table, report)
         if len(self._diagnostics) > faults_before:
-            return None, ()
-        for lint, cell in lint_cells(checked):
+            return None, (), ()
+        for lint, cell in lint_cells(checked, table):
             report(lint, cell, "warning")
         condition, action = table_clauses(checked, rule.name)
         self._sound += [(key, "if", (condition,)), (key, "then", (action,))]
-        return condition, (action,)
+        return condition, (action,), miss_actions(checked, rule.name)
 
     def _formula(self, key: ItemKey, clause: Clause) -> Actions:
         try:

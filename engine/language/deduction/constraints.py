@@ -76,6 +76,9 @@ class Constraints:
             known = self.unknowns.known(type_)
             if column.part == "then" and table.policy.collects and isinstance(known, ListType):
                 type_ = known.item
+            if column.part == "then" and table.hit == "count":  # whose cells are only labels
+                self.unknowns.flow(types.INT, type_)
+                continue
             for symbol, operand in (each for text in unlike_cells(cells) for each in operands_in(text, column.part)):
                 value = self._enum_with(operand, type_) or self._in_cell(operand)
                 if column.part == "if":

@@ -106,8 +106,10 @@ def operands_in(text: str, part: str) -> list[Comparison[Expression]]:
     return [] if result is None or isinstance(result, Unparsed) else [Comparison("==", result)]
 
 
-def condition_for(column: Expression, test: CellTest[Expression]) -> Expression:
-    """The test as an ordinary condition."""
+def condition_for(
+    column: Expression, test: CellTest[Expression], spell: Callable[[syntax.Binary], Expression] = lambda each: each
+) -> Expression:
+    """The test as an ordinary condition. `spell` may put something else for each comparison."""
 
     def joined(operator: str, operands: list[Expression]) -> Expression:
         if len(operands) == 1:
@@ -115,7 +117,7 @@ def condition_for(column: Expression, test: CellTest[Expression]) -> Expression:
         return syntax.Logical("and" if operator == "and" else "or", tuple(operands), span=operands[0].span)
 
     alternatives = [
-        joined("and", [syntax.Binary(symbol, column, operand, span=operand.span) for symbol, operand in each])
+        joined("and", [spell(syntax.Binary(symbol, column, operand, span=operand.span)) for symbol, operand in each])
         for each in test.alternatives
     ]
     condition = joined("or", alternatives)

@@ -23,6 +23,8 @@ _TABLES: Mapping[Type, Callable[[], Table]] = {
     clr_types.CONVERT: numbers.convert_table,
     clr_types.CULTURE_INFO: objects.culture_table,
     clr_types.ENVIRONMENT: output.environment_table,
+    clr_types.EXCEPTION: objects.exception_table,
+    clr_types.EXCEPTION_THROWER: objects.thrower_table,
     clr_types.MATH: numbers.math_table,
     clr_types.STRING_BUILDER: output.builder_table,
     clr_types.TYPE: objects.type_table,

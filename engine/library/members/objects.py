@@ -1,4 +1,4 @@
-"""The members that every value has, and those of Nullable, Type and CultureInfo.
+"""The members that every value has, and those of Nullable, Type, CultureInfo and exceptions.
 
 Searching and sorting also use the `Equals` and `CompareTo` that are defined here.
 """
@@ -54,6 +54,18 @@ def object_table(type_: Type) -> Table:
     if isinstance(type_, EnumType):
         table["bool HasFlag(Self flag)"] = lambda value, flag: not enum_number(type_, flag) & ~enum_number(type_, value)
     return table
+
+
+def exception_table() -> Table:
+    return {"new(string! message)": partial(RunError, "InvalidOperation")}
+
+
+def thrower_table() -> Table:
+    return {"static Self Capture(InvalidOperationException! source)": itself, "void Throw()": _throw}
+
+
+def _throw(error: RunError) -> None:
+    raise error
 
 
 def equality(type_: Type) -> Equality:

@@ -49,6 +49,23 @@ def test_a_new_table_is_built_from_the_keyboard_and_runs(fees):
     assert ("Fee", "0.05") in [(name, value.split()[0]) for name, value in fees.rows("Facts at this step") if value]
 
 
+def test_a_new_table_is_required_until_a_miss_is_usual(fees):
+    fees.press("Ctrl+Shift+T")
+    assert fees.workspace.item.table.required
+    fees.find("Hit policy").setFocus()
+    fees.type("Add")
+    assert (fees.workspace.item.table.hit, fees.find("Required").isChecked()) == ("sum", False)
+
+
+@pytest.mark.parametrize(("name", "field"), [("Required", "required"), ("Ignore case", "ignore_case")])
+def test_a_setting_is_one_step_to_undo(fees, name, field):
+    fees.find(name).setFocus()
+    fees.press("Space")
+    assert getattr(fees.workspace.item.table, field)
+    fees.press("Ctrl+Z")
+    assert not fees.find(name).isChecked()
+
+
 def test_each_cell_is_one_step_to_undo_and_enter_moves_down(fees):
     fees.type("New Zealand, AU\nJP\n")
     fees.settle()

@@ -39,13 +39,29 @@ EXPECTED = {
         {("table-overlap", 1), ("table-overlap", 2), ("table-gap", None)},
     ),
     "all": Expected({-1: 3, 3: 4, 7: 3, 15: 3, 25: 0}, ["hit: it fits"] * 2, set()),
+    "any": Expected(
+        {-1: None, 3: None, 7: None, 15: 3, 25: 0},
+        ["fits: it fits"] * 2,
+        {("table-overlap", 1), ("table-overlap", 2), ("table-gap", None)},
+    ),
+    "priority": Expected(
+        {-1: 2, 3: 2, 7: 3, 15: 3, 25: 0},
+        ["fits: it fits, but row 3 goes before it by rank", "hit: it fits"],
+        {("hidden", 0), ("hidden", 3), ("table-gap", None)},
+    ),
+    "output order": Expected({-1: 1, 3: 1, 7: 1, 15: 3, 25: 0}, ["hit: it fits"] * 2, set()),
+    "sum": Expected({-1: 6, 3: 10, 7: 4, 15: 3, 25: 0}, ["hit: it fits"] * 2, set()),
+    "min": Expected({-1: 1, 3: 1, 7: 1, 15: 3, 25: 0}, ["hit: it fits"] * 2, {("table-gap", None)}),
+    "max": Expected({-1: 3, 3: 4, 7: 3, 15: 3, 25: 0}, ["hit: it fits"] * 2, {("table-gap", None)}),
+    "count": Expected({-1: 3, 3: 4, 7: 2, 15: 1, 25: 0}, ["hit: it fits"] * 2, set()),
 }
 
 pytestmark = pytest.mark.parametrize("hit", get_args(Hit))
 
 
 def table(hit, order="", rows=ROWS):
-    return f'{ORDER}table "T"\n    hit {hit}\n    | if {order}A | then {order}X |\n    {rows}\n'
+    ranks = " ranked 2, 4, 3, 1" * HIT_POLICIES[hit].is_ranked
+    return f'{ORDER}table "T"\n    hit {hit}\n    | if {order}A | then {order}X{ranks} |\n    {rows}\n'
 
 
 def results(rules, hit, is_inference=False):
@@ -80,6 +96,7 @@ def test_the_solver(hit):
     """It proves the table equal to one that spells out each result, in rows that do not overlap."""
     spans = zip(("< 0", "[0..4]", "[5..9]", "[10..19]"), EXPECTED[hit].results.values(), strict=False)
     rows = "\n    ".join(f"| {span} | {x} |" for span, x in spans if x is not None)
+    rows += "\n    | - | 0 |" * (hit == "count")
     given, spelled_out = checked(table(hit), "this Order"), checked(table("first", rows=rows), "this Order")
     verdict = "different" if None in EXPECTED[hit].results.values() else "same"
     assert compare_behaviour([given], [spelled_out]).verdict == verdict
@@ -96,6 +113,9 @@ def test_an_export(hit, format_):
     original = document(table(hit, "Order." * is_inference), "mode inference" if is_inference else "this Order")
     if HIT_POLICIES[hit].refuses_overlap and not format_.holds_tables:
         with pytest.raises(CheckError, match="can both match"):
+            document_bytes(original, format_.ending)
+    elif is_inference and hit in ("min", "max"):
+        with pytest.raises(CheckError, match="BizTalk has no"):
             document_bytes(original, format_.ending)
     else:
         exported = read_bytes(document_bytes(original, format_.ending), f"test{format_.ending}")
