@@ -135,7 +135,7 @@ class RowWriter:
     def _any_of(self, rows: Sequence[int]) -> Expression:
         """That one of these rows fits. Halving keeps the XML shallow, as WF's reader needs."""
         if len(rows) <= _LONGEST_CHAIN:
-            return _joined("or", (_joined("and", self._row_tests(each)) for each in rows))
+            return joined("or", (joined("and", self._row_tests(each)) for each in rows))
         half = len(rows) // 2
         return syntax.Logical("or", (self._any_of(rows[:half]), self._any_of(rows[half:])))
 
@@ -203,7 +203,7 @@ class RowWriter:
             return None
         others = rows_in(excluded)
         own = self._row_tests(row)
-        negations: list[Expression] = [syntax.Unary("not", _joined("and", self._row_tests(each))) for each in others]
+        negations: list[Expression] = [syntax.Unary("not", joined("and", self._row_tests(each))) for each in others]
         is_guarded = self._overlaps.can_fail and self._table.policy.stops_at_first
         tests = [*negations, *own] if is_guarded else [*own, *negations]
         tests += self._readings([row, *others], tests)
@@ -211,7 +211,7 @@ class RowWriter:
 
     def _plain_rule(self, name: str, tests: list[Expression], actions: Sequence[Action], row: int = -1) -> Rule:
         self._refuse_lost_slots(row, [*tests, *actions])
-        condition = as_typed(Clause((_joined("and", tests),)), self._printer)
+        condition = as_typed(Clause((joined("and", tests),)), self._printer)
         then = as_typed(Clause(tuple(actions)), self._printer)
         return replace(self._rule, name=name, condition=condition, then=then, table=None, origin=None)
 
@@ -226,8 +226,8 @@ class RowWriter:
             first: list[Expression] = []
             rest = [*self._tested]
             for at, ways in self._hazards.shortcuts(row) if self._hazards else ():
-                unread = [syntax.Unary("not", _joined("and", self._tests_in(*way))) for way in ways if way[1]]
-                first.append(_joined("or", [*([_joined("and", unread)] if unread else []), *self._tests_in(row, [at])]))
+                unread = [syntax.Unary("not", joined("and", self._tests_in(*way))) for way in ways if way[1]]
+                first.append(joined("or", [*([joined("and", unread)] if unread else []), *self._tests_in(row, [at])]))
                 rest = [each for each in rest if unread or each != at]
             self._tests_by_row[row] = [*first, *self._tests_in(row, rest)]
         return self._tests_by_row[row]
@@ -262,7 +262,7 @@ class RowWriter:
             if not is_read:
                 missing.append(test)
         missing += self._null_tests
-        return [_joined("or", [_TRUE, *missing])] if missing else []
+        return [joined("or", [_TRUE, *missing])] if missing else []
 
     def _slots_in(self, nodes: Iterable[Action]) -> set[str]:
         slots = {name for name, _ in self._checked.slots_of(self._index)}
@@ -286,7 +286,7 @@ def _is_printable(type_: Type) -> bool:
     return without_null(type_) in (*NUMBERS, STRING, BOOL, DATETIME) or isinstance(type_, EnumType)
 
 
-def _joined(operator: Literal["and", "or"], tests: Iterable[Expression]) -> Expression:
+def joined(operator: Literal["and", "or"], tests: Iterable[Expression]) -> Expression:
     flat: list[Expression] = []
     for each in tests:
         flat += each.operands if isinstance(each, syntax.Logical) and each.operator == operator else [each]
