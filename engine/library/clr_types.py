@@ -39,6 +39,7 @@ ENVIRONMENT = _class("System.Environment")
 EXCEPTION = _class("System.InvalidOperationException")
 EXCEPTION_THROWER = _class("System.Runtime.ExceptionServices.ExceptionDispatchInfo")
 FORMAT_PROVIDER = _class("System.IFormatProvider")
+LINQ = _class("System.Linq.Enumerable")
 MATH = _class("System.Math")
 STRING_BUILDER = _class("System.Text.StringBuilder")
 TYPE = _class("System.Type")
@@ -86,6 +87,7 @@ NUMBER_STYLES = _enum(
 _NUMBERS = (*types.INTEGER_RANGES, *types.FRACTIONS)
 _PRIMITIVES = (*_NUMBERS, types.BOOL, types.CHAR, types.STRING, types.DATETIME, types.TIMESPAN, types.OBJECT)
 _CLASSES = (
+    LINQ,
     ARRAY_CLASS,
     ARRAY_LIST,
     CONSOLE,
@@ -147,6 +149,8 @@ def clr_name(type_: Type) -> TypeName:
             return _framework_name(_GENERICS["Nullable"], inner)
         case MapType(key, value):
             return _framework_name(_GENERICS["Dictionary"], key, value)
+        case LibraryType(clr=LINQ.clr):
+            return TypeName(LINQ.clr, (), MSCORLIB.replace("mscorlib", "System.Core"))
         case LibraryType():
             return _framework_name(type_.clr, *type_.arguments)
         case Primitive():

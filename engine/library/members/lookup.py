@@ -25,6 +25,7 @@ _TABLES: Mapping[Type, Callable[[], Table]] = {
     clr_types.ENVIRONMENT: output.environment_table,
     clr_types.EXCEPTION: objects.exception_table,
     clr_types.EXCEPTION_THROWER: objects.thrower_table,
+    clr_types.LINQ: numbers.linq_table,
     clr_types.MATH: numbers.math_table,
     clr_types.STRING_BUILDER: output.builder_table,
     clr_types.TYPE: objects.type_table,

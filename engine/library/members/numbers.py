@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Callable
 from decimal import Decimal
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from engine.library import decimals, floats, integers
@@ -33,6 +33,24 @@ _PARSERS: dict[Type, Callable[[str], Any]] = {
 }
 _BASE_LETTERS = {2: "b", 8: "o", 10: "d", 16: "x"}
 _SIGNED = (types.SBYTE, types.SHORT, types.INT, types.LONG, types.INTEGER)
+
+
+def linq_table() -> Table:
+    """As much of Enumerable as an export needs, for Excel's functions over a list."""
+
+    def some(numbers: Any) -> Any:
+        if not numbers:
+            raise RunError("InvalidOperation", "The list is empty.")
+        return numbers
+
+    table: Table = {
+        "static decimal Sum(IEnumerable<decimal>! numbers)": lambda numbers: reduce(decimals.add, numbers, Decimal(0)),
+        "static double Average(IEnumerable<int>! numbers)": lambda numbers: sum(numbers) / len(some(numbers)),
+    }
+    for name in ("int", "long", "decimal"):
+        table[f"static {name} Min(IEnumerable<{name}>! numbers)"] = lambda numbers: min(some(numbers))
+        table[f"static {name} Max(IEnumerable<{name}>! numbers)"] = lambda numbers: max(some(numbers))
+    return table
 
 
 def math_table() -> Table:
