@@ -2,9 +2,18 @@
 
 import itertools
 from collections.abc import Container, Sequence
+from datetime import datetime
 
 from engine.model.documents import RuleSet
 from engine.model.tables import DecisionTable
+
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+
+
+def day_words(value: datetime) -> str:
+    """Such as `1 April 2026`, with the time of day if there is one."""
+    time = f" {value:%H:%M:%S}" if value.time() != datetime.min.time() else ""
+    return f"{value.day} {MONTHS[value.month - 1]} {value.year}{time}"
 
 
 def counted(count: int, noun: str) -> str:
