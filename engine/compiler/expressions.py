@@ -116,6 +116,8 @@ class ExpressionCompiler:
                 return self._invoke(node)
             case typed.Not():
                 return ast.UnaryOp(ast.Not(), self.value(node.operand), **self._code.at)
+            case typed.Conditional():
+                return self._code.choice(*map(self.value, node.parts()))
             case typed.Admit():
                 return self._converted(node, operations.admitting(node.type, "This value"))
             case typed.Aggregate():

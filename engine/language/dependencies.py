@@ -92,6 +92,7 @@ class UsageFinder:
                 return _merged([Usage(reads, writes), self._within(operand)])
             case (
                 typed.Logical()
+                | typed.Conditional()
                 | typed.Aggregate()
                 | typed.ArrayOf()
                 | typed.Build()

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, assert_never
 
 from engine.language.bindings import binding_path
 from engine.language.checking.rulesets import Checked
+from engine.language.functions.catalogue import needs_this
 from engine.language.queries import callee_name
 from engine.language.scope import UnknownTypeError, static_owner
 from engine.language.syntax.cells import BLANKS, CellTest, as_comparisons, parse_result, parse_test
@@ -123,7 +124,8 @@ class ExplicitForm:
                 return self._member(node, self._owner(node.target, node.name), node.name)
             case syntax.Call():
                 arguments = tuple(map(self.expression, node.arguments))
-                return syntax.Call(self._owner(node.target, node.name), node.name, arguments, self._extension(node))
+                owner = self._owner(node.target, node.name)
+                return syntax.Call(owner, node.name, arguments, self._extension(node), needs_this(owner, node.name))
             case syntax.Index():
                 owner, target = self.expression(node.target), self.typed(node.target)
                 is_array = target is not None and isinstance(target.type, ListType) and target.type.is_array
@@ -139,6 +141,7 @@ class ExplicitForm:
                 syntax.Literal()
                 | syntax.Binary()
                 | syntax.Logical()
+                | syntax.Conditional()
                 | syntax.This()
                 | syntax.Unary()
                 | syntax.Directed()

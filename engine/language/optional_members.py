@@ -19,6 +19,7 @@ from engine.model.types import NULL, FactType, Function, ListType, MapType, Para
 
 NULL_TESTS = ("IsNullOrEmpty", "IsNullOrWhiteSpace")
 _GIVEN = "the value of"
+_NAMES_A_TEST = re.compile("null|isblank", re.IGNORECASE).search
 
 
 def allow_tests_for_null(facts: Iterable[FactType], ruleset: RuleSet) -> bool:
@@ -64,7 +65,7 @@ def compared_beside_a_test(node: syntax.Logical | syntax.Within) -> set[int]:
 def _tested_names(item: ClauseOwner) -> Iterator[tuple[syntax.Node | None, set[str]]]:
     """Each condition or action, or None for a whole table, with the names of the members that it tests."""
     for clause in item.clauses.values():
-        for node in clause.nodes if clause.text is None or "null" in clause.text.lower() else ():
+        for node in clause.nodes if clause.text is None or _NAMES_A_TEST(clause.text) else ():
             yield node, {name for each in syntax.walk(node) for name in _tested(each)}
     if isinstance(item, Rule) and item.table:
         for column, *cells in zip(item.table.columns, *item.table.rows, strict=True):
@@ -86,8 +87,8 @@ def _tested(node: syntax.Node) -> Iterator[str]:
                     yield one.name
         case syntax.Within(syntax.Name() | syntax.Member() as one, "list", values):
             yield from [one.name] if syntax.Literal(NULL, None) in values else []
-        case syntax.Call(_, name, (syntax.Name() | syntax.Member() as text,)) if name in NULL_TESTS:
-            yield text.name
+        case syntax.Call(_, name, (syntax.Name() | syntax.Member() as text,)):
+            yield from [text.name] if name in NULL_TESTS or name.upper() == "ISBLANK" else []
 
 
 def needed(field: Field) -> Typed:

@@ -10,7 +10,17 @@ from engine.language import typed
 from engine.language.typed import Typed
 from engine.library.operators import COMPARING
 from engine.model import syntax
-from engine.model.types import DOUBLE, FLOAT, FactType, Function, Indexer, Property
+from engine.model.types import (
+    DOUBLE,
+    FLOAT,
+    NUMBERS,
+    WHOLE_NUMBERS,
+    FactType,
+    Function,
+    Indexer,
+    Property,
+    without_null,
+)
 
 T = TypeVar("T", bound=Typed)
 
@@ -36,6 +46,18 @@ def find_all(kind: type[T], roots: Iterable[Typed | None]) -> Iterator[T]:
     return (each for each in every_node(roots) if isinstance(each, kind))
 
 
+def certain_parts(node: Typed) -> Iterable[Typed]:
+    """Its parts, less the branches of an IF, which may never be worked out."""
+    return (node.test,) if isinstance(node, typed.Conditional) else node.parts()
+
+
+def certain_nodes(node: Typed) -> Iterator[Typed]:
+    """The nodes outside the branches of any IF, left to right and parts first."""
+    for part in certain_parts(node):
+        yield from certain_nodes(part)
+    yield node
+
+
 def memory_searches(roots: Iterable[Typed | None]) -> Iterator[typed.Aggregate]:
     """The aggregates over working memory."""
     return (each for each in find_all(typed.Aggregate, roots) if each.items is None)
@@ -46,6 +68,21 @@ def unconverted(node: Typed, *, keeps_casts: bool = False) -> Typed:
     while isinstance(node, typed.Convert) and not (keeps_casts and node.is_cast):
         node = node.operand
     return node
+
+
+def is_whole_valued(node: Typed) -> bool:
+    """Whether it is a number that never has a fraction, even if its type could."""
+    match node:
+        case _ if without_null(node.type) in WHOLE_NUMBERS:
+            return True
+        case typed.Constant() if node.type in NUMBERS:
+            return bool(node.value == node.value and abs(node.value) < 2**96 and node.value == int(node.value))
+        case typed.Convert() | typed.Operation(symbol="+" | "-" | "*" | "%"):
+            return all(map(is_whole_valued, node.parts()))
+        case typed.Conditional():
+            return is_whole_valued(node.then) and is_whole_valued(node.otherwise)
+    function = defined_callee(node)
+    return function is not None and function.is_whole
 
 
 def _as_stored(node: Typed) -> Typed:
@@ -109,6 +146,11 @@ def declared_writes(call: typed.Invoke) -> set[str]:
 def callee_name(node: Typed) -> str:
     """The name of the method or the property that the node itself calls, or nothing."""
     return node.callee.name if isinstance(node, typed.Invoke) and not isinstance(node.callee, Indexer) else ""
+
+
+def defined_callee(node: Typed) -> typed.DefinedFunction | None:
+    """The function of Excel that the node itself calls, if any."""
+    return node.callee if isinstance(node, typed.Invoke) and isinstance(node.callee, typed.DefinedFunction) else None
 
 
 def code_of(callee: Function | Property | Indexer) -> Callable[..., Any]:
@@ -203,7 +245,7 @@ def can_fail(node: Typed, is_at_hand: Callable[[Typed], bool], *, native_only: b
     match node:
         case typed.Operation():
             is_safe = node.operator.is_native or (node.symbol in COMPARING and not native_only)
-        case typed.Constant() | typed.Variable() | typed.Not() | typed.Logical():
+        case typed.Constant() | typed.Variable() | typed.Not() | typed.Logical() | typed.Conditional():
             is_safe = True
         case typed.Convert():
             is_safe = not (node.is_cast or native_only)
@@ -235,7 +277,7 @@ def failure_causes(test: Typed | None) -> set[Hashable]:
                 found.update([] if isinstance(divisor, typed.Constant) and divisor.value else [node])
             case typed.Operation() if node.operator.is_checked:
                 found.add(node)
-            case typed.Convert(is_cast=True):
+            case typed.Convert(is_cast=True) | typed.Conditional():  # whose other branch has not been tried
                 found.add(node)
     return found
 
@@ -297,6 +339,6 @@ def _particulars(node: Typed, subject: Key) -> Hashable:
             return node.is_and
         case typed.Aggregate():
             return node.function, node.where is None
-        case typed.Convert() | typed.Admit() | typed.Not() | typed.Try():
+        case typed.Convert() | typed.Admit() | typed.Not() | typed.Try() | typed.Conditional():
             return node.type
     return node  # never shared

@@ -9,7 +9,8 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import TypeAlias
 
-from engine.language.built_ins import XML_HELPER
+from engine.language.built_ins import XML_HELPER, built_in_name
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS, LACKING, ExcelFunction
 from engine.language.optional_members import allow_tests_for_null
 from engine.language.suggestions import is_near_miss, library_alternative, suggestion
 from engine.language.syntax.cells import operands_in, parse_heading
@@ -110,6 +111,35 @@ class TypeScope:
                     name: replace(each, spaces="", when_empty="", form="") for name, each in fact.members.items()
                 }
         self.tests_absence = allow_tests_for_null(facts, ruleset)
+        # If nothing says what `this` is, any of the host's classes may turn out to be.
+        owners = facts if self.root.is_open else [self.root]
+        own = (name for each in owners for name in (*each.methods, *each.statics))
+        self._host_names = {*own, *self.schema.extensions, *self.answered_numbers}
+        self._host_capitals = {each.upper() for each in self._host_names}
+
+    def is_excel_call(self, node: syntax.Node) -> bool:
+        """Whether it calls a function of Excel, even one that rules lack. Whatever else has the name wins.
+
+        Capitals are Excel's own spelling. Another is taken for it only where it can mean nothing else: `Round` may
+        well be a method of a class that nothing describes.
+        """
+        if not isinstance(node, syntax.Call) or node.says_this or not isinstance(node.target, syntax.This):
+            return False
+        name, capitals = node.name, node.name.upper()
+        if not (capitals in EXCEL_FUNCTIONS or capitals in LACKING) or name in self._host_names:
+            return False
+        if name == capitals:
+            return True
+        if capitals in self._host_capitals or (self.has_working_memory and built_in_name(node)):
+            return False
+        if self.root.is_open:
+            return name.islower() and capitals in EXCEL_FUNCTIONS and not self.is_imported
+        return bool(node.arguments) or name not in self.root.members
+
+    def function_of(self, node: syntax.Node) -> ExcelFunction | None:
+        """The function of Excel that a node calls, if rules have it."""
+        is_one = isinstance(node, syntax.Call) and self.is_excel_call(node)
+        return EXCEL_FUNCTIONS.get(getattr(node, "name", "").upper()) if is_one else None
 
     def _follow_document_types(self, facts: list[FactType], schema: Schema | None) -> None:
         """Gives undeclared facts the policy's own name for their schema's type of document."""

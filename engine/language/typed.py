@@ -157,6 +157,18 @@ class Logical(TypedNode):
 
 
 @dataclass(slots=True, eq=False)
+class Conditional(TypedNode):
+    """One of two values. The other is not worked out."""
+
+    test: Typed
+    then: Typed
+    otherwise: Typed
+
+    def parts(self) -> Iterable[Typed]:
+        return self.test, self.then, self.otherwise
+
+
+@dataclass(slots=True, eq=False)
 class ArrayOf(TypedNode):
     """A new array, as written or as the tail of a call's arguments."""
 
@@ -403,6 +415,7 @@ Typed: TypeAlias = (
     | Reference
     | Operation
     | Logical
+    | Conditional
     | ArrayOf
     | Aggregate
     | Build
@@ -420,6 +433,16 @@ Typed: TypeAlias = (
     | ApplyRows
 )
 Actions: TypeAlias = tuple[Typed, ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class DefinedFunction(Function):
+    """One of Excel's functions, for some types of argument. `body` says in the core language what `call` does."""
+
+    variables: tuple[Variable, ...]  # which stand for the arguments
+    body: Typed
+    is_whole: bool  # its results never have a fraction
+    can_fail: bool  # it has one of Excel's error values for some arguments
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
+from operator import is_
 from typing import Any, TypeAlias, TypeVar, get_args
 from typing import Literal as OneOf
 
@@ -117,12 +118,14 @@ class Call(SyntaxNode):
     """A call of a method.
 
     `target` is `This` where text gives none. `extension` is the .NET class that defines an extension method.
+    `says_this` marks a method of the root fact that has the very name of a function of Excel.
     """
 
     target: Expression
     name: str
     arguments: tuple[Expression, ...] = ()
     extension: str = ""
+    says_this: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,6 +184,15 @@ class Within(SyntaxNode):
     form: OneOf["list", "between", "[]", "[)", "(]", "()"]
     operands: tuple[Expression, ...]
     is_negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Conditional(SyntaxNode):
+    """What IF and IFS stand for. Only the branch that is taken is worked out."""
+
+    test: Expression
+    then: Expression
+    otherwise: Expression
 
 
 @dataclass(frozen=True, slots=True)
@@ -310,6 +322,7 @@ Expression: TypeAlias = (
     | Binary
     | Logical
     | Within
+    | Conditional
     | Cast
     | Argument
     | New
@@ -362,3 +375,9 @@ def map_children(node: N, change: Callable[[Expression], Expression]) -> N:
         if branch is not None:
             changes[name] = tuple(map(change, branch)) if isinstance(branch, tuple) else change(branch)
     return replace(node, **changes) if changes else node
+
+
+def with_children_changed(node: N, change: Callable[[Expression], Expression]) -> N:
+    """As `map_children`, but a node whose children all stay the same objects stays the same object."""
+    changed = map_children(node, change)
+    return node if all(map(is_, children(changed), children(node))) else changed

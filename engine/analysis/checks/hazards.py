@@ -20,7 +20,7 @@ from engine.debugging.rewriting import rewritten
 from engine.language.checking.overloads import COMPARISONS
 from engine.language.checking.quotients import taken_for_fractions, whole_cast
 from engine.language.checking.rulesets import CheckedRule
-from engine.language.queries import every_node, find_all, unconverted
+from engine.language.queries import defined_callee, every_node, find_all, unconverted
 from engine.language.typed import Aggregate, CellValue, Constant, Convert, Field, Invoke, Operation, Store, Typed
 from engine.library.operators import ARITHMETIC
 from engine.model import syntax, types
@@ -51,6 +51,8 @@ def check_hazards(context: CheckContext) -> None:
 
 
 def _may_fail(node: Typed) -> bool:
+    if function := defined_callee(node):
+        return function.can_fail or any(isinstance(each.type, Nullable) for each in node.parts())
     if not isinstance(node, Invoke) or node.callee.is_host or all(isinstance(e, Constant) for e in node.parts()):
         return isinstance(node, Convert) and node.is_cast and node.operand.type in (types.OBJECT, types.UNKNOWN)
     if isinstance(node.callee, Indexer) or isinstance(node.source, syntax.New):

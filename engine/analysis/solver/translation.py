@@ -6,12 +6,12 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, assert_never
 
-from engine.analysis.solver.formulas import Symbolic, Truth, is_simple, is_text
+from engine.analysis.solver.formulas import NOT_KNOWN, Symbolic, Truth, is_simple, is_text
 from engine.analysis.solver.operations import called, converted, invoked, operated
 from engine.analysis.solver.state import SymbolicState
 from engine.background import paced
 from engine.language import typed
-from engine.language.queries import callee_name, find_all
+from engine.language.queries import callee_name, defined_callee, find_all
 from engine.language.syntax.cells import BLANKS, CellTest
 from engine.language.tables import NO_HIT, folded
 from engine.language.typed import ApplyRows, CheckedColumn, Hits, Typed
@@ -61,8 +61,15 @@ class Translation(SymbolicState):
                 return Symbolic(self.logic.negated(self.value(node.operand).term))
             case typed.Convert():
                 return converted(self, node, self.value(node.operand))
+            case typed.Conditional():
+                with self.only_if(truth := self._test_of(node)):
+                    then = self.value(node.then)
+                with self.only_if(self.logic.negated(truth)):
+                    chosen = self.logic.either(truth, then, self.value(node.otherwise))
+                return chosen if is_simple(node.type) else self.lose(node.type)
             case typed.Invoke():
-                return invoked(self, node, [*map(self.value, node.parts())])
+                values = [*map(self.value, node.parts())]
+                return self._by_definition(node, values) or invoked(self, node, values)
             case typed.ArrayOf(size=None) if all(is_simple(each.type) or each.type is OBJECT for each in node.items):
                 values = [*map(self.value, node.items)]
                 return replace(called(self, node, "array", None, values, may_fail=False), null=False)
@@ -153,6 +160,29 @@ class Translation(SymbolicState):
         else:
             fitted = value if value.null is not True else self.logic.constant(None, member.type)
             self.write((*owner.place, member.name), member, fitted)
+
+    def _test_of(self, node: typed.Conditional) -> Truth:
+        """Within a value, one test guards the next in every mode."""
+        outer, self.is_guarded = self.is_guarded, True
+        truth = self.value(node.test).term
+        self.is_guarded = outer
+        return truth
+
+    def _by_definition(self, node: typed.Invoke, values: list[Symbolic]) -> Symbolic | None:
+        """What a function of numbers or dates gives. One of text is better known by running it on examples."""
+        function = defined_callee(node)
+        if function is None or not all(is_simple(each.type) for each in node.arguments):
+            return None
+        pairs = zip(node.arguments, values, strict=True)
+        if is_text(node.type) or any(is_text(each.type) and value.known is NOT_KNOWN for each, value in pairs):
+            return None
+        inner = Translation(self.world, has_working_memory=False)
+        inner.variables = dict(zip(function.variables, values, strict=True))
+        found = inner.value(function.body)
+        if inner.lost is not False:
+            return None
+        self.fail(node, function.name, inner.failed)
+        return replace(found, place=None)
 
     def _junction(self, node: typed.Logical) -> Truth:
         logic, outer, truths = self.logic, self.guard, []
@@ -257,6 +287,7 @@ def _shape(node: Typed) -> Hashable:
             | typed.Convert()
             | typed.Admit()
             | typed.Not()
+            | typed.Conditional()
             | typed.Reference()
             | typed.ArrayOf()
             | typed.Try()

@@ -22,7 +22,7 @@ from engine.compiler.inference.network import (
 )
 from engine.facts.row_sources import SqlRow
 from engine.language import typed
-from engine.language.queries import atoms, can_fail, equated, every_node
+from engine.language.queries import atoms, can_fail, certain_nodes, equated
 from engine.language.typed import AnyHit, Typed
 from engine.model.types import Type
 from engine.runtime.agenda import BIRTH, FACT, PLACE
@@ -197,7 +197,7 @@ class _AlphaWriter:
         body = []
         for use in uses:
             subject = self._shapes.keys(use.node)
-            for node in reversed([*every_node([use.node])]):
+            for node in certain_nodes(use.node):
                 # What only a join needs is read once the fact has passed its own tests, and need not be there before.
                 is_needed = use.is_test or (isinstance(node, typed.Field) and node.member.name in self._given)
                 if is_needed and _is_stored_member(node) and self._shapes.keys(node) == subject:

@@ -23,6 +23,7 @@ from engine.language.queries import (
     MEMORY,
     Key,
     calls_host,
+    certain_parts,
     declared_writes,
     equated,
     every_node,
@@ -248,7 +249,10 @@ class _ProductionPlanner:
         if isinstance(node, typed.Aggregate) and node.items is None:
             self._aggregate_in_condition(node, memories)
             return
-        for part in node.parts():
+        if isinstance(node, typed.Conditional):  # a branch reads its members only if it is taken
+            for search in _outermost_searches([node.then, node.otherwise]):
+                self._aggregate_in_condition(search, memories)
+        for part in certain_parts(node):
             is_cell = isinstance(node, Hits) and not isinstance(part, RowsPassing)
             is_part_test = is_cell or (is_test and is_logical(node))
             self._keep_values(part, memories, is_test=is_part_test, may_be_live=may_be_live)
@@ -455,6 +459,14 @@ def _depends_only_on_entry(plan: ProductionPlan, node: Typed) -> bool:
     return is_pure and all(_depends_only_on_entry(plan, each) for each in node.parts())
 
 
+def _outermost_searches(nodes: Iterable[Typed]) -> Iterator[typed.Aggregate]:
+    for each in nodes:
+        if isinstance(each, typed.Aggregate) and each.items is None:
+            yield each
+        else:
+            yield from _outermost_searches(each.parts())
+
+
 def _per_fact(tests: Sequence[Typed], aggregate: typed.Aggregate) -> list[Typed]:
     """What an aggregate works out for each fact that it looks at."""
     return [*tests] if aggregate.value is None else [*tests, aggregate.value]
@@ -467,7 +479,7 @@ def _needed(node: Typed, key: Key) -> Iterator[str]:
             if not (each.member.accepts_null or each.member.is_optional) and each.member.default is NO_DEFAULT:
                 yield each.member.name
         elif not isinstance(each, typed.Logical | AnyHit) and not any(map(_is_null, each.parts())):
-            for part in each.parts():
+            for part in certain_parts(each):
                 if not (isinstance(each, typed.Not) and isinstance(part, typed.Logical)):
                     yield from _needed(part, key)
 

@@ -212,6 +212,8 @@ class Prober:
 
     def _value(self, node: Typed, *, is_wanted: bool = False, is_owner: bool = False) -> Typed:
         match node:
+            case Invoke(callee=typed.DefinedFunction()) | typed.Conditional():
+                is_wanted = is_wanted or isinstance(node.source, syntax.Call)
             case Field() | Invoke():
                 is_wanted = is_wanted or (_owner_of(node) is not None and not is_owner) or reaches_outside(node)
             case typed.Variable() if key_of(node) == self._item and not is_owner:
@@ -270,7 +272,8 @@ class Prober:
         def part(each: Typed) -> Typed:
             is_owner = each is _owner_of(node)
             is_index = isinstance(node, Invoke) and isinstance(node.callee, Indexer) and not is_owner
-            found = self._value(each, is_wanted=is_index, is_owner=is_owner)
+            is_choice = isinstance(node, typed.Conditional) and each is node.test
+            found = self._value(each, is_wanted=is_index or is_choice, is_owner=is_owner)
             if isinstance(node, Invoke) and _may_change(node, each):
                 is_append = each is node.target and callee_name(node) == "Add"
                 return _through(partial(listener.touching, APPENDED if is_append else None), found)

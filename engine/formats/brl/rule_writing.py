@@ -347,6 +347,7 @@ class _RuleWriter:
                 | syntax.Directed()
                 | syntax.Unary()
                 | syntax.Binary()
+                | syntax.Conditional()
                 | syntax.Cast()
                 | syntax.New()
                 | syntax.NewArray()

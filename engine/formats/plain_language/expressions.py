@@ -12,6 +12,7 @@ from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple, assert_never
 
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.syntax.literals import literal_text
 from engine.language.syntax.printer import Printer
 from engine.model import syntax, types
@@ -191,6 +192,8 @@ class ExpressionParaphraser:
             inner = (type_.arguments[0] if type_.name == syntax.OPTIONAL else type_).name
             self._numbers[name] = inner if self._numbers.get(name, inner) == inner else None
         self._truncates = ruleset.arithmetic == "wf"
+        self._is_exact = False  # what is being read is within the brackets of one of Excel's functions
+        self._is_imported = bool(ruleset.target)
         self._stays_whole = False  # what is being read is a calculation that meets no fraction
 
     def condition(self, node: Node) -> Phrase:
@@ -234,6 +237,10 @@ class ExpressionParaphraser:
             case syntax.Unary(_, operand):
                 text = self.value(operand).within(Precedence.WHOLE)
                 return Phrase(f"-({text})" if text.startswith("-") else f"-{text}")
+            case syntax.Call(syntax.This(), name, arguments) if self._is_function(node):
+                around, self._is_exact = self._is_exact, True
+                inside, self._is_exact = self._list(arguments), around
+                return Phrase(f"{name.upper()}({inside})")
             case syntax.Call():
                 return self._phrased_call(node, _VALUE_CALLS) or self._call(node)
             case syntax.Index(target, indexes):
@@ -259,6 +266,7 @@ class ExpressionParaphraser:
                 syntax.Name()
                 | syntax.This()
                 | syntax.TypeReference()
+                | syntax.Conditional()
                 | syntax.Directed()
                 | syntax.NewArray()
                 | syntax.Unparsed()
@@ -266,6 +274,10 @@ class ExpressionParaphraser:
                 return Phrase(self._printer.node(node))
             case _:
                 assert_never(node)
+
+    def _is_function(self, node: syntax.Call) -> bool:
+        is_spelled_so = node.name.isupper() or (node.name.islower() and not self._is_imported)
+        return is_spelled_so and not node.says_this and node.name.upper() in EXCEL_FUNCTIONS
 
     def _values(self, nodes: Sequence[Node]) -> list[Phrase]:
         return [self.value(each) for each in nodes]
@@ -313,7 +325,7 @@ class ExpressionParaphraser:
         """The words that warn of a dropped remainder, since no spreadsheet divides whole numbers that way."""
         sides = quotient.left, quotient.right
         wholes = [*map(self._is_whole, sides)]
-        if False in wholes:
+        if False in wholes or self._is_exact:
             return ""
         if None in wholes:
             return "with any remainder dropped if both are whole numbers" * self._may_truncate(sides)

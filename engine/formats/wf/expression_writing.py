@@ -180,6 +180,8 @@ class CodeDomWriter:
                 return self._opaque(node)
             case syntax.Unparsed(message):
                 raise ExportError(message)
+            case syntax.Conditional():
+                raise ExportError("WF has no IF. Use a rule with one value in Then and the other in Else.")
             case syntax.Opaque() | syntax.Name() | syntax.Named() | syntax.Aggregate() | syntax.TermUse():
                 # Of these, `check_expressible` and spelling out leave only an opaque piece of another kind.
                 raise ExportError("An opaque condition or action cannot be part of anything else. Let it stand alone.")

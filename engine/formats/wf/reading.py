@@ -14,6 +14,7 @@ from engine.formats.markup.values import read_value
 from engine.formats.wf import notes, xaml
 from engine.formats.wf.xaml import Properties, WfFileOrigin, WfOrigin, objects, properties, text_of
 from engine.language.bindings import external_facts
+from engine.language.functions.catalogue import needs_this
 from engine.language.syntax.literals import quoted
 from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.library.clr_types import clr_name
@@ -287,7 +288,8 @@ class CodeDomReader:
             keys = [*entry.attributes.values(), *(text_of({"": each}, "") for each in entry.children())]
             if xaml.EXTENSION_KEY in keys:
                 extension = entry.text.strip()
-        return self._node(syntax.Call, self._target(method), _required(method, "MethodName"), arguments, extension)
+        target, name = self._target(method), _required(method, "MethodName")
+        return self._node(syntax.Call, target, name, arguments, extension, needs_this(target, name))
 
     def _index(self, found: Properties, on_array: bool) -> Expression:
         indexes = self._operands(found, "Indices")

@@ -12,9 +12,17 @@ from typing import Any, TypeAlias, assert_never
 from engine.language import optional_members, typed
 from engine.language.checking import messages, quotients
 from engine.language.checking.lints import guesses_in
-from engine.language.checking.overloads import choose_overload, converted, implicit, may_be_related, operation
+from engine.language.checking.overloads import (
+    choose_overload,
+    common_type,
+    converted,
+    implicit,
+    may_be_related,
+    operation,
+)
 from engine.language.dependencies import path_of, update_path
-from engine.language.queries import find_all
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS
+from engine.language.queries import find_all, is_whole_valued
 from engine.language.scope import TypeScope, UnknownTypeError, static_owner, statics_of
 from engine.language.suggestions import library_alternative, suggestion
 from engine.language.syntax.cells import cell_test_of, condition_for
@@ -63,6 +71,8 @@ from engine.model.types import (
 
 # A term's argument may be limited to a set of values, which is checked as a table's cell is, and so by this checker.
 ArgumentCheck: TypeAlias = Callable[["ExpressionChecker", syntax.Argument], Typed]
+# The definitions of Excel's functions are checked by this checker too.
+FunctionCheck: TypeAlias = Callable[["ExpressionChecker", syntax.Call], Typed]
 
 _TO_FRACTION = ("ToDecimal", "ToDouble", "ToSingle")
 _ACTIONS = (syntax.Assign, syntax.Call, syntax.Halt, syntax.Update, syntax.Opaque, syntax.Unparsed)
@@ -74,9 +84,10 @@ class ExpressionChecker:
     Each method raises `SemanticError` at the first fault.
     """
 
-    def __init__(self, scope: TypeScope, check_argument: ArgumentCheck) -> None:
+    def __init__(self, scope: TypeScope, check_argument: ArgumentCheck, check_function: FunctionCheck) -> None:
         self.scope = scope
         self._check_argument = check_argument
+        self._check_function = check_function
         # Nodes whose fractions were read as decimals, or whose quotients as exact, with the syntax that says so.
         self.reread: dict[int, Any] = {}
         self.questions_quotients = False  # even under `arithmetic wf`, as for text that is being typed
@@ -111,6 +122,12 @@ class ExpressionChecker:
             raise SemanticError(
                 node, "action", "An action sets a member (A = 1), calls a method, or is Update(…) or Halt."
             )
+        if isinstance(node, syntax.Call) and self.scope.is_excel_call(node):
+            if self.scope.root.is_open and node.name.upper() not in ("IF", "IFS"):  # so it is the class's own
+                self.reread[id(node)] = method = replace(node, says_this=True)
+                return self.check_made(method)
+            advice = f"Store it, as in Result = {node.name}(…). To act only sometimes, use the rule's If and Else."
+            raise SemanticError(node, "action", f"{node.name.upper()} only gives a value. {advice}")
         found = self.check(node)
         return self._refuse_quotient_as_text(found) if isinstance(node, syntax.Call) else found
 
@@ -136,7 +153,9 @@ class ExpressionChecker:
                 case syntax.Assign():
                     found = self._assign(node)
                 case syntax.Call():
-                    found = self._call(node)
+                    found = self._check_function(self, node) if self.scope.is_excel_call(node) else self._call(node)
+                case syntax.Conditional():
+                    found = self._conditional(node)
                 case syntax.Unary():
                     found = self._unary(node)
                 case syntax.Argument():  # which is a `Cast` too
@@ -181,6 +200,11 @@ class ExpressionChecker:
         self._made.append(node)
         return self.check(node)
 
+    def know(self, node: Node, found: Typed) -> None:
+        """Lets a node that was made elsewhere have this typed tree."""
+        self._made.append(node)
+        self._checked[id(node)] = found
+
     def stand_in(self, node: Node, written: syntax.TypeName) -> typed.Variable:
         """Lets a node stand for any value of a type."""
         try:
@@ -199,7 +223,7 @@ class ExpressionChecker:
         """The value, converted as an assignment to `target` would convert it."""
         value = self._refuse_lost_share(self._meeting(value, target))
         fitted = implicit(value, target)
-        if fitted is None and without_null(target) is DECIMAL and (reread := self._as_decimal(value)):
+        if fitted is None and without_null(target) is DECIMAL and (reread := self.as_decimal(value)):
             fitted = self._accept(value, reread, implicit(reread, target))
         if fitted is None and without_null(target) is DOUBLE and (reread := self._as_double(value)):
             fitted = self._accept(value, reread, implicit(reread, target))
@@ -209,9 +233,26 @@ class ExpressionChecker:
             members = (each.member for each in find_all(typed.Field, [value]) if each.type is DECIMAL)
             if {each.is_inferred for each in members} == {True}:  # nobody said that they are decimals
                 fitted = converted(value, target)
+        fitted = fitted or self._function_result_as(value, target)
         if fitted is None:
             raise SemanticError(value.source, "type", messages.for_conversion(value, target))
         return fitted
+
+    def _function_result_as(self, value: Typed, target: Type) -> Typed | None:
+        """Excel has one kind of number, so what its functions give becomes any kind that can hold it."""
+        wanted, source = without_null(target), value.source
+        if value.type not in FRACTIONS or wanted not in NUMBERS or not isinstance(source, syntax.Expression):
+            return None
+        if wanted in FRACTIONS and not is_whole_valued(value):
+            is_safe = self.scope.is_excel_call(source)
+        else:
+            is_safe = is_whole_valued(value) and any(map(self.scope.is_excel_call, syntax.walk(source)))
+        if not is_safe:
+            return None
+        # A cast of the node itself would be taken for that of an optional member.
+        as_it_is = syntax.Cast(self.scope.name_of(value.type), replace(source))
+        self.reread[id(source)] = syntax.Cast(self.scope.name_of(target), as_it_is)
+        return converted(value, target)
 
     def operation(self, node: Node, symbol: str, left: Typed, right: Typed) -> Typed | None:
         """A binary operator under the ruleset's arithmetic, or None if it does not take these operands."""
@@ -284,10 +325,10 @@ class ExpressionChecker:
         meant = checked.source if checked and isinstance(node, syntax.TermUse) else node
         if id(meant) in new:
             return new[id(meant)]
-        changed = syntax.map_children(meant, lambda each: self._replaced(each, new))
-        return node if all(map(is_, syntax.children(changed), syntax.children(meant))) else changed
+        changed = syntax.with_children_changed(meant, lambda each: self._replaced(each, new))
+        return node if changed is meant else changed
 
-    def _as_decimal(self, value: Typed) -> Typed | None:
+    def as_decimal(self, value: Typed) -> Typed | None:
         """A double that is one only because of literals such as 1.1, checked again with those read as decimals."""
         if without_null(value.type) is not DOUBLE:
             return None
@@ -312,7 +353,8 @@ class ExpressionChecker:
         checked = self._checked.get(id(node))
         if checked is None or without_null(checked.type) is not DOUBLE or isinstance(node, syntax.Cast):
             return node
-        return syntax.map_children(node, self._with_decimals)
+        meant = self.reread.get(id(node)) if isinstance(checked, typed.Conditional) else None
+        return syntax.with_children_changed(meant or node, self._with_decimals)
 
     def _accept(self, old: Typed, new: Typed, result: Typed | None) -> Typed | None:
         """Gives `result`. If there is one, the new reading of a node led to it, and is noted in `reread`."""
@@ -375,11 +417,14 @@ class ExpressionChecker:
     def _invoke(self, node: Node, overloads: Sequence[Function], target: Typed | None, arguments: list[Typed]) -> Typed:
         match = choose_overload(node, overloads, arguments)
         if match is None:
-            reread = [self._as_decimal(each) or each for each in arguments]
+            reread = [self.as_decimal(each) or each for each in arguments]
             if match := choose_overload(node, overloads, reread):
                 for old, new in zip(arguments, reread, strict=True):
                     self._accept(old, new, new)
         match = match or choose_overload(node, overloads, [_guess_adapted(each, DOUBLE) for each in arguments])
+        if match is None:
+            results = [self._function_result_as(e, INT if is_whole_valued(e) else DOUBLE) or e for e in arguments]
+            match = choose_overload(node, overloads, results)
         if match is None:
             raise SemanticError(node, "call", messages.for_arguments(overloads, target, arguments))
         # Convert.ToDecimal takes a whole number, but only to make a fraction of it.
@@ -441,7 +486,7 @@ class ExpressionChecker:
             found = found or self.operation(node, symbol, _guess_adapted(left, right.type), right)
             found = found or self.operation(node, symbol, left, _guess_adapted(right, left.type))
         if found is None and DECIMAL in (without_null(left.type), without_null(right.type)):
-            for reread in (self._as_decimal, self._as_double):
+            for reread in (self.as_decimal, self._as_double):
                 first, second = reread(left) or left, reread(right) or right
                 if found := self.operation(node, symbol, first, second):
                     self._accept(left, first, self._accept(right, second, found))
@@ -487,6 +532,16 @@ class ExpressionChecker:
                     raise SemanticError(node, "type", "No value lies in this range. Write its lower end first.")
         self.reread[id(node)] = comparisons
         return replace(found, source=node)
+
+    def _conditional(self, node: syntax.Conditional) -> Typed:
+        test = self.fit(self.condition(node.test), BOOL)
+        then, otherwise = self.check(node.then), self.check(node.otherwise)
+        type_ = common_type(then.type, otherwise.type)
+        if type_ is None:
+            one, other = messages.described(otherwise.type), messages.described(then.type)
+            problem = f"This is {one}, but the other result is {other}. Make both the same kind of value."
+            raise SemanticError(node.otherwise, "type", problem)
+        return typed.Conditional(type_, node, test, self.fit(then, type_), self.fit(otherwise, type_))
 
     def _cast(self, node: syntax.Cast) -> Typed:
         target = self.scope.resolve(node.type)
@@ -663,6 +718,8 @@ def _no_such_member(node: Node, owner: Typed, name: str) -> SemanticError:
         advice = f"Write .Value.{name} once you have tested it is not."
         return SemanticError(node, "unknown-member", f"This may be null. {advice}")
     names = [*members_of(owner), *(type_.members if isinstance(type_, FactType) else ())]
+    if isinstance(node, syntax.Call) and isinstance(node.target, syntax.This) and not node.says_this:
+        names = [*EXCEL_FUNCTIONS, *members_of(owner)]
     hint = library_alternative(type_, name) or suggestion(name, names)
     if not hint and isinstance(type_, FactType) and isinstance(node, syntax.Call):
         hint = " If it is .NET code, name a host module that stands in for it."

@@ -10,8 +10,9 @@ from typing import Any
 from engine.language import typed
 from engine.language.built_ins import CONTROLS, FUNCTIONS, XML_HELPER, as_comparison, built_in_name
 from engine.language.checking import messages
-from engine.language.checking.expressions import ArgumentCheck, ExpressionChecker
+from engine.language.checking.expressions import ArgumentCheck, ExpressionChecker, FunctionCheck
 from engine.language.checking.overloads import converted
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.scope import TypeScope, UnknownTypeError
 from engine.language.suggestions import suggestion
 from engine.language.typed import SemanticError, Typed
@@ -33,8 +34,8 @@ class InferenceChecker(ExpressionChecker):
     After a rule's clauses have been checked, `slots` are its named slots and then those that it mentions.
     """
 
-    def __init__(self, scope: TypeScope, check_argument: ArgumentCheck) -> None:
-        super().__init__(scope, check_argument)
+    def __init__(self, scope: TypeScope, check_argument: ArgumentCheck, check_function: FunctionCheck) -> None:
+        super().__init__(scope, check_argument, check_function)
         self.slots: list[typed.Variable] = []
         self._mentioned: dict[Type, typed.Variable] = {}
 
@@ -118,7 +119,7 @@ class InferenceChecker(ExpressionChecker):
                 return super()._call(node)
             extensions = self.scope.schema.extensions
             if node.name not in extensions:
-                hint = suggestion(node.name, [*FUNCTIONS, *CONTROLS, *extensions])
+                hint = suggestion(node.name, [*EXCEL_FUNCTIONS, *FUNCTIONS, *CONTROLS, *extensions])
                 raise SemanticError(node, "unknown-member", f"There is no function named {node.name}.{hint}")
             return self._invoke(node, extensions[node.name], None, [*map(self.check, node.arguments)])
         if name in CONTROLS:

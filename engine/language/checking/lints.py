@@ -9,6 +9,7 @@ from itertools import combinations, permutations
 
 from engine.background import paced
 from engine.language import typed
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.queries import callee_name, code_of, every_node, find_all, member_path, unconverted
 from engine.language.scope import TypeScope
 from engine.language.suggestions import is_near_miss
@@ -51,7 +52,9 @@ def lints(scope: TypeScope, roots: Iterable[Typed]) -> Iterator[Lint]:
         if isinstance(node, _NEVER_LINTED):
             continue
         if isinstance(node, typed.Invoke) and (missing := _missing_code(node)):
-            yield Lint(node.source, "host-needed", missing.advice)
+            is_excels = isinstance(node.target, typed.Root) and missing.name.upper() in EXCEL_FUNCTIONS
+            hint = f" For Excel's function, write {missing.name.upper()}(…)." * is_excels
+            yield Lint(node.source, "host-needed", missing.advice + hint)
         if isinstance(node, typed.Operation) and node.symbol[0] in "<>" and node.left.type is types.STRING:
             yield from _dates_as_text(node, scope)
         if isinstance(node, typed.Operation) and scope.timezone not in ("", "UTC", HOST):

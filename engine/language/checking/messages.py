@@ -54,6 +54,8 @@ def for_operator(symbol: str, left: Typed, right: Typed) -> str:
         return _NO_VALUE
     if is_comparison and isinstance(left, Operation) and left.type is types.BOOL and second in types.NUMBERS:
         remedy = "Compare twice and join with `and`, as in 1 < A and A < 5."
+    elif symbol == "&" and types.STRING in kinds:
+        remedy = 'To join text, write CONCAT(First, " ", Last), or + in place of &.'
     elif symbol in "&|" and types.BOOL in kinds:
         remedy = f"`==` binds tighter than `{symbol}`; add brackets, as in (A {symbol} 1) == 1."
     elif symbol in "&|":

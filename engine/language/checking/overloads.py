@@ -109,6 +109,18 @@ def converted(value: Typed, target: Type) -> Typed:
     return Convert(target, value.source, value, function)
 
 
+def common_type(first: Type, second: Type) -> Type | None:
+    """The type of a value that is one of these two, if there is any."""
+    kinds = [each for each in map(without_null, (first, second)) if each not in (types.NULL, types.UNKNOWN)]
+    if types.VOID in kinds or not kinds:
+        return None if kinds else types.UNKNOWN
+    found = next((each for each in kinds if all(converts_implicitly(other, each) for other in kinds)), None)
+    if found is None and {*kinds} <= types.NUMBERS:
+        found = types.DECIMAL
+    may_be_null = any(each is types.NULL or isinstance(each, Nullable) for each in (first, second))
+    return or_null(found) if found and may_be_null else found
+
+
 def _is_same_value(left: object, right: object) -> bool:
     left, right = unboxed(left), unboxed(right)
     if isinstance(left, dict | list) or isinstance(left, bool) != isinstance(right, bool):

@@ -78,6 +78,8 @@ def _calculation(value: Typed) -> Iterator[Typed]:
     match value:
         case typed.Operation(symbol="+" | "-" | "*" | "/" | "%"):
             parts = value.left, value.right
+        case typed.Conditional():
+            parts = value.then, value.otherwise
         case typed.Convert(is_cast=False):
             parts = (value.operand,)
         case typed.Invoke(callee=Function(name=name, is_host=False), target=None) if name in _PASSES_FRACTIONS_ON:

@@ -13,6 +13,7 @@ from engine.background import paced
 from engine.language import typed
 from engine.language.checking.expressions import ExpressionChecker
 from engine.language.checking.formulas import check_shape, formula_faults
+from engine.language.checking.functions import FunctionChecker
 from engine.language.checking.inference import InferenceChecker
 from engine.language.checking.lints import WARNING_CODES, Lint, lints, misspelt_members, unrelated_selectors
 from engine.language.checking.messages import SourceMap
@@ -200,7 +201,9 @@ def check(ruleset: RuleSet, schema: Schema | None = None, file: str = "", in_edi
 
 def new_checker(scope: TypeScope) -> ExpressionChecker:
     """A checker of single conditions and actions, for the scope's mode."""
-    return (InferenceChecker if scope.has_working_memory else ExpressionChecker)(scope, check_argument)
+    return (InferenceChecker if scope.has_working_memory else ExpressionChecker)(
+        scope, check_argument, FunctionChecker()
+    )
 
 
 class _RuleSetChecker:

@@ -6,10 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import assert_never
 
 from engine.language.built_ins import FUNCTIONS, as_comparison, built_in_name
 from engine.language.deduction.unification import CallKey, Path, TypeEvidence, Unknowns
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS, ExcelFunction
 from engine.language.scope import TypeScope, UnknownTypeError, static_owner, statics_of
 from engine.language.syntax.cells import operands_in, parse_heading
 from engine.language.syntax.lexer import COMPARISON_SIGNS
@@ -65,7 +67,10 @@ class Constraints:
                 with suppress(UnknownTypeError):
                     self._variables[name] = self.scope.resolve(type_)
         for part, clause in terms.expanded(item).clauses.items():
+            is_value = not item.is_action if isinstance(item, Term) else part == "if"
             for node in clause.nodes:
+                if not is_value and isinstance(node, syntax.Call) and self.scope.is_excel_call(node):
+                    self._made.append(node := replace(node, says_this=True))  # an action is a method of the class
                 (self.condition if part == "if" and not isinstance(item, Term) else self.of)(node)
         if isinstance(item, Rule) and item.table:
             self._table(item.table)
@@ -123,6 +128,10 @@ class Constraints:
                 return self.scope.find(node.name) or types.UNKNOWN
             case syntax.Aggregate():
                 return self._aggregate(node)
+            case syntax.Call() if self.scope.is_excel_call(node):
+                return self._function(self.scope.function_of(node), node.arguments)
+            case syntax.Conditional():
+                return self._function(EXCEL_FUNCTIONS["IF"], [*syntax.children(node)])
             case syntax.Call() if self.scope.has_working_memory and (name := built_in_name(node)):
                 return self._built_in(node, name)
             case syntax.Name():
@@ -404,6 +413,30 @@ class Constraints:
         elif unknown is not None and without_null(target) in types.NUMBERS:
             unknown.evidence.is_ordered = True  # a number, unless it turns out to be an enum
         return target
+
+    def _function(self, function: ExcelFunction | None, arguments: Sequence[Node]) -> Type:
+        """Learns from the parameters of one of Excel's functions."""
+        unknowns, given = self.unknowns, [*map(self.of, arguments)]
+        if function is None:
+            return types.UNKNOWN
+        result = unknowns.new() if function.returns is types.UNKNOWN else function.returns
+        for position, type_ in enumerate(given):
+            parameter, unknown = function.parameter_at(position), unknowns.get(type_)
+            match parameter and parameter.kind:
+                case "test" | "date" as kind:
+                    unknowns.unify(type_, types.BOOL if kind == "test" else types.DATETIME)
+                case "value" if function.returns is types.UNKNOWN:
+                    unknowns.flow(type_, result)
+                case "value":
+                    unknowns.compare(type_, types.NULL)
+                case "text" if unknown:  # which any number can be
+                    unknown.evidence.is_joined_to_text = True
+                case "number" if unknown and parameter and parameter.repeats and len(given) == 1:
+                    unknowns.bind(unknown, ListType(item := unknowns.new(unknown.path)))
+                    unknowns.make_number(item)
+                case "number" | "whole" if unknowns.known(type_) is None:
+                    unknowns.make_number(type_)
+        return result
 
     def _built_in(self, node: syntax.Call, name: str) -> Type:
         if (comparison := as_comparison(node)) is not None:

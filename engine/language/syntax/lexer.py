@@ -33,6 +33,8 @@ TYPE_WORDS = frozenset(
     | {"object", "sbyte", "short", "string", "uint", "ulong", "ushort"}
 )
 OPAQUE = "opaque"
+# Operators that are also functions of Excel. `NOT(x)` is the same either way.
+_KEYWORD_FUNCTIONS = ("AND", "OR", "MOD")
 # These keep their case, and are keywords only before brackets that bring in a variable.
 _AGGREGATES = frozenset({"any", "all", "count", "sum", "min", "max"})
 
@@ -236,6 +238,8 @@ def with_words_marked(tokens: list[Token]) -> list[Token]:
         previous = tokens[at - 1]
         if token.type == "COLON" and at > 1 and tokens[at - 2].text in ("(", ",") and previous.text.lower() in KEYWORDS:
             previous.type = "NAME"
+        if token.type == "LPAR" and at and previous.text.upper() in _KEYWORD_FUNCTIONS and _is_called(tokens, at - 1):
+            previous.type = "NAME"
         if token.type in OPENING:
             functions.append(at - 1 if _may_open_aggregate(tokens, at) else None)
         elif token.type in CLOSING:
@@ -294,6 +298,13 @@ def ambiguous_signs(text: str, *, is_one_expression: bool) -> list[int]:
         elif token.type == "PERCENT" and following and following.type == "MINUS":
             found.append(token.span[0])
     return found
+
+
+def _is_called(tokens: list[Token], at: int) -> bool:
+    """Whether the word before a bracket is a function: it follows no value, or else a cast such as `(int)`."""
+    if at == 0 or tokens[at - 1].type not in ENDS_OPERAND:
+        return True
+    return at > 2 and tokens[at - 2].text in (*TYPE_WORDS, "integer") and tokens[at - 3].text == "("
 
 
 def _may_open_aggregate(tokens: list[Token], at: int) -> bool:

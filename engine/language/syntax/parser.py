@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args, get_type_hints
 
+from engine.language.functions.catalogue import needs_this
 from engine.language.syntax import lexer
 from engine.language.syntax.lexer import Token, scan
 from engine.language.syntax.literals import RuleSyntaxError, percentage, read_literal, read_name, read_wording
@@ -31,12 +32,12 @@ _IN_ADVICE = 'Write Region in ("EU", "US") or Age in [18..65). To search a list,
 _FOREIGN_SYNTAX = {
     r"([-+*/%&|])=": "There is no {0}. Write it out, as in Total = Total {1} 1.",
     r"([-+])\1": "There is no {0}. Write it out, as in Count = Count {1} 1.",
-    r"\?\?": "There is no ??. Use a rule that tests for null, with one value in Then and the other in Else.",
+    r"\?\?": "There is no ??. Write IF(ISBLANK(A), B, A).",
     r"\?\.": "There is no ?. here. Test for null first, as in Customer != null and Customer.Score > 0.",
     r"(\w+)\?(?=\s*[)>\[])": "Rules have no {0}. Write Nullable<{1}>.",
-    r"\?": "There is no ? : operator. Use a rule with one value in Then and the other in Else.",
-    r"\^": "There is no ^. For a power write Math.Pow(A, B). For exclusive or write A != B, or (A | B) - (A & B).",
-    r"\*\*": "There is no **. Write Math.Pow(A, B).",
+    r"\?": "There is no ? : operator. Write IF(test, then, otherwise).",
+    r"\^": "There is no ^. For a power write POWER(A, B). For exclusive or write A != B, or (A | B) - (A & B).",
+    r"\*\*": "There is no **. Write POWER(A, B).",
     r"//|/\*": "{0} does not start a comment. Write # instead.",
     r"<<|>>": "There is no {0}. Multiply or divide by a power of 2 instead.",
     r"~": "There is no ~. Write -1 - A to invert the bits of A, or use not for true and false.",
@@ -273,7 +274,8 @@ class _TreeBuilder:
         return syntax.Member(parts[0], read_name(parts[2]), span=_span(parts))
 
     def call(self, parts: Parts) -> Node:
-        return syntax.Call(parts[0].target, parts[0].name, parts[1].items, span=_span(parts))
+        target, name = parts[0].target, parts[0].name
+        return syntax.Call(target, name, parts[1].items, says_this=needs_this(target, name), span=_span(parts))
 
     def index(self, parts: Parts) -> Node:
         return syntax.Index(parts[0], parts[2], span=_span(parts))
@@ -376,6 +378,12 @@ def _syntax_error(text: str, token: Token) -> RuleSyntaxError:
         elif each.text in lexer.CLOSERS.values():
             del unclosed[-1:]
     previous, bracket = (tokens[-1] if tokens else None for tokens in (before, unclosed))
+    if token.text == "=" and (previous is None or previous.text == "="):
+        return RuleSyntaxError("A calculation does not start with = here, as it does in Excel. Remove it.", token.span)
+    if token.text == ";" and bracket and bracket.text == "(" and ")" in text[start:].partition("\n")[0]:
+        return RuleSyntaxError("Put commas between values, and a point in a number: ROUND(2.5, 0).", token.span)
+    if previous and previous.type == token.type == "STRING" and previous.span[1] == start:
+        return RuleSyntaxError('For a quotation mark within text, write \\" and not "".', (start - 1, start + 1))
     if bracket and bracket.type == "TERM":
         if token.text in ("[", "}"):
             return RuleSyntaxError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import assert_never
 
+from engine.language.functions.catalogue import needs_this
 from engine.language.syntax.lexer import KEYWORDS, OPAQUE, TYPE_WORDS, is_keyword
 from engine.language.syntax.literals import literal_text, quoted, word_text, wording_text
 from engine.library.clr_types import TYPE_NAMES, find_type
@@ -200,8 +201,13 @@ class _Printout:
                 self._series(f"{' not' * is_negated} {before}", operands, after, between, least)
             case syntax.Assign(target, value):
                 self._series("", (target, value), "", " = ")
+            case syntax.Conditional():
+                self._series("IF(", [*syntax.children(node)], ")")
             case syntax.Call(target, name, arguments):
-                self._member(target, name)
+                if needs_this(target, name):  # one of Excel's names, some of which are also keywords
+                    self._put(f"{'this.' * node.says_this}{name}")
+                else:
+                    self._member(target, name)
                 self._series("(", arguments, ")")
             case syntax.This():
                 self._put("this")
