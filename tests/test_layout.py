@@ -9,7 +9,7 @@ import pytest
 from tests.support import PROJECT
 
 SOURCE = [each for package in ("composer", "engine") for each in (PROJECT / package).rglob("*.py")]
-SHARED_BY_THE_TWO_TREES = {"Aggregate", "Halt", "Logical", "Update"}
+SHARED_BY_THE_TWO_TREES = {"Aggregate", "Conditional", "Halt", "Logical", "Update"}
 MOST_FILES = 20
 
 

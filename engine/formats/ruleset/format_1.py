@@ -6,25 +6,32 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from engine.language.functions.catalogue import needs_this
 from engine.language.syntax.cells import operands_in
 from engine.language.syntax.lexer import ambiguous_signs
 from engine.language.syntax.parser import parse_condition
 from engine.model import syntax
-from engine.model.documents import ClauseOwner, Document, RuleSet, Vocabulary
+from engine.model.documents import Clause, ClauseOwner, Document, RuleSet, Vocabulary
 from engine.model.errors import Part
 
-_MAY_BE_LATER = re.compile(r"[0-9](?:%|:[0-9]|-[0-9][0-9]-)|\b(?i:in|between)\b")
-_MAY_BE_LATER_IN_CELL = re.compile(r"%|\b(?i:in|between)\b")
+_MAY_BE_FUNCTION = re.compile(r"[A-Z]{2}\s*\(")
+_MAY_BE_LATER = re.compile(rf"[0-9](?:%|:[0-9]|-[0-9][0-9]-)|\b(?i:in|between)\b|{_MAY_BE_FUNCTION.pattern}")
+_MAY_BE_LATER_IN_CELL = re.compile(rf"%|\b(?i:in|between)\b|{_MAY_BE_FUNCTION.pattern}")
+_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 _MAY_BE_AMBIGUOUS = re.compile(r"[0-9](?:-[0-9][0-9]-|%\s*-)")
 
 
 def has_later_syntax(section: RuleSet | Vocabulary) -> bool:
-    """Whether any expression has a date, a time, a percentage, `in` or `between`."""
+    """Whether any expression has a date, a time, a percentage, `in`, `between` or a function of Excel."""
     return any(
-        isinstance(each, syntax.Within) or (isinstance(each, syntax.Literal) and each.spelling)
+        isinstance(each, syntax.Within) or (isinstance(each, syntax.Literal) and each.spelling) or _is_function(each)
         for node in _likely_nodes(section)
         for each in syntax.walk(node)
     )
+
+
+def _is_function(node: syntax.Node) -> bool:
+    return isinstance(node, syntax.Call) and needs_this(node.target, node.name) and not node.says_this
 
 
 def _likely_nodes(section: RuleSet | Vocabulary) -> Iterator[syntax.Node]:
@@ -45,6 +52,33 @@ def _owners(section: RuleSet | Vocabulary) -> tuple[ClauseOwner, ...]:
     return section.clause_owners if isinstance(section, RuleSet) else section.terms
 
 
+def with_methods_marked(document: Document, text: str, first_line: int) -> str:
+    """The text of a document of format 1, with `this.` before an imported class's methods that have Excel's names."""
+    imports = (each for each in document.rulesets if each.target == "rules" and not each.this)
+    clauses = (clause for each in imports for item in each.clause_owners for clause in item.clauses.values())
+    calls = (
+        (clause, node)
+        for clause in clauses
+        if clause.starts and _MAY_BE_FUNCTION.search(clause.text or "")
+        for node in filter(_is_function, syntax.walk(*clause.nodes))
+    )
+    names = ((clause, next(syntax.children(call)).span) for clause, call in calls)
+    if not (places := [_place(clause, span[0]) for clause, span in names if span]):
+        return text
+    lines = _LINE_END.split(text)
+    for line, column in sorted(places, reverse=True):
+        old = lines[line - first_line]
+        lines[line - first_line] = f"{old[: column - 1]}this.{old[column - 1 :]}"
+    return "".join(lines)
+
+
+def _place(clause: Clause, at: int) -> tuple[int, int]:
+    """The line and the column of a character of the clause's text."""
+    text = clause.text or ""
+    line, column = clause.starts[text.count("\n", 0, at)]
+    return line, column + at - text.rfind("\n", 0, at) - 1
+
+
 def with_arithmetic_kept(document: Document, text: str, first_line: int, read: Callable[[str], Document]) -> Document:
     """A document of format 1, with spaces around each ambiguous sign of a clause that is sound as arithmetic.
 
@@ -56,7 +90,7 @@ def with_arithmetic_kept(document: Document, text: str, first_line: int, read: C
     from engine.language.checking.rulesets import check
 
     def spaced() -> Document:
-        lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text)
+        lines = _LINE_END.split(text)
         for line, column in sorted((place for each in signs.values() for place in each), reverse=True):
             old = lines[line - first_line]
             lines[line - first_line] = f"{old[: column - 1]} {old[column - 1]} {old[column:].lstrip(' ')}"
@@ -80,8 +114,5 @@ def _ambiguous_clauses(document: Document) -> Iterator[tuple[tuple[int, str, int
             for index, item in enumerate(getattr(section, f"{kind}s", ())):
                 for part, clause in item.clauses.items():
                     if _MAY_BE_AMBIGUOUS.search(text := clause.text or ""):
-                        places = []
-                        for at in ambiguous_signs(text, is_one_expression=part == "if"):
-                            line, column = clause.starts[text.count("\n", 0, at)]
-                            places.append((line, column + at - text.rfind("\n", 0, at) - 1))
+                        places = [_place(clause, at) for at in ambiguous_signs(text, is_one_expression=part == "if")]
                         yield from [((number, kind, index, part), places)] if places else []

@@ -125,7 +125,8 @@ class ExpressionChecker:
         if isinstance(node, syntax.Call) and self.scope.is_excel_call(node):
             if self.scope.root.is_open and node.name.upper() not in ("IF", "IFS"):  # so it is the class's own
                 self.reread[id(node)] = method = replace(node, says_this=True)
-                return self.check_made(method)
+                self.know(node, self.check_made(method))
+                return self.check(node)
             advice = f"Store it, as in Result = {node.name}(…). To act only sometimes, use the rule's If and Else."
             raise SemanticError(node, "action", f"{node.name.upper()} only gives a value. {advice}")
         found = self.check(node)

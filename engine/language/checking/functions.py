@@ -18,7 +18,7 @@ from engine.language.checking.definitions import defined_function, variable_name
 from engine.language.checking.expressions import ExpressionChecker
 from engine.language.functions import definitions
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS, LACKING, ExcelFunction, ExcelParameter
-from engine.language.functions.definitions import INVARIANT, Definition, Given, SettingError
+from engine.language.functions.definitions import INVARIANT, CoreForm, Given, SettingError
 from engine.language.queries import callee_name, every_node, is_whole_valued
 from engine.language.typed import Constant, DefinedFunction, SemanticError, Typed
 from engine.library import decimals
@@ -115,7 +115,7 @@ class FunctionChecker:
         return core
 
     def _applied(
-        self, checker: ExpressionChecker, node: Call, define: Callable[..., Definition], passed: Sequence[_Passed]
+        self, checker: ExpressionChecker, node: Call, define: Callable[..., CoreForm], passed: Sequence[_Passed]
     ) -> tuple[Expression, Typed]:
         name = node.name.upper()
         given = [_given(name, variable_name(at), each) for at, each in enumerate(passed)]

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Literal, NamedTuple, TypeAlias, cast
 
 from engine.language.functions import definitions
-from engine.language.functions.definitions import Definition
+from engine.language.functions.definitions import CoreForm
 from engine.model import syntax
 from engine.model.types import BOOL, DATETIME, DECIMAL, INT, STRING, UNKNOWN, Type
 
@@ -40,7 +40,7 @@ class ExcelFunction:
     summary: str
     example: str
     example_result: str
-    define: Callable[..., Definition] | None
+    define: Callable[..., CoreForm] | None
 
     @property
     def signature(self) -> str:
@@ -67,14 +67,14 @@ def _function(
     category: str,
     form: str,
     returns: Type,
-    define: Callable[..., Definition] | str | None,
+    define: Callable[..., CoreForm] | str | None,
     summary: str,
     example: str,
     result: str,
 ) -> ExcelFunction:
     name, *parameters = form.split()
     if isinstance(body := define, str):
-        define = lambda given: Definition(body.format(given))  # noqa: E731
+        define = lambda given: CoreForm(body.format(given))  # noqa: E731
     assert not isinstance(define, str)
     return ExcelFunction(name, (*map(_parameter, parameters),), returns, category, summary, example, result, define)
 

@@ -41,7 +41,7 @@ class ErrorValue(NamedTuple):
     cause: str
 
 
-class Definition(NamedTuple):
+class CoreForm(NamedTuple):
     """One use of a function in the core language. The first of `errors` that applies explains a failure."""
 
     body: str
@@ -77,10 +77,10 @@ def _joined(form: str, parts: Sequence[str]) -> str:
     return form.format(_joined(form, parts[:half]), _joined(form, parts[half:])) if parts[1:] else parts[0]
 
 
-def last_test(test: Given) -> Definition:
+def last_test(test: Given) -> CoreForm:
     """The last test of IFS, which has to hold."""
     cause = "none of its tests is true. End it with TRUE and a value for all other cases"
-    return Definition(f"{_demanding(str(test))} == 0", [ErrorValue("true", "#N/A", cause)])
+    return CoreForm(f"{_demanding(str(test))} == 0", [ErrorValue("true", "#N/A", cause)])
 
 
 # Numbers
@@ -93,15 +93,15 @@ def _unit(digits: Given) -> str:
     return f"(decimal)Math.Pow(10, Math.Max(-28, Math.Min(-{digits}, 28)))"
 
 
-def _rounded(body: str, number: Given, digits: Given) -> Definition:
-    return Definition(body, is_whole=number.is_whole or (digits.value is not None and digits.value <= 0))
+def _rounded(body: str, number: Given, digits: Given) -> CoreForm:
+    return CoreForm(body, is_whole=number.is_whole or (digits.value is not None and digits.value <= 0))
 
 
 def _has_few_places(digits: Given) -> bool:
     return digits.value is not None and digits.value <= _FEW_PLACES
 
 
-def round_(number: Given, digits: Given) -> Definition:
+def round_(number: Given, digits: Given) -> CoreForm:
     if digits.value is None:
         scale = f"(decimal)Math.Pow(10, Math.Max(0, Math.Min(-{digits}, 28)))"
         body = f"Math.Round({number} / {scale}, Math.Max(0, Math.Min({digits}, 28)), {_AWAY}) * {scale}"
@@ -112,13 +112,13 @@ def round_(number: Given, digits: Given) -> Definition:
     return _rounded(body, number, digits)
 
 
-def round_down(number: Given, digits: Given) -> Definition:
+def round_down(number: Given, digits: Given) -> CoreForm:
     unit = _unit(digits)
     body = f"Math.Truncate({number} / {unit}) * {unit}" if _has_few_places(digits) else f"{number} - {number} % {unit}"
     return _rounded(body, number, digits)
 
 
-def round_up(number: Given, digits: Given) -> Definition:
+def round_up(number: Given, digits: Given) -> CoreForm:
     unit = _unit(digits)
     if _has_few_places(digits):
         body = f"Math.Ceiling(Math.Abs({number}) / {unit}) * {unit} * Math.Sign({number})"
@@ -127,8 +127,8 @@ def round_up(number: Given, digits: Given) -> Definition:
     return _rounded(body, number, digits)
 
 
-def int_(number: Given) -> Definition:
-    return Definition(f"Math.Floor({number})", is_whole=True)
+def int_(number: Given) -> CoreForm:
+    return CoreForm(f"Math.Floor({number})", is_whole=True)
 
 
 def _divisor(step: Given, is_spared: str) -> str:
@@ -136,42 +136,42 @@ def _divisor(step: Given, is_spared: str) -> str:
     return str(step) if step.value else f"({step} + {_one_if(is_spared)})"
 
 
-def _to_step(method: str, number: Given, step: Given, is_spared: str) -> Definition:
+def _to_step(method: str, number: Given, step: Given, is_spared: str) -> CoreForm:
     body = f"Math.{method}({number} / {_divisor(step, is_spared)}) * {step}"
     if step.value is not None and step.value > 0:
-        return Definition(body, is_whole=step.is_whole)
+        return CoreForm(body, is_whole=step.is_whole)
     errors = [
         ErrorValue(f"{step} == 0", DIV_0, "the multiple is 0"),
         ErrorValue(f"{number} > 0 and {step} < 0", NUM, "the number is positive and the multiple is negative"),
     ]
-    return Definition(f"{body} + {_demanding(f'{number} <= 0 or {step} >= 0')}", errors, step.is_whole)
+    return CoreForm(f"{body} + {_demanding(f'{number} <= 0 or {step} >= 0')}", errors, step.is_whole)
 
 
-def ceiling(number: Given, step: Given) -> Definition:
+def ceiling(number: Given, step: Given) -> CoreForm:
     return _to_step("Ceiling", number, step, f"{step} == 0")
 
 
-def floor(number: Given, step: Given) -> Definition:
+def floor(number: Given, step: Given) -> CoreForm:
     return _to_step("Floor", number, step, f"{step} == 0 and {number} == 0")
 
 
-def m_round(number: Given, step: Given) -> Definition:
+def m_round(number: Given, step: Given) -> CoreForm:
     signs = f"Math.Sign({number}) * Math.Sign({step})"
     body = f"Math.Round({number} / {_divisor(step, f'{step} == 0')}, {_AWAY}) * {step} + {_not_negative(signs)}"
     error = ErrorValue(f"{signs} < 0", NUM, "one of the number and the multiple is negative, and the other positive")
-    return Definition(body, [error], step.is_whole)
+    return CoreForm(body, [error], step.is_whole)
 
 
-def abs_(number: Given) -> Definition:
-    return Definition(f"Math.Abs({number})", is_whole=number.is_whole)
+def abs_(number: Given) -> CoreForm:
+    return CoreForm(f"Math.Abs({number})", is_whole=number.is_whole)
 
 
-def mod(number: Given, divisor: Given) -> Definition:
+def mod(number: Given, divisor: Given) -> CoreForm:
     errors = [] if divisor.value else [ErrorValue(f"{divisor} == 0", DIV_0, "the divisor is 0")]
-    return Definition(f"({number} % {divisor} + {divisor}) % {divisor}", errors, number.is_whole and divisor.is_whole)
+    return CoreForm(f"({number} % {divisor} + {divisor}) % {divisor}", errors, number.is_whole and divisor.is_whole)
 
 
-def power(number: Given, exponent: Given) -> Definition:
+def power(number: Given, exponent: Given) -> CoreForm:
     body = f"(decimal)Math.Pow((double){number}, (double){exponent})"
     if not (number.value or exponent.value):
         body += f" + {_demanding(f'{number} != 0 or {exponent} != 0')}"
@@ -182,12 +182,12 @@ def power(number: Given, exponent: Given) -> Definition:
         ErrorValue("true", NUM, "the result is too large"),
     ]
     is_natural = exponent.is_whole and exponent.value is not None and exponent.value >= 0
-    return Definition(body, errors, number.is_whole and is_natural)
+    return CoreForm(body, errors, number.is_whole and is_natural)
 
 
-def sqrt(number: Given) -> Definition:
+def sqrt(number: Given) -> CoreForm:
     error = ErrorValue(f"{number} < 0", NUM, "the number is negative")
-    return Definition(f"(decimal)Math.Sqrt((double){number})", [error])
+    return CoreForm(f"(decimal)Math.Sqrt((double){number})", [error])
 
 
 def _count(numbers: Sequence[Given]) -> str:
@@ -195,27 +195,27 @@ def _count(numbers: Sequence[Given]) -> str:
     return _joined("({} + {})", [str(len(numbers) - len(uncertain)), *uncertain])
 
 
-def _folded(aggregate: str, form: str, neutral: str, numbers: Sequence[Given]) -> Definition:
+def _folded(aggregate: str, form: str, neutral: str, numbers: Sequence[Given]) -> CoreForm:
     """Joins the numbers. A blank or an empty list takes part as `neutral`."""
 
     def part(each: Given) -> str:
         value = f"{aggregate}((decimal)x for x in {each} where x != null)" if each.is_list else str(each)
         return value if each.count == "1" else f"IF({each.count} == 0, {neutral}, {value})"
 
-    return Definition(_joined(form, [*map(part, numbers)]), is_whole=all(each.is_whole for each in numbers))
+    return CoreForm(_joined(form, [*map(part, numbers)]), is_whole=all(each.is_whole for each in numbers))
 
 
-def sum_(*numbers: Given) -> Definition:
+def sum_(*numbers: Given) -> CoreForm:
     return _folded("sum", "({} + {})", "0m", numbers)
 
 
-def average(*numbers: Given) -> Definition:
+def average(*numbers: Given) -> CoreForm:
     may_be_none = all(each.count != "1" for each in numbers)
     errors = [ErrorValue(f"{_count(numbers)} == 0", DIV_0, "there are no numbers")] * may_be_none
-    return Definition(f"{sum_(*numbers).body} / {_count(numbers)}", errors)
+    return CoreForm(f"{sum_(*numbers).body} / {_count(numbers)}", errors)
 
 
-def extreme(method: str, neutral: str, *numbers: Given) -> Definition:
+def extreme(method: str, neutral: str, *numbers: Given) -> CoreForm:
     """MIN or MAX, which of no numbers at all is 0."""
     found = _folded(method.lower(), f"Math.{method}({{}}, {{}})", f"decimal.{neutral}", numbers)
     is_certain = any(each.count == "1" for each in numbers)
@@ -225,20 +225,20 @@ def extreme(method: str, neutral: str, *numbers: Given) -> Definition:
 # Text
 
 
-def _counted(body: str, count: Given) -> Definition:
+def _counted(body: str, count: Given) -> CoreForm:
     is_safe = count.value is not None and count.value >= 0
-    return Definition(body, [] if is_safe else [ErrorValue(f"{count} < 0", VALUE, "the count is negative")])
+    return CoreForm(body, [] if is_safe else [ErrorValue(f"{count} < 0", VALUE, "the count is negative")])
 
 
-def left(text: Given, count: Given) -> Definition:
+def left(text: Given, count: Given) -> CoreForm:
     return _counted(f"{text}.Substring(0, Math.Min({count}, {text}.Length))", count)
 
 
-def right(text: Given, count: Given) -> Definition:
+def right(text: Given, count: Given) -> CoreForm:
     return _counted(f"{text}.Substring(Math.Max({text}.Length - {count}, 0))", count)
 
 
-def mid(text: Given, start: Given, count: Given) -> Definition:
+def mid(text: Given, start: Given, count: Given) -> CoreForm:
     skipped = f"({start} - 1)" if start.value is None else f"({start.value - 1})"
     length = f"Math.Min({count}, Math.Max({text}.Length - {skipped}, 0))"
     found = _counted(f"{text}.Substring(Math.Min({skipped}, {text}.Length), {length})", count)
@@ -247,26 +247,26 @@ def mid(text: Given, start: Given, count: Given) -> Definition:
     return found._replace(errors=[*found.errors, ErrorValue(f"{start} < 1", VALUE, "the start is less than 1")])
 
 
-def trim(text: Given) -> Definition:
-    return Definition(f"""string.Join(" ", {text}.Split(new char[] {{' '}}, StringSplitOptions.RemoveEmptyEntries))""")
+def trim(text: Given) -> CoreForm:
+    return CoreForm(f"""string.Join(" ", {text}.Split(new char[] {{' '}}, StringSplitOptions.RemoveEmptyEntries))""")
 
 
-def substitute(text: Given, old: Given, new: Given, instance: Given | None = None) -> Definition:
+def substitute(text: Given, old: Given, new: Given, instance: Given | None = None) -> CoreForm:
     if instance is None:
         body = f"{text}.Replace({old}, {new})"
-        return Definition(body if old.value else f'IF({old} == "", {text}, {body})')
+        return CoreForm(body if old.value else f'IF({old} == "", {text}, {body})')
     parts = f"{text}.Split(new string[] {{{old}}}, {instance} + 1, StringSplitOptions.None)"
     changed = f"string.Concat(string.Join({old}, {parts}, 0, {instance}), {new}, {parts}[{instance}])"
     is_absent = f'{parts}.Length + {_not_negative(f"{instance} - 1")} <= {instance} or {old} == ""'
     error = ErrorValue(f"{instance} < 1", VALUE, "the instance is less than 1")
-    return Definition(f"IF({is_absent}, {text}, {changed})", [error])
+    return CoreForm(f"IF({is_absent}, {text}, {changed})", [error])
 
 
-def concat(*texts: Given) -> Definition:
-    return Definition(f"string.Concat(new string[] {{{', '.join(map(str, texts))}}})")
+def concat(*texts: Given) -> CoreForm:
+    return CoreForm(f"string.Concat(new string[] {{{', '.join(map(str, texts))}}})")
 
 
-def value(text: Given) -> Definition:
+def value(text: Given) -> CoreForm:
     bare = f"{text}.Trim(' ', '$', '£', '€')"
     percent = _one_if(f"""{text}.TrimEnd(' ').EndsWith("%", StringComparison.Ordinal)""")
     number = f"decimal.Parse({bare}.Substring(0, {bare}.Length - {percent}), NumberStyles.Any, {INVARIANT})"
@@ -275,7 +275,7 @@ def value(text: Given) -> Definition:
     starts = f"{bare}.TrimStart('-', '+', '(').StartsWith({grouped}, StringComparison.Ordinal)"
     commas = _demanding(f"""{text}.IndexOf(',') < 0 or {starts}""")
     error = ErrorValue("true", VALUE, "the text is not a number like 1234.5, 1,234.50 or 12%")
-    return Definition(f"{number} / (1 + 99 * {percent} + {commas})", [error])
+    return CoreForm(f"{number} / (1 + 99 * {percent} + {commas})", [error])
 
 
 # Dates
@@ -283,28 +283,28 @@ def value(text: Given) -> Definition:
 _NO_SUCH_DATE = [ErrorValue("true", NUM, "the date is outside the calendar, which ends with the year 9999")]
 
 
-def date(year: Given, month: Given, day: Given) -> Definition:
+def date(year: Given, month: Given, day: Given) -> CoreForm:
     is_full = year.value is not None and year.value >= 1900
     full = year if is_full else f"{year} + 1900 * {_one_if(f'{year} >= 0 and {year} < 1900')}"
-    return Definition(f"new DateTime({full}, 1, 1).AddMonths({month} - 1).AddDays({day} - 1)", _NO_SUCH_DATE)
+    return CoreForm(f"new DateTime({full}, 1, 1).AddMonths({month} - 1).AddDays({day} - 1)", _NO_SUCH_DATE)
 
 
-def weekday(day: Given, type_: Given) -> Definition:
+def weekday(day: Given, type_: Given) -> CoreForm:
     advice = "1 (Sunday is 1), 2 (Monday is 1), 3 (Monday is 0), or 11 to 17 (Monday to Sunday is 1)"
     if type_.value is None:
         first = f'int.Parse("{_FIRST_WEEKDAYS}".Substring({type_}, 1))'
         body = f"((int){day}.DayOfWeek + 7 - {first}) % 7 + {_one_if(f'{type_} != 3')}"
-        return Definition(f"(int)({body})", [ErrorValue("true", NUM, f"the type is not {advice}")])
+        return CoreForm(f"(int)({body})", [ErrorValue("true", NUM, f"the type is not {advice}")])
     if type_.value not in range(len(_FIRST_WEEKDAYS)) or _FIRST_WEEKDAYS[type_.value] == "-":
         raise SettingError(1, f"WEEKDAY's type is {advice}.")
-    return Definition(f"((int){day}.DayOfWeek + {7 - int(_FIRST_WEEKDAYS[type_.value])}) % 7 + {int(type_.value != 3)}")
+    return CoreForm(f"((int){day}.DayOfWeek + {7 - int(_FIRST_WEEKDAYS[type_.value])}) % 7 + {int(type_.value != 3)}")
 
 
-def days(end: Given, start: Given) -> Definition:
-    return Definition(f"({end}.Date - {start}.Date).Days")
+def days(end: Given, start: Given) -> CoreForm:
+    return CoreForm(f"({end}.Date - {start}.Date).Days")
 
 
-def date_dif(start: Given, end: Given, unit: Given) -> Definition:
+def date_dif(start: Given, end: Given, unit: Given) -> CoreForm:
     def gone(part: str) -> str:
         return f"({end}.{part} - {start}.{part})"
 
@@ -323,13 +323,13 @@ def date_dif(start: Given, end: Given, unit: Given) -> Definition:
         units = '"Y" for years, "M" for months, "D" for days, or "YM", "YD" or "MD" for what is left over'
         raise SettingError(2, f"DATEDIF's unit is written out: {units}.")
     error = ErrorValue(f"{start}.Date > {end}.Date", NUM, "the start date is after the end date")
-    return Definition(f"{body} + {_not_negative(days(end, start).body)}", [error])
+    return CoreForm(f"{body} + {_not_negative(days(end, start).body)}", [error])
 
 
-def e_date(start: Given, months: Given) -> Definition:
-    return Definition(f"{start}.Date.AddMonths({months})", _NO_SUCH_DATE)
+def e_date(start: Given, months: Given) -> CoreForm:
+    return CoreForm(f"{start}.Date.AddMonths({months})", _NO_SUCH_DATE)
 
 
-def end_of_month(start: Given, months: Given) -> Definition:
+def end_of_month(start: Given, months: Given) -> CoreForm:
     # AddMonths moves the 31st back to the last day of a shorter month.
-    return Definition(f"new DateTime({start}.Year, 1, 31).AddMonths({start}.Month - 1 + {months})", _NO_SUCH_DATE)
+    return CoreForm(f"new DateTime({start}.Year, 1, 31).AddMonths({start}.Month - 1 + {months})", _NO_SUCH_DATE)

@@ -238,8 +238,13 @@ def test_methods_of_an_unknown_class_keep_their_meaning():
     written = document(rule("true", "A = this.MAX(1, 2)", "B = Round(1)", "TRIM(1)"))
     imported = read_bytes(bytes_for(written, "test.rules"), "test.rules")
     saved = read_bytes(bytes_for(imported, "test.ruleset"), "test.ruleset")
-    for each in (written, imported, saved):
+    released = document(rule("(MAX(1, 2)) > 1", "B = Round(1)", "TRIM(1)"), "target rules")
+    for each in (written, imported, saved, released):
         assert {*check(each.rulesets[0]).root.methods} == {"MAX", "Round", "TRIM"}
+
+
+def test_a_file_that_uses_a_function_is_format_2():
+    assert bytes_for(document(rule("ABS(A) > 1")), "test.ruleset").startswith(b"format 2\n")
 
 
 def test_the_rule_book_shows_a_function_as_written():
