@@ -71,7 +71,9 @@ class FixBar(QWidget):
         self._fixes[number][1]()
 
 
-class _GrowingEditor(CodeEditor):
+class GrowingEditor(CodeEditor):
+    """A box for rule text that is as high as its text."""
+
     def __init__(self, name: str, placeholder: str) -> None:
         super().__init__(name, RulesetLexer())
         self._placeholder = placeholder
@@ -105,7 +107,7 @@ class PartEditor(QWidget):
 
     def __init__(self, name: str, placeholder: str, *beside: QWidget) -> None:
         super().__init__()
-        self.code = _GrowingEditor(name, placeholder)
+        self.code = GrowingEditor(name, placeholder)
         self._message = named(Message(), f"Problems in {name}")
         self.title = title = Label(name, "part")
         title.setFixedSize(max(line_height() * 3, title.sizeHint().width() + 8) + 4, line_height() + 20)

@@ -5,14 +5,18 @@ Parts that are not changed keep their text.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
-from engine.assistance.completion import term_type
+from engine.assistance.completion import listed_values, term_type, value_set
 from engine.assistance.snippets import Snippet
+from engine.facts.display import exact_text, in_per_cent, is_percentage, with_per_cent, without_quoted_per_cent
+from engine.facts.tabular.cells import number_readings
 from engine.language.scope import dotted_name
 from engine.language.syntax.lexer import scan
 from engine.language.syntax.literals import literal_text, quoted, word_text
@@ -22,7 +26,7 @@ from engine.library.dates import iso_text
 from engine.model import syntax, types
 from engine.model.documents import Term
 from engine.model.syntax import Node
-from engine.model.types import EnumType, FactType, ListType, Nullable, Type, is_value_type, without_null
+from engine.model.types import EnumType, FactMember, FactType, ListType, Nullable, Type, is_value_type, without_null
 
 _DEEPEST = 4
 _MOST_FIELDS = 2000
@@ -32,8 +36,20 @@ _TIMES = {"is after": "{} > {}", "is on or after": "{} >= {}", "is before": "{} 
 _CONTAINING = {"contains": "{}.Contains({})", "does not contain": "not {}.Contains({})"}
 _ENDS = {"starts with": "{}.StartsWith({})", "ends with": "{}.EndsWith({})"}
 _PRESENCE = {"has a value": "{} != null", "has no value": "{} == null"}
+_DIGITS = re.compile(r"-?[0-9]+(?:\.[0-9]+)?").fullmatch
 
 Quantity: TypeAlias = Literal["all", "any", "none"]
+
+
+@dataclass(frozen=True, slots=True)
+class Blank:
+    """A place for a value. `shown` is its display format, and `listed` the rule text of the only values it takes."""
+
+    name: str
+    type: Type
+    shown: str = ""
+    listed: tuple[str, ...] = ()
+    may_be_left: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +60,13 @@ class FieldChoice:
     text: str
     type: Type
     term: Term | None = None
+    member: FactMember | None = None
+
+    @property
+    def blank(self) -> Blank:
+        """The place for what it is compared with, or set to."""
+        member = self.member or FactMember("", self.type)
+        return Blank("Value", self.value_type, member.shown, tuple(map(quoted, member.choices)))
 
     @property
     def value_type(self) -> Type:
@@ -61,47 +84,81 @@ class FieldChoice:
         return found | _PRESENCE if isinstance(self.type, Nullable) or not is_value_type(self.type) else found
 
 
+def fact_choices(snippet: Snippet) -> dict[object, FieldChoice]:
+    """The facts of working memory that a rule can name: its slots, and the types that have none."""
+    scope = snippet.checked.scope
+    if not scope.has_working_memory:
+        return {}
+    facts = {name: each.type for name, each in snippet.checker().variables.items()}
+    named = set(facts.values())
+    facts |= {each.name: each for each in scope.named_types if isinstance(each, FactType) and each not in named}
+    return {(name,): FieldChoice(name, name_text(name), type_) for name, type_ in facts.items()}
+
+
 def field_choices(snippet: Snippet) -> dict[object, FieldChoice]:
     """The fields in reach, by the names that lead to a member, or by a term's key."""
     scope = snippet.checked.scope
     starts = {name: each.type for name, each in (scope.root.members | snippet.checker().variables).items()}
-    if scope.has_working_memory:
-        named = set(starts.values())
-        starts |= {each.name: each for each in scope.named_types if isinstance(each, FactType) and each not in named}
+    starts |= {each.label: each.type for each in fact_choices(snippet).values()}
     found: dict[object, FieldChoice] = {}
     for name, start in starts.items():
-        for path, type_ in _paths((name,), start, ()):
+        for path, type_, member in _paths((name,), start, scope.root.members.get(name), ()):
             if len(found) < _MOST_FIELDS and (len(path) > 1 or not scope.has_working_memory):
-                found[path] = FieldChoice(".".join(path), ".".join((name_text(name), *map(word_text, path[1:]))), type_)
+                text = ".".join((name_text(name), *map(word_text, path[1:])))
+                found[path] = FieldChoice(".".join(path), text, type_, member=member)
     for key, term in scope.terms.visible.items():
         if not term.is_action and (result := term_type(snippet, term)):
             found[key] = FieldChoice("…".join(term.words), term_text(term), result, term)
     return found
 
 
-def _paths(path: tuple[str, ...], type_: Type, around: tuple[Type, ...]) -> Iterator[tuple[tuple[str, ...], Type]]:
+def _paths(
+    path: tuple[str, ...], type_: Type, member: FactMember | None, around: tuple[Type, ...]
+) -> Iterator[tuple[tuple[str, ...], Type, FactMember | None]]:
     if isinstance(type_, ListType):
-        yield (*path, "Length" if type_.is_array else "Count"), types.INT
+        yield (*path, "Length" if type_.is_array else "Count"), types.INT, None
     elif isinstance(type_, FactType) and type_ not in around and len(path) < _DEEPEST:
-        for name, member in type_.members.items():
-            yield from _paths((*path, name), member.type, (*around, type_))
+        for name, each in type_.members.items():
+            yield from _paths((*path, name), each.type, each, (*around, type_))
     if not (isinstance(type_, ListType) and isinstance(type_.item, FactType)):
-        yield path, type_
+        yield path, type_, member
 
 
-def _field_key(node: syntax.Node) -> object:
+def term_blanks(snippet: Snippet, term: Term | None) -> tuple[Blank, ...]:
+    """The places for a term's arguments."""
+    return tuple(
+        Blank(each.name, without_null(snippet.resolve(each.type) or types.UNKNOWN), "", (*listed_values(value_set(snippet, each)),))
+        for each in (term.parameters if term else ())
+    )
+
+
+def with_arguments(term: str, arguments: Sequence[str]) -> str:
+    """A term's text with its braces filled."""
+    first, *rest = term.split("{}")
+    return first + "".join(f"{{{each}}}{words}" for each, words in zip(arguments, rest, strict=True))
+
+
+def as_operand(text: str, tighter: str) -> str:
+    """A calculation, in brackets unless its last operation is among the `tighter` signs or it has them already."""
+    node = parse_condition(text).nodes[0]
+    is_whole = isinstance(node, syntax.Logical | syntax.Binary | syntax.Within) and node.span == (0, len(text))
+    return f"({text})" if is_whole and getattr(node, "operator", "in") not in tighter else text
+
+
+def field_key(node: syntax.Node) -> object:
+    """The key among `field_choices` of what the node names."""
     match node:
         case syntax.TermUse():
             return node.key
         case syntax.Name(name) | syntax.Member(syntax.This(), name):
             return (name,)
-        case syntax.Member(target, name) if isinstance(start := _field_key(target), tuple):
+        case syntax.Member(target, name) if isinstance(start := field_key(target), tuple):
             return (*start, name)
     return None
 
 
-def plain_value(text: str, type_: Type) -> str | None:
-    """A value as an analyst would give it, or None if the text is no plain value of that type."""
+def plain_value(text: str, type_: Type, shown: str = "") -> str | None:
+    """A value as an analyst would give it, in that display format. None if the text is no plain value of the type."""
     node: Any = parse_condition(text).nodes[0]
     match node:
         case syntax.Literal(value=bool(value)) if type_ is types.BOOL:
@@ -111,7 +168,9 @@ def plain_value(text: str, type_: Type) -> str | None:
         case syntax.Literal() | syntax.Unary("-", syntax.Literal()) if type_ in types.NUMBERS or type_ is types.UNKNOWN:
             literal: Any = node if isinstance(node, syntax.Literal) else node.operand
             digits = literal_text(literal).rstrip("mfdLU") if literal.type in types.NUMBERS else ""
-            return ("" if literal is node else "-") + digits if digits[:1].isdigit() else None
+            return _in_format(("" if literal is node else "-") + digits, type_, shown) if digits[:1].isdigit() else None
+        case syntax.Literal() if node.type is type_ and type_ in (types.DATETIME, types.TIMESPAN):
+            return iso_text(node.value).removesuffix("T00:00:00") if type_ is types.DATETIME else text
         case syntax.Member(target, name) if isinstance(type_, EnumType) and name in type_.numbers:
             return name if dotted_name(target) == [type_.name] else None
         case syntax.New(syntax.TypeName("DateTime"), parts) if type_ is types.DATETIME and len(parts) in (3, 6):
@@ -121,8 +180,19 @@ def plain_value(text: str, type_: Type) -> str | None:
     return None
 
 
-def value_text(value: str | datetime, type_: Type) -> str:
-    """The reverse of `plain_value`. What is no value of the type is left as typed, for the check to explain."""
+def _in_format(digits: str, type_: Type, shown: str) -> str:
+    """The number in its format, if that can be typed back."""
+    if is_percentage(shown) or not (shown and _DIGITS(digits)):
+        return in_per_cent(digits, shown)
+    text = exact_text(Decimal(digits), type_, shown)
+    return text if {*number_readings(without_quoted_per_cent(text, shown)).values()} == {Decimal(digits)} else digits
+
+
+def value_text(value: str | datetime, type_: Type, shown: str = "", mark: str = "point") -> str:
+    """The reverse of `plain_value`. What is no value of the type is left as typed, for the check to explain.
+
+    `mark` is the decimal mark of whoever types, for a number such as 1,200.
+    """
     if isinstance(value, datetime):
         return literal_text(syntax.Literal(types.DATETIME, value))
     if isinstance(type_, EnumType):
@@ -131,7 +201,13 @@ def value_text(value: str | datetime, type_: Type) -> str:
         return "true" if value == "yes" else "false"
     if type_ is types.STRING:
         return quoted(value)
-    return f"{value.strip()}f" if type_ is types.FLOAT and "." in value else value.strip()
+    text = without_quoted_per_cent(value.strip(), shown)
+    if type_ is not types.TIMESPAN:
+        text = with_per_cent(text, shown) if type_ not in types.WHOLE_NUMBERS else text
+        readings = number_readings(text.removesuffix("%"))
+        if readings and not _DIGITS(text.removesuffix("%")):
+            text = f"{readings.get(mark, min(readings.values())):f}" + "%" * text.endswith("%")
+    return f"{text}f" if type_ is types.FLOAT and "." in text and _DIGITS(text) else text
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,11 +287,10 @@ def _text(test: Test) -> str:
         return f"{test.written}\n" if _comments(test.written.rpartition("\n")[2]) else test.written
     if isinstance(test, ConditionGroup):
         return _joined(test, " ")
-    first, *rest = test.field.text.split("{}") if test.field.term else (test.field.text,)
-    field = first + "".join(f"{{{each}}}{words}" for each, words in zip(test.arguments, rest, strict=True))
+    field = with_arguments(test.field.text, test.arguments) if test.field.term else test.field.text
     if test.field.type is types.BOOL and test.value in ("true", "false"):
         return field if (test.value == "true") == (test.comparison == "is") else f"not {field}"
-    return test.field.comparisons[test.comparison].format(field, test.value)
+    return test.field.comparisons[test.comparison].format(field, as_operand(test.value, "+-*/%"))
 
 
 class _Reader:
@@ -251,21 +326,15 @@ class _Reader:
                 value, form = self._text(argument), f"not {{}}.{name}({{}})"
             case syntax.Unary("not", subject):
                 value = "false"
-        field = self._fields.get(_field_key(subject))
+        field = self._fields.get(field_key(subject))
         if field is None:
             return None
         comparison = next((words for words, each in field.comparisons.items() if each == form), None)
         arguments = tuple(map(self._text, subject.arguments)) if isinstance(subject, syntax.TermUse) else ()
-        types = (self._snippet.resolve(each.type) for each in (field.term.parameters if field.term else ()))
-        given = [*zip(arguments, types, strict=True), *([(value, field.value_type)] if value else [])]
-        can_show = all(
-            type_ and (plain_value(text, without_null(type_)) is not None or other_field(text, self._fields))
-            for text, type_ in given
-        )
-        return FieldTest(field, comparison, value, arguments, self._text(node)) if comparison and can_show else None
+        return FieldTest(field, comparison, value, arguments, self._text(node)) if comparison else None
 
 
 def other_field(text: str, fields: Mapping[object, FieldChoice]) -> FieldChoice | None:
     """The field that a value's text names, if it needs no arguments."""
-    field = fields.get(_field_key(parse_condition(text).nodes[0]))
+    field = fields.get(field_key(parse_condition(text).nodes[0]))
     return None if field and field.term and field.term.parameters else field

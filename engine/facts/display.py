@@ -36,6 +36,11 @@ from engine.model.types import (
 
 _MOST_ITEMS = 50
 _WITH_OFFSET = re.compile(r"(.{10}[T ][0-9:.,]+)(Z|[-+][0-9:]+)").fullmatch
+_PLAIN_NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*(?:\.(?!\.))?|(?<!\.)\.[0-9]+")
+_ONLY_NUMBERS = re.compile(
+    r"(?i)(?!=)(?:[-−–+<>=≤≥!()\[\].,;\s0-9]|\b(?:not|from|up|to|and|or|between|at|least|most|over|under|above|below"
+    r"|more|less|than)\b)*"
+).fullmatch
 
 
 def display_text(value: Any, type_: Type, shown: str = "") -> str:
@@ -99,6 +104,27 @@ def without_quoted_per_cent(typed: str, shown: str) -> str:
     """A typed number, less a % that its format has only as a word. Under `0"%"`, 5% is 5 and not 0.05."""
     found = _suited(shown, Decimal())
     return typed.removesuffix("%") if found and "%" in shown and not found.is_percentage else typed
+
+
+def is_percentage(shown: str) -> bool:
+    """Whether the format shows hundredths."""
+    return bool((found := _suited(shown, Decimal())) and found.is_percentage)
+
+
+def with_per_cent(typed: str, shown: str) -> str:
+    """What is typed for a percentage, with the signs that it lacks: 5 is 5%, as in Excel, and >= 5 is >= 5%."""
+    return _PLAIN_NUMBER.sub(r"\g<0>%", typed) if is_percentage(shown) and _ONLY_NUMBERS(typed) else typed
+
+
+def in_per_cent(text: str, shown: str) -> str:
+    """Plain numbers as they are typed for a percentage, with every digit: 0.055 is 5.5%."""
+
+    def scaled(found: re.Match[str]) -> str:
+        sign, digits, exponent = Decimal(found[0]).as_tuple()
+        return f"{Decimal((sign, digits, int(exponent) + 2)):f}%" if any(digits) else "0%"
+
+    is_plain = is_percentage(shown) and _ONLY_NUMBERS(text) and not re.search(r",[0-9]|\.[0-9]+\.[0-9]", text)
+    return _PLAIN_NUMBER.sub(scaled, text) if is_plain else text
 
 
 def has_formats(type_: Type) -> bool:

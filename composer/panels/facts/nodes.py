@@ -13,7 +13,7 @@ from PySide6.QtCore import QLocale
 from composer.state.scenarios import Memory, document_types, fact_label, is_document
 from engine.debugging.changes import Items, value_words
 from engine.facts.blank import blank_facts
-from engine.facts.display import display_text, is_rounded, without_quoted_per_cent
+from engine.facts.display import display_text, in_per_cent, is_percentage, is_rounded, with_per_cent, without_quoted_per_cent
 from engine.facts.json_codec import json_text, parse_json
 from engine.facts.tabular.cells import cell_reader, column_dialect, date_readings
 from engine.facts.values import ABSENT, converter
@@ -172,9 +172,8 @@ class FactNode:
             and date_readings(words := display_text(self.value, self.type))
         ):
             return words
-        if self._is_percentage and type(self.value) in (int, Decimal):
-            sign, digits, exponent = Decimal(self.value).as_tuple()
-            return f"{Decimal((sign, digits, int(exponent) + 2)):f}%" if self.value else "0%"
+        if self.type in types.FRACTIONS and type(self.value) in (int, Decimal) and is_percentage(self.shown):
+            return in_per_cent(f"{Decimal(self.value):f}", self.shown)
         return self.value if isinstance(self.value, str) and self.type not in _UNTYPED else json_text(self.value)
 
     def parsed(self, text: str) -> Any:
@@ -188,6 +187,8 @@ class FactNode:
             if readings and (order := _DATE_ORDER(self.shown)):
                 readings = {date_readings(text).get("dmy" if order[1] else "mdy", min(readings))}
             return iso_text(readings.pop()) if len(readings) == 1 else text.strip()
+        if self.type in types.FRACTIONS:
+            text = with_per_cent(text, self.shown)
         if self.type is not types.TIMESPAN:
             with suppress(FileError):
                 return parse_json(text)
@@ -199,11 +200,6 @@ class FactNode:
             with suppress(ValueError):
                 return parse_json(json_text(cell_reader(self.type, dialect)(typed)))
         return text
-
-    @property
-    def _is_percentage(self) -> bool:
-        found = excel_format(self.shown) if self.shown and self.type in types.FRACTIONS else None
-        return isinstance(found, NumberFormat) and found.is_percentage
 
     def children(self) -> list[FactNode]:
         type_, value = self.type, self.value
