@@ -158,6 +158,13 @@ class ValueBox(QWidget):
         menu.clear()
         for kind in self._kinds():
             add_menu_item(menu, kind, lambda kind=kind: self._choose_kind(kind), kind == self._kind)  # type: ignore[misc]
+        add_menu_item(menu, "Function…", self._pick_function)
+
+    def _pick_function(self) -> None:
+        """The present value becomes the function's first argument."""
+        self._choose_kind(_CALCULATION)
+        if assistant := Assistant.in_focus(self.window()):
+            assistant.pick_function()
 
     def _choose_kind(self, kind: str) -> None:
         self._show(kind)

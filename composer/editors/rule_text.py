@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count
 from typing import TypeAlias
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QHelpEvent, QKeyEvent, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QSizePolicy, QToolTip, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QPlainTextEdit, QSizePolicy, QToolTip, QWidget
 
+from composer.editors.function_picker import MOVES, FunctionPicker
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
@@ -19,11 +21,13 @@ from composer.widgets.controls import Label, Message, W, button, is_enter, menu_
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, column, row
 from composer.wording import SEVERITY_SIGNS, type_words
-from engine.assistance.completion import Completion, completions, function_forms, insertion, signature_at
+from engine.assistance.completion import Completion, Signature, completions, function_forms, insertion, signature_at
+from engine.assistance.function_help import example_words, function_at
 from engine.assistance.quick_fixes import Fix, check_snippet, missing_member, quick_fixes
 from engine.assistance.snippets import Kind, Snippet, Variables
 from engine.assistance.symbols import Meaning, meaning_at
 from engine.debugging.changes import value_words
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.syntax.highlighting import RulesetLexer
 from engine.model.errors import Diagnostic
 from engine.model.syntax import Span
@@ -39,11 +43,11 @@ _MOST_LINES = 12
 _MOST_MESSAGES = 3
 
 _MOST_ROWS = 8
+_LONGEST_PURPOSE = 44
 _WIDTH = 26  # in line heights
 
-_MOVES = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -8, Qt.Key.Key_PageDown: 8}
 _VISITS = count(1)
-_MENU = ("quick_fix", "go_to_definition", "find_uses", "rename_symbol")
+_MENU = ("insert_function", "quick_fix", "go_to_definition", "find_uses", "rename_symbol")
 
 
 class FixBar(QWidget):
@@ -161,18 +165,47 @@ def _row(choice: Completion) -> Row:
     if choice.type is not None and choice.kind not in ("keyword", "value"):
         words.append(type_words(choice.type))
     text = f"[{choice.name}]" if choice.kind == "term" else choice.text
-    return Row((Cell(text, is_bold=choice.fits, is_code=True, note=" · ".join(words)),))
+    return Row((Cell(text, is_bold=choice.fits, is_code=True, note=shortened(choice.purpose, _LONGEST_PURPOSE) or " · ".join(words)),), tip=choice.purpose)
 
 
-def _float(overlay: QWidget, editor: QPlainTextEdit, shift: int, *, is_below: bool) -> None:
+def _float(overlay: QWidget, editor: QPlainTextEdit | QLineEdit, shift: int, *, is_below: bool) -> None:
     """Shows the overlay beside the cursor, on the other side of it if the window has no room on this one."""
-    window, cursor = editor.window(), editor.cursorRect()
-    corner = editor.viewport().mapTo(window, cursor.topLeft())
+    window, cursor = editor.window(), editor.rect() if isinstance(editor, QLineEdit) else editor.cursorRect()
+    corner = (editor if isinstance(editor, QLineEdit) else editor.viewport()).mapTo(window, cursor.topLeft())
     below, above = corner.y() + cursor.height() + 3, corner.y() - overlay.height() - 3
     top = below if (below + overlay.height() <= window.height() if is_below else above < 0) else above
     overlay.move(int(max(0, min(corner.x() + shift, window.width() - overlay.width()))), int(max(top, 0)))
     overlay.raise_()
     overlay.show()
+
+
+def _overlay(widget: W, editor: QWidget) -> W:
+    """Lets the widget float over the box. As a child of the window, and not a popup, it never takes the focus."""
+    styled(widget, "floating").setParent(editor.window())
+    editor.destroyed.connect(widget.deleteLater)
+    return widget
+
+
+class _Tip(Label):
+    """Help that floats above a box."""
+
+    def __init__(self, editor: QPlainTextEdit | QLineEdit) -> None:
+        super().__init__()
+        self._editor = editor
+        _overlay(named(self, "Help"), editor).setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+
+    def say(self, words: str, marked: Span | None = None) -> None:
+        self.setTextFormat(Qt.TextFormat.RichText if marked else Qt.TextFormat.PlainText)
+        start, end = marked or (0, 0)
+        before, own, after = map(html.escape, (words[:start], words[start:end], words[end:]))
+        self.setText(f'<p style="white-space: pre">{before}<b><u>{own}</u></b>{after}</p>' if marked else shortened(words))
+        self.adjustSize()
+        _float(self, self._editor, -8, is_below=False)
+
+
+def _signature_words(signature: Signature) -> str:
+    needs = [f"▸ Value {signature.argument + 1}: {signature.needs}"] if signature.needs else []
+    return "\n".join((*signature.forms, *needs))
 
 
 @dataclass(frozen=True, slots=True)
@@ -237,22 +270,14 @@ class Assistant(QObject):
 
     @cached_property
     def _list(self) -> Table:
-        made = self._overlay(Table("Completions", {"Completion": 0}, padding=7))
+        made = _overlay(Table("Completions", {"Completion": 0}, padding=7), self._editor)
         made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         made.chosen.connect(self._take)
         return made
 
     @cached_property
-    def _tip(self) -> Label:
-        made = self._overlay(named(Label(), "Help"))
-        made.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        return made
-
-    def _overlay(self, widget: W) -> W:
-        """Lets the widget float over the box. As a child of the window, and not a popup, it never takes the focus."""
-        styled(widget, "floating").setParent(self._editor.window())
-        self._editor.destroyed.connect(widget.deleteLater)
-        return widget
+    def _tip(self) -> _Tip:
+        return _Tip(self._editor)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
@@ -305,6 +330,27 @@ class Assistant(QObject):
         if "{}" in text:
             self._follow_typing("{")
 
+    def pick_function(self) -> None:
+        if found := self._locate(self._editor.position):
+            FunctionPicker(self._editor, found.snippet, self._insert_function)
+        else:
+            self._context.workspace.announced.emit("Put the cursor where a value can stand first.")
+
+    def _insert_function(self, name: str) -> None:
+        """Selected text becomes the first argument."""
+        editor, cursor = self._editor, self._editor.textCursor()
+        takes_any = bool(EXCEL_FUNCTIONS[name].parameters)
+        if cursor.hasSelection():
+            cursor.setPosition(cursor.anchor())
+            start, end = sorted((editor.position, editor.position_of(cursor)))
+            editor.setFocus()
+            editor.put((start, end), f"{name}({editor.text[start:end] * takes_any})", int(takes_any))
+        else:
+            self.insert(f"{name}()")
+            if takes_any:
+                editor.move_to(editor.text.rindex(")", 0, editor.position))
+        self._help_with_call()
+
     def dismiss(self) -> None:
         if self._choices:
             self._list.hide()
@@ -313,7 +359,8 @@ class Assistant(QObject):
         self._choices, self._is_helping = (), False
 
     def explain(self) -> None:
-        self._help(self._words_at(self._editor.position) or self._signature_words() or "No known name is here.")
+        if (words := self._words_at(self._editor.position)) or not self._help_with_call():
+            self._help(words or "No known name is here.")
 
     def meaning(self, position: int | None = None) -> Meaning | None:
         position = self._editor.position if position is None else position
@@ -369,14 +416,15 @@ class Assistant(QObject):
             (actions["complete"], self.complete),
             (actions["explain_name"], self.explain),
             (actions["quick_fix"], self.fix),
+            (actions["insert_function"], self.pick_function),
         )
         # The window's shortcuts do not reach a box in a dialog.
         if commands := [run for action, run in own if pressed in action.shortcuts()]:
             commands[0]()
         elif event.key() == Qt.Key.Key_Escape and (self._choices or self._is_helping):
             self.dismiss()
-        elif self._choices and event.key() in _MOVES:
-            self._list.move_by(_MOVES[Qt.Key(event.key())])
+        elif self._choices and event.key() in MOVES:
+            self._list.move_by(MOVES[Qt.Key(event.key())])
         elif self._choices and (is_enter(event) or event.key() == Qt.Key.Key_Tab):
             self._take(self._list.currentIndex().row())
         else:
@@ -411,24 +459,63 @@ class Assistant(QObject):
         self.dismiss()
         if (key.isprintable() and key) or (self._was_listing and key == "\b"):
             self.complete(is_asked=False)
-        if key != "\r" and (words := self._signature_words()):
-            self._help(words)
+        if key != "\r":
+            self._help_with_call()
 
-    def _signature_words(self) -> str:
-        """The help on the call around the cursor."""
+    def _help_with_call(self) -> bool:
+        """Shows the help on the call around the cursor, if there is one."""
         position = self._editor.position
         found = self._locate(position)
-        if not (found and (signature := signature_at(found.snippet, position - found.start))):
-            return ""
-        needs = [f"▸ Value {signature.argument + 1}: {signature.needs}"] if signature.needs else []
-        return "\n".join((*signature.forms, *needs))
+        if signature := signature_at(found.snippet, position - found.start) if found else None:
+            self._help(_signature_words(signature), signature.marked)
+        return signature is not None
 
     def _words_at(self, position: int) -> str:
-        found, meaning = self._locate(position), self.meaning(position)
-        return _meaning_words(meaning, found.snippet) if found and meaning else ""
+        if (found := self._locate(position)) is None:
+            return ""
+        at = found.snippet.token_at(position - found.start)
+        if at is not None and found.snippet.type_of(at) != "AGGREGATE" and (function := function_at(found.snippet, at)):
+            return "\n".join((function.signature, function.summary, example_words(function)))
+        return _meaning_words(meaning, found.snippet) if (meaning := self.meaning(position)) else ""
 
-    def _help(self, words: str) -> None:
+    def _help(self, words: str, marked: Span | None = None) -> None:
         self._is_helping = True
-        self._tip.setText(shortened(words))
-        self._tip.adjustSize()
-        _float(self._tip, self._editor, -8, is_below=False)
+        self._tip.say(words, marked)
+
+
+class CellAssistant(QObject):
+    """Offers functions in the box of a table's cell, and help on the call at its cursor."""
+
+    def __init__(self, editor: QLineEdit, empty: Snippet) -> None:
+        super().__init__(editor)
+        self._editor, self._empty, self._tip = editor, empty, _Tip(editor)
+        self._tip.hide()
+        editor.cursorPositionChanged.connect(self._help_with_call)
+        editor.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Hide:
+            self._tip.hide()
+        return False
+
+    def pick_function(self) -> None:
+        selected = self._editor.selectionStart(), self._editor.selectionLength()  # which go with the focus
+        FunctionPicker(self._editor, self._empty, partial(self._insert_function, *selected))
+
+    def _insert_function(self, start: int, length: int, name: str) -> None:
+        """A cell that starts with a function gets an equals sign, or in a column of text it would be that text."""
+        editor, takes_any = self._editor, bool(EXCEL_FUNCTIONS[name].parameters)
+        editor.setFocus()
+        if length:
+            editor.setSelection(start, length)
+        selected = editor.selectedText()
+        sign = "= " if selected == editor.text() else ""
+        editor.insert(f"{sign}{name}({selected.removeprefix('=').strip() * takes_any})")
+        editor.cursorBackward(False, int(takes_any))
+
+    def _help_with_call(self) -> None:
+        snippet = replace(self._empty, text=self._editor.text())
+        if signature := signature_at(snippet, self._editor.cursorPosition()):
+            self._tip.say(_signature_words(signature), signature.marked)
+        else:
+            self._tip.hide()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 from weakref import WeakKeyDictionary
 
+from engine.assistance.function_help import argument_span, example_words, function_at, usable_functions
 from engine.assistance.snippets import ENDS_VALUE, Snippet
 from engine.assistance.symbols import Offer, made_fact, meanings, names_type, offers, wording, wording_spans
 from engine.language.built_ins import FUNCTIONS, XML_HELPER
@@ -72,6 +73,7 @@ class Completion:
     type: Type | None = None
     back: int = 0
     fits: bool = False  # it is of the type that the place needs
+    purpose: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +178,7 @@ def _choices(snippet: Snippet, at: int, start: int, wanted: list[Type]) -> Itera
         return
     elif before in ENDS_VALUE and not is_action:
         in_aggregate = any(snippet.piece(each - 1, each - 1) in _AGGREGATE_FORMS for each in snippet.openers(at))
-        words = ("and", "or", *(("for", "in", "where") if in_aggregate else ()))
+        words = ("and", "or", "between", "in", "not in", *(("for", "where") if in_aggregate else ()))
         yield from (Completion(each, each, "keyword") for each in words)
     elif before in ("LPAR", "COMMA") and (made := made_fact(snippet, at)) and not made.constructors:
         for name, member in made.members.items():
@@ -186,6 +188,8 @@ def _choices(snippet: Snippet, at: int, start: int, wanted: list[Type]) -> Itera
         yield from _names(snippet, at)
         yield from _terms(snippet, is_action)
         yield from _words(snippet, is_action)
+        for each in () if is_action else usable_functions(snippet):
+            yield Completion(each.name, f"{each.name}()", "function", None, int(bool(each.parameters)), purpose=each.summary)
 
 
 def _after_dot(snippet: Snippet, dot: int) -> Iterator[Completion]:
@@ -284,6 +288,7 @@ class Signature:
     forms: tuple[str, ...]
     argument: int
     needs: str = ""  # what that argument may be
+    marked: Span | None = None  # where the first form names that argument
 
 
 def signature_at(snippet: Snippet, position: int) -> Signature | None:
@@ -298,6 +303,10 @@ def signature_at(snippet: Snippet, position: int) -> Signature | None:
         if snippet.type_of(opener) != "LPAR":
             continue
         number = _argument_number(snippet, opener, at)
+        is_aggregate = snippet.piece(opener - 1, opener - 1) in _AGGREGATE_FORMS and not number
+        if not is_aggregate and (function := function_at(snippet, opener - 1)):
+            lines = function.signature, function.summary, example_words(function)
+            return Signature(lines, number, marked=argument_span(function, number))
         forms = _AGGREGATE_FORMS | _UPDATE_FORM
         if snippet.checked.scope.has_working_memory:
             forms |= _INFERENCE_TESTS | _INFERENCE_ACTIONS
@@ -324,6 +333,11 @@ def _wanted_types(snippet: Snippet, at: int) -> list[Type]:
     if before in COMPARING | _CALCULATING and snippet.type_of(at - 2) in ENDS_VALUE:
         left = snippet.typed(snippet.chain_start(at - 2), at - 2)
         return [left.type] if left else []
+    if before in ("LPAR", "COMMA"):
+        among = -1 if opener is None else opener - 1
+        if snippet.type_of(among) == "AMONG":
+            last = among - 1 - (snippet.type_of(among - 1) == "NEGATING")
+            return [left.type] if (left := snippet.typed(snippet.chain_start(last), last)) else []
     if snippet.kind == "cell" and (opener is None or snippet.type_of(opener - 1) == "NOT"):
         return [snippet.wanted] if snippet.wanted else []
     if before in ("AND", "OR", "NOT", "WHERE") or (at == 0 and snippet.kind == "condition"):
