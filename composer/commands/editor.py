@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QTableView, QWidget
 
 from composer.commands.base import Commands
 from composer.commands.fact_types import FactTypeCommands
@@ -82,9 +82,21 @@ class EditorCommands(Commands):
 
         self._rename(Symbol("ruleset", self._ruleset.name))
 
-    def build_condition(self) -> None:
-        self._workspace.reveal(Spot.CLAUSE)
-        self._workspace.reveal(Spot.BUILDER)
+    def insert_function(self) -> None:
+        """Opens the picker for the box that has the focus, or else last had it, or else for the selected rule or cell."""
+        from composer.editors.rule_text import Assistant, CellAssistant
+
+        def in_focus() -> Assistant | CellAssistant | None:
+            focused = self._window.focusWidget()
+            in_cell = focused.findChild(CellAssistant) if focused else None
+            return in_cell if isinstance(in_cell, CellAssistant) else Assistant.in_focus(self._window)
+
+        assistant = in_focus() or Assistant.latest(self._window)
+        if assistant is None:
+            self._workspace.reveal(Spot.CLAUSE)
+            if isinstance(grid := self._window.focusWidget(), QTableView) and self._context.grid.table:
+                grid.edit(grid.currentIndex())
+        (assistant or in_focus() or self.assistant()).pick_function()
 
     def _rename(self, symbol: Symbol) -> None:
         from composer.dialogs.rename import rename

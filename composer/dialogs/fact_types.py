@@ -20,7 +20,7 @@ from composer.widgets.layouts import boxed, row
 from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
 from composer.wording import TYPE_CHOICES, choice_words
 from engine.facts.declarations import is_reserved
-from engine.facts.display import display_text, is_rounded
+from engine.facts.display import display_text, in_per_cent, is_rounded, with_per_cent
 from engine.facts.json_codec import parse_json
 from engine.facts.values import neutral_value
 from engine.language.display_formats import member_format_fault
@@ -115,7 +115,7 @@ def ask_member(
     starts = check_box("Starts as", name="Has a starting value")
     default = parse_json(line.default or "null")
     starts.setChecked(default is not None)
-    value = text_field("Starting value", "" if default is None else default_words(default))
+    value = text_field("Starting value", "" if default is None else in_per_cent(default_words(default), line.shown))
     note = "A result that rules work out needs a starting value. Untick it for a value that the facts must give."
 
     def chosen_type() -> Type:
@@ -134,7 +134,9 @@ def ask_member(
         value.setEnabled(starts.isChecked())
         if taken is not None and (fault := name_fault(name.text().strip(), taken)):
             raise ValueError(fault)
-        text = default_json(value.text().strip(), chosen_type()) if starts.isChecked() else None
+        typed = value.text().strip()
+        typed = with_per_cent(typed, line.shown) if without_null(chosen_type()) in types.FRACTIONS else typed
+        text = default_json(typed, chosen_type()) if starts.isChecked() else None
         path = line.path if taken is None else (*line.path[:-1], name.text().strip())
         shown = "" if line.shown and member_format_fault(line.shown, chosen_type()) else line.shown
         return replace(line, path=path, type=picker.chosen, default=text, shown=shown)

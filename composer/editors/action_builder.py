@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from composer.editors.builder_rows import (
@@ -131,7 +130,9 @@ class _ChosenAction(_ActionRow):
     def _show_values(self) -> None:
         form, given = self.line.form or ActionForm(SET), self.line.values
         texts = given or [""] * len(form.blanks)
-        self._values = [ValueBox(each, text, self._choices, form.text) for each, text in zip(form.blanks, texts, strict=True)]
+        self._values = [
+            ValueBox(each, text, self._choices, form.text) for each, text in zip(form.blanks, texts, strict=True)
+        ]
         self._switches: dict[ValueBox, QCheckBox] = {}
         beside, beneath = row(), column(margins=(_INDENT, 0, 0, 0))
         widest = max((self.fontMetrics().horizontalAdvance(each.name) for each in form.blanks), default=0)
@@ -159,7 +160,9 @@ class _ChosenAction(_ActionRow):
 
     def _write(self, burst: object) -> None:
         left = [box for box, switch in self._switches.items() if not switch.isChecked()]
-        self.line = replace(self.line, values=tuple("" if box in left else box.text for box in self._values), written="")
+        self.line = replace(
+            self.line, values=tuple("" if box in left else box.text for box in self._values), written=""
+        )
         self.edited.emit(burst)
 
 

@@ -43,7 +43,11 @@ NEW_MEMBER = "New member…"
 _NARROWEST = 62
 _VALUE, _MEMBER, _CALCULATION = "Value", "Member", "Calculation"
 _FIRST_VALUES: dict[Type, str] = {types.STRING: '""', types.BOOL: "true", types.TIMESPAN: "0:00"}
-_PLACEHOLDERS: dict[Type, str] = {types.STRING: "text", types.DATETIME: "year-month-day", types.TIMESPAN: "hours:minutes"}
+_PLACEHOLDERS: dict[Type, str] = {
+    types.STRING: "text",
+    types.DATETIME: "year-month-day",
+    types.TIMESPAN: "hours:minutes",
+}
 _TYPED = (*types.NUMBERS, *_PLACEHOLDERS, types.UNKNOWN)
 _PAUSE_MS = 250  # rows are slow to make, so they wait for a pause in the typing
 _LAYOUT_MS = 30
@@ -197,7 +201,11 @@ class ValueBox(QWidget):
         box = named(DateBox() if type_ is types.DATETIME else QLineEdit(), name)
         box.setMinimumWidth(_NARROWEST)
         box.setPlaceholderText(_PLACEHOLDERS.get(type_, "number"))
-        first = date.today().isoformat() if type_ is types.DATETIME else plain_value(_FIRST_VALUES.get(type_, "0"), type_, shown)
+        first = (
+            date.today().isoformat()
+            if type_ is types.DATETIME
+            else plain_value(_FIRST_VALUES.get(type_, "0"), type_, shown)
+        )
         box.setText(first or "" if words is None else words)
         box.setCursorPosition(0)
         box.textChanged.connect(lambda: self._read(self._burst))

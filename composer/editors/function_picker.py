@@ -10,13 +10,12 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from composer.widgets import theme
 from composer.widgets.controls import Label, button, combo_box, is_enter, named, search_box, styled
-from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.item_views import MOVES, Cell, Row, Table, line_height
 from composer.widgets.layouts import column, row
 from engine.assistance.function_help import example_words, find_functions, usable_functions
 from engine.assistance.snippets import Snippet
 from engine.language.functions.catalogue import ExcelFunction
 
-MOVES = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -8, Qt.Key.Key_PageDown: 8}
 _ALL = "All categories"
 
 
@@ -44,7 +43,9 @@ class FunctionPicker(QDialog):
         self._purpose.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._purpose.setMinimumHeight(2 * line_height())
         self._button = button("Insert", self._choose, "primary")
-        below = column(self._form, self._purpose, row(self._example, self._button, grow=[self._example]), margins=(6, 0, 0, 0))
+        below = column(
+            self._form, self._purpose, row(self._example, self._button, grow=[self._example]), margins=(6, 0, 0, 0)
+        )
         above = row(self._query, self._category, grow=[self._query])
         self.setLayout(column(above, self._list, below, margins=(8, 8, 8, 8), spacing=6, grow=[self._list]))
         self._search()

@@ -13,12 +13,12 @@ from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QHelpEvent, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QPlainTextEdit, QSizePolicy, QToolTip, QWidget
 
-from composer.editors.function_picker import MOVES, FunctionPicker
+from composer.editors.function_picker import FunctionPicker
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor
 from composer.widgets.controls import Label, Message, W, button, is_enter, menu_text, named, styled, tooltip
-from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.item_views import MOVES, Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, column, row
 from composer.wording import SEVERITY_SIGNS, type_words
 from engine.assistance.completion import Completion, Signature, completions, function_forms, insertion, signature_at
@@ -165,7 +165,17 @@ def _row(choice: Completion) -> Row:
     if choice.type is not None and choice.kind not in ("keyword", "value"):
         words.append(type_words(choice.type))
     text = f"[{choice.name}]" if choice.kind == "term" else choice.text
-    return Row((Cell(text, is_bold=choice.fits, is_code=True, note=shortened(choice.purpose, _LONGEST_PURPOSE) or " · ".join(words)),), tip=choice.purpose)
+    return Row(
+        (
+            Cell(
+                text,
+                is_bold=choice.fits,
+                is_code=True,
+                note=shortened(choice.purpose, _LONGEST_PURPOSE) or " · ".join(words),
+            ),
+        ),
+        tip=choice.purpose,
+    )
 
 
 def _float(overlay: QWidget, editor: QPlainTextEdit | QLineEdit, shift: int, *, is_below: bool) -> None:
@@ -198,7 +208,9 @@ class _Tip(Label):
         self.setTextFormat(Qt.TextFormat.RichText if marked else Qt.TextFormat.PlainText)
         start, end = marked or (0, 0)
         before, own, after = map(html.escape, (words[:start], words[start:end], words[end:]))
-        self.setText(f'<p style="white-space: pre">{before}<b><u>{own}</u></b>{after}</p>' if marked else shortened(words))
+        self.setText(
+            f'<p style="white-space: pre">{before}<b><u>{own}</u></b>{after}</p>' if marked else shortened(words)
+        )
         self.adjustSize()
         _float(self, self._editor, -8, is_below=False)
 

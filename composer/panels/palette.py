@@ -14,11 +14,9 @@ from composer.document.edits import item_at
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.controls import is_enter, named, search_box, styled
-from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.item_views import MOVES, Cell, Row, Table, line_height
 from composer.widgets.layouts import column
 from engine.model.documents import ItemKey
-
-_MOVES = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -10, Qt.Key.Key_PageDown: 10}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +45,8 @@ class Palette(QDialog):
         context.on_reveal(Spot.PALETTE, self._open)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _MOVES:
-            self._list.move_by(_MOVES[Qt.Key(event.key())])
+        if event.key() in MOVES:
+            self._list.move_by(MOVES[Qt.Key(event.key())])
         elif is_enter(event) and self._matches:
             self._choose(self._list.currentIndex().row())
         else:

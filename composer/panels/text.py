@@ -15,7 +15,7 @@ from composer.state.background import LatestJob, pause_timer
 from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.code_editor import CodeEditor, Colouring
-from composer.widgets.controls import Message, button, named, styled
+from composer.widgets.controls import Message, action_button, button, named, styled
 from composer.widgets.layouts import boxed, column, row
 from composer.widgets.panel import Panel
 from composer.widgets.prompts import wait_for
@@ -34,7 +34,8 @@ _FURTHEST_HEAD = 400
 
 _HEAD = re.compile(r"\n[^\s#]")
 _ENTRY = re.compile(
-    r"^[ \t]+(if|then|else|expect|for|given|priority|once|inactive|description|detail|hit)\b(?! *[=.:])", re.MULTILINE
+    r"^[ \t]+(if|then|else|expect|for|given|priority|once|inactive|description|detail|hit|folder|effective)\b(?! *[=.:])",
+    re.MULTILINE,
 )
 _CELL = re.compile(rf"\|((?:{QUOTED_TEXT}|\\.|[^|\n])*)")
 _KINDS: dict[str, Kind] = {"if": "condition", "then": "actions", "else": "actions", "expect": "value", "for": "slots"}
@@ -110,6 +111,8 @@ def _in_entry(checked: Checked, item: str, at: int) -> LocatedSnippet | None:
     kind = _KINDS.get(own[0][1]) if own else None
     if not own and (named := re.match(rf"condition\s*{QUOTED_TEXT}\s*=", item)):
         kind, start = "condition", named.end()
+    elif not own and (formula := re.match(r"formula[ \t]", item)):
+        kind, start = "actions", formula.end()
     elif not own:
         with suppress(RulesetSyntaxError):
             _, variables, is_action, start = read_term_head(item)
@@ -159,6 +162,12 @@ class TextPanel(Panel):
         self._message = named(Message(), "Problem in the text")
         self._fault = boxed(row(self._message, button("Discard these edits", self._discard), margins=(12, 4, 12, 6)))
         at_cursor = column(self._mistake, self._fixes, margins=(12, 0, 12, 0), spacing=2)
+        pick = named(
+            action_button(context.actions["insert_function"], text="fx  Insert function…"), "Insert a function"
+        )
+        pick.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        at_cursor = row(boxed(at_cursor), pick, margins=(0, 0, 12, 0))
+        at_cursor.setStretch(0, 1)
         self.setLayout(column(self._code, at_cursor, self._fault, spacing=0))
         context.on_reveal(Spot.TEXT, self._focus)
         self._workspace.committing.connect(self._commit)

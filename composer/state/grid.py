@@ -19,7 +19,7 @@ from engine.language.syntax.cells import UNREAD
 from engine.model.documents import Rule
 from engine.model.errors import Diagnostic, Place
 from engine.model.tables import HEADING, Column, DecisionTable
-from engine.model.types import UNKNOWN, Type
+from engine.model.types import FRACTIONS, UNKNOWN, Type
 
 if TYPE_CHECKING:
     from engine.formats.workbook.cells import CellConverter
@@ -148,6 +148,10 @@ class Grid(QObject):
 
     def value_type(self, column: Column) -> Type | None:
         return self._reader(column).type
+
+    def fraction_format(self, column: Column) -> str:
+        """The display format of a column that holds fractions."""
+        return self._formats.get(column, "") if self.value_type(column) in FRACTIONS else ""
 
     def displayed(self, column: Column, text: str) -> str:
         """A cell by the display format of its column's member, if it is a value, a comparison or a range.

@@ -34,6 +34,8 @@ Index: TypeAlias = QModelIndex | QPersistentModelIndex
 T = TypeVar("T")
 
 TOP = QModelIndex()
+# By how many rows a key moves through a list whose search box has the focus.
+MOVES = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -8, Qt.Key.Key_PageDown: 8}
 PADDING = 6
 
 _ACROSS = Qt.Orientation.Horizontal

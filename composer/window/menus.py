@@ -172,8 +172,9 @@ def _edit_menu(context: Context, window: QWidget) -> Menu:
             edit_command("complete", "Suggest what to type", lambda: editors.assistant().complete(), _SUGGEST),
             Command("explain_name", "Explain this name", lambda: editors.assistant().explain(), "Ctrl+I"),
             edit_command("quick_fix", "Quick fix", lambda: editors.assistant().fix(), "Ctrl+.; Alt+Return"),
+            edit_command("insert_function", "Insert function…", editors.insert_function, "Shift+F3"),
             edit_command(
-                "build_condition", "Build the If from choices", editors.build_condition, "Ctrl+B", has_condition
+                "build_clause", "Build from choices", partial(workspace.reveal, Spot.BUILDER), "Ctrl+B", has_condition
             ),
         ],
         [

@@ -189,7 +189,9 @@ def _choices(snippet: Snippet, at: int, start: int, wanted: list[Type]) -> Itera
         yield from _terms(snippet, is_action)
         yield from _words(snippet, is_action)
         for each in () if is_action else usable_functions(snippet):
-            yield Completion(each.name, f"{each.name}()", "function", None, int(bool(each.parameters)), purpose=each.summary)
+            yield Completion(
+                each.name, f"{each.name}()", "function", each.returns, int(bool(each.parameters)), purpose=each.summary
+            )
 
 
 def _after_dot(snippet: Snippet, dot: int) -> Iterator[Completion]:

@@ -19,7 +19,7 @@ from engine.facts.display import exact_text, in_per_cent, is_percentage, with_pe
 from engine.facts.tabular.cells import number_readings
 from engine.language.scope import dotted_name
 from engine.language.syntax.lexer import scan
-from engine.language.syntax.literals import literal_text, quoted, word_text
+from engine.language.syntax.literals import literal_text, moment_text, quoted, word_text
 from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import name_text, term_text
 from engine.library.dates import iso_text
@@ -127,7 +127,12 @@ def _paths(
 def term_blanks(snippet: Snippet, term: Term | None) -> tuple[Blank, ...]:
     """The places for a term's arguments."""
     return tuple(
-        Blank(each.name, without_null(snippet.resolve(each.type) or types.UNKNOWN), "", (*listed_values(value_set(snippet, each)),))
+        Blank(
+            each.name,
+            without_null(snippet.resolve(each.type) or types.UNKNOWN),
+            "",
+            (*listed_values(value_set(snippet, each)),),
+        )
         for each in (term.parameters if term else ())
     )
 
@@ -170,7 +175,7 @@ def plain_value(text: str, type_: Type, shown: str = "") -> str | None:
             digits = literal_text(literal).rstrip("mfdLU") if literal.type in types.NUMBERS else ""
             return _in_format(("" if literal is node else "-") + digits, type_, shown) if digits[:1].isdigit() else None
         case syntax.Literal() if node.type is type_ and type_ in (types.DATETIME, types.TIMESPAN):
-            return iso_text(node.value).removesuffix("T00:00:00") if type_ is types.DATETIME else text
+            return moment_text(node.value) if type_ is types.DATETIME else text
         case syntax.Member(target, name) if isinstance(type_, EnumType) and name in type_.numbers:
             return name if dotted_name(target) == [type_.name] else None
         case syntax.New(syntax.TypeName("DateTime"), parts) if type_ is types.DATETIME and len(parts) in (3, 6):
@@ -182,6 +187,8 @@ def plain_value(text: str, type_: Type, shown: str = "") -> str | None:
 
 def _in_format(digits: str, type_: Type, shown: str) -> str:
     """The number in its format, if that can be typed back."""
+    if digits.endswith("%") and "%" in shown and not is_percentage(shown):
+        digits = f"{Decimal(digits[:-1]).scaleb(-2):f}"
     if is_percentage(shown) or not (shown and _DIGITS(digits)):
         return in_per_cent(digits, shown)
     text = exact_text(Decimal(digits), type_, shown)
@@ -194,7 +201,7 @@ def value_text(value: str | datetime, type_: Type, shown: str = "", mark: str = 
     `mark` is the decimal mark of whoever types, for a number such as 1,200.
     """
     if isinstance(value, datetime):
-        return literal_text(syntax.Literal(types.DATETIME, value))
+        return moment_text(value)
     if isinstance(type_, EnumType):
         return f"{name_text(type_.name)}.{word_text(value)}"
     if type_ is types.BOOL:
@@ -203,7 +210,7 @@ def value_text(value: str | datetime, type_: Type, shown: str = "", mark: str = 
         return quoted(value)
     text = without_quoted_per_cent(value.strip(), shown)
     if type_ is not types.TIMESPAN:
-        text = with_per_cent(text, shown) if type_ not in types.WHOLE_NUMBERS else text
+        text = with_per_cent(text, shown) if type_ not in types.WHOLE_NUMBERS and number_readings(text) else text
         readings = number_readings(text.removesuffix("%"))
         if readings and not _DIGITS(text.removesuffix("%")):
             text = f"{readings.get(mark, min(readings.values())):f}" + "%" * text.endswith("%")

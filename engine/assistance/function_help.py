@@ -47,11 +47,8 @@ def find_functions(functions: list[ExcelFunction], query: str) -> list[ExcelFunc
 
 def argument_span(function: ExcelFunction, number: int) -> Span | None:
     """Where its signature names the argument of that number, from 0. None if it takes fewer."""
-    parameters = function.parameters
-    repeating = [each for each in parameters if each.repeats]
-    if number >= len(parameters) and not repeating:
+    if (parameter := function.parameter_at(number)) is None:
         return None
-    parameter = parameters[number] if number < len(parameters) else repeating[(number - len(parameters)) % len(repeating)]
     found = re.compile(rf"\b{re.escape(parameter.name)}\b").search(function.signature, len(function.name))
     return found.span() if found else None
 

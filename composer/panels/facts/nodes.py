@@ -13,14 +13,20 @@ from PySide6.QtCore import QLocale
 from composer.state.scenarios import Memory, document_types, fact_label, is_document
 from engine.debugging.changes import Items, value_words
 from engine.facts.blank import blank_facts
-from engine.facts.display import display_text, in_per_cent, is_percentage, is_rounded, with_per_cent, without_quoted_per_cent
+from engine.facts.display import (
+    display_text,
+    in_per_cent,
+    is_percentage,
+    is_rounded,
+    with_per_cent,
+    without_quoted_per_cent,
+)
 from engine.facts.json_codec import json_text, parse_json
 from engine.facts.tabular.cells import cell_reader, column_dialect, date_readings
 from engine.facts.values import ABSENT, converter
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import is_near_miss
 from engine.library.dates import iso_text
-from engine.library.excel_formats import NumberFormat, excel_format
 from engine.model import types
 from engine.model.errors import FileError
 from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Primitive, Type

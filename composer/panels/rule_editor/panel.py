@@ -16,7 +16,17 @@ from composer.editors.run_outcomes import EvaluationNote, ValuesInPlace
 from composer.state.background import soon
 from composer.state.context import Context
 from composer.state.workspace import Spot, tell_of_typing
-from composer.widgets.controls import ElidedLabel, Label, Message, action_button, check_box, named, styled, text_field
+from composer.widgets.controls import (
+    ElidedLabel,
+    Label,
+    Message,
+    action_button,
+    button,
+    check_box,
+    named,
+    styled,
+    text_field,
+)
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Hint, Panel
@@ -32,7 +42,7 @@ from engine.model.syntax import Span, Unparsed
 from engine.model.words import listing
 
 if TYPE_CHECKING:
-    from composer.editors.condition_builder import ConditionBuilder
+    from composer.editors.builder_rows import ClauseBuilder
     from composer.panels.rule_editor.table_editor import TableEditor
 
 _PLACEHOLDERS = {
@@ -206,23 +216,28 @@ class _ClauseEditor(PartEditor):
     """Edits an If, Then or Else. Every keystroke goes into the document, so there is never typed text to lose."""
 
     def __init__(self, context: Context, part: Part) -> None:
-        beside = [action_button(context.actions["build_condition"], text="Build")] if part == "if" else []
-        super().__init__(part.capitalize(), _PLACEHOLDERS[part], *beside)
+        toggle, pick = (
+            button("Build", self.switch_builder),
+            named(button("fx", self._pick_function), f"Insert a function in {part.capitalize()}"),
+        )
+        super().__init__(part.capitalize(), _PLACEHOLDERS[part], pick, toggle)
+        self._context, self._toggle = context, named(toggle, f"Build {part.capitalize()}")
         self._workspace, self._checks, self._part = context.workspace, context.checks, part
         self._clause: Clause | None = None
         self._untouched = ("", Clause())
         self._mended: object = None
-        self._builder: ConditionBuilder | None = None
+        self._builder: ClauseBuilder | None = None
         kind: Kind = "condition" if part == "if" else "actions"
         self._locate = snippet_in(context, self.code, kind, lambda: getattr(self._workspace.item, "slots", ()))
         self._assistant = Assistant(context, self.code, self._locate)
         self._values = ValuesInPlace(context, self.code, part)
         self.code.edited.connect(self._write)
-        for each in beside:
-            self._toggle = each
-            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Tab leads from If to Then, and the command has a key
-            each.setToolTip("Choose members, comparisons and values instead of typing (Ctrl+B)")
-            context.on_reveal(Spot.BUILDER, self._switch_builder)
+        for each, command in ((toggle, "build_clause"), (pick, "insert_function")):
+            action = context.actions[command]
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Tab leads from If to Then, and the commands have keys
+            each.setToolTip(action.toolTip())
+            each.setEnabled(action.isEnabled())
+            action.enabledChanged.connect(each.setEnabled)
 
     def refresh(self) -> None:
         item = self._workspace.item
@@ -244,7 +259,7 @@ class _ClauseEditor(PartEditor):
         else:
             self.code.underline([])  # the message stays until the check answers, so that the layout does not jump
         if self._builder and not self._builder.isHidden() and self._workspace.document.is_read_only:
-            self._switch_builder()
+            self.switch_builder()
         if self._builder and not self._builder.isHidden():
             whole, subject = self._locate(0), (self._checks.subject.place, self._workspace.selection.item)
             self._builder.refresh(whole.snippet if whole else None, subject)
@@ -256,11 +271,18 @@ class _ClauseEditor(PartEditor):
             self._mended = subject
             self.fixes.offer(self._assistant.fixes(faults) if faults else [])
 
-    def _switch_builder(self) -> None:
+    def _pick_function(self) -> None:
+        if not self.isAncestorOf(self.window().focusWidget()) or not Assistant.in_focus(self.window()):
+            self.focus()
+        (Assistant.in_focus(self.window()) or self._assistant).pick_function()
+
+    def switch_builder(self) -> None:
+        from composer.editors.action_builder import ActionBuilder
         from composer.editors.condition_builder import ConditionBuilder
 
         if self._builder is None:
-            self._builder = ConditionBuilder(self._toggle)
+            kind, name = (ConditionBuilder, "Condition") if self._part == "if" else (ActionBuilder, "Action")
+            self._builder = kind(self._context, f"{name} builder", self._toggle)
             self._builder.edited.connect(self._write_built)
             self._lines.addWidget(self._builder)
             self._builder.hide()
@@ -384,6 +406,7 @@ class RuleEditorPanel(QScrollArea):
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         context.on_reveal(Spot.CLAUSE, self._focus)
+        context.on_reveal(Spot.BUILDER, self._switch_builder)
         context.on_reveal(Spot.SLOTS, self._slots.focus)
         context.follow(self._refresh)
         self.verticalScrollBar().rangeChanged.connect(self._scroll_to_grid)
@@ -399,6 +422,14 @@ class RuleEditorPanel(QScrollArea):
         editor = self._clauses[place[0]]
         editor.focus(place[1])
         self.ensureWidgetVisible(editor, 0, 8)
+
+    def _switch_builder(self) -> None:
+        """Opens or closes the builder of the clause that has the focus, or else of the first."""
+        if not any(each.isAncestorOf(self.window().focusWidget()) for each in self._clauses.values()):
+            self._workspace.reveal(Spot.CLAUSE)
+        for each in self._clauses.values():
+            if each.isAncestorOf(self.window().focusWidget()):
+                each.switch_builder()
 
     def _refresh(self) -> None:
         self._form.setVisible(self._workspace.item is not None)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import (
@@ -43,6 +42,7 @@ from PySide6.QtWidgets import (
 
 from composer.commands.tables import TableCommands
 from composer.document.table_edits import Area, first_difference, with_policy
+from composer.editors.rule_text import CellAssistant
 from composer.panels.rule_editor.table_model import DecisionTableModel
 from composer.state.background import soon
 from composer.state.context import Context
@@ -68,8 +68,10 @@ from composer.widgets.painting import ALIGN_RIGHT, paint_text, pen
 from composer.widgets.panel import Hint, Panel
 from composer.wording import SEVERITY_SIGNS
 from engine.assistance.condition_builder import field_choices
+from engine.assistance.function_help import usable_functions
 from engine.assistance.quick_fixes import MissingMember, missing_member
 from engine.assistance.snippets import Snippet
+from engine.facts.display import in_per_cent, with_per_cent
 from engine.language.syntax.cells import BLANKS
 from engine.model import types
 from engine.model.documents import Rule
@@ -226,6 +228,13 @@ class _Completer(QCompleter):
         return self._before + str(index.data())
 
 
+def _names(snippet: Snippet, *, numbers_only: bool) -> list[str]:
+    """The members, terms and functions that a cell's calculation can use."""
+    fields = (each for each in field_choices(snippet).values() if "{}" not in each.text)
+    names = sorted(fields, key=lambda each: numbers_only and without_null(each.type) not in types.NUMBERS)
+    return [*(each.text for each in names), *(f"{each.name}(" for each in usable_functions(snippet))]
+
+
 class _CellDelegate(QStyledItemDelegate):
     """Paints the cells, and opens an editor that suits the column."""
 
@@ -251,25 +260,51 @@ class _CellDelegate(QStyledItemDelegate):
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         column = self._model.table.columns[index.column()]
-        type_ = self._grid.value_type(column)
+        type_, cell = self._grid.value_type(column), (index.row(), index.column())
         editor = named(DateBox(parent) if type_ is types.DATETIME else QLineEdit(parent), "Cell")
         editor.setMaxLength(ANY_LENGTH)
-        editor.textEdited.connect(partial(self._grid.notice_typing, index.row(), index.column()))
+        editor.textEdited.connect(
+            lambda text: self._grid.notice_typing(*cell, self._meant(self._model.index(*cell), text))
+        )
         editor.setStyleSheet("QLineEdit { border-radius: 0; border-width: 2px; padding: 0 2px; }")
-        is_calculated = type_ in types.NUMBERS
-        choices = self._names() if is_calculated else self._nearby(index) if type_ is types.STRING else ()
-        if choices := choices or _fixed_choices(type_):
-            editor.setCompleter(_Completer(choices, editor, _NAME if is_calculated else _VALUE[column.part]))
-            # While the list of choices is open, Enter goes straight to the editor, past the filter below.
-            editor.returnPressed.connect(lambda: self._finish(editor))
+        checked, slots = self._context.checks.checked, getattr(self._context.workspace.item, "slots", ())
+        empty = Snippet(checked, "", "value", slots) if checked else None
+        if empty:
+            CellAssistant(editor, empty)
+        values = self._nearby(index) if type_ is types.STRING else _fixed_choices(type_)
+
+        def offer(text: str) -> None:
+            """Names where the cell is a calculation, and else the column's values."""
+            is_calculated = type_ in types.NUMBERS or text.startswith("=")
+            if editor.property("is_calculated") != is_calculated:
+                editor.setProperty("is_calculated", is_calculated)
+                names = _names(empty, numbers_only=type_ in types.NUMBERS) if empty and is_calculated else ()
+                choices, last = (names, _NAME) if is_calculated else (values, _VALUE[column.part])
+                editor.setCompleter(_Completer(choices, editor, last) if choices else None)  # type: ignore[arg-type]
+
+        offer("")
+        editor.textEdited.connect(offer)
+        # While the list of choices is open, Enter goes straight to the editor, past the filter below.
+        editor.returnPressed.connect(lambda: self._finish(editor))
         return editor
+
+    def setEditorData(self, editor: Any, index: Index) -> None:
+        editor.setText(in_per_cent(self._model.typed(index.row(), index.column()), self._format(index)))
+
+    def _format(self, index: Index) -> str:
+        return self._grid.fraction_format(self._model.table.columns[index.column()])
+
+    def _meant(self, index: Index, typed: str) -> str:
+        """A cell that is left as it was keeps its spelling."""
+        old, shown = self._model.typed(index.row(), index.column()), self._format(index)
+        return old if typed == in_per_cent(old, shown) else with_per_cent(typed, shown)
 
     def updateEditorGeometry(self, editor: QWidget, option: QStyleOptionViewItem, index: Index) -> None:
         editor.setGeometry(self._view.visualRect(index))
 
     def setModelData(self, editor: Any, model: Any, index: Index) -> None:
         """Writes the cell. Text that starts only one of the possible values stands for that value."""
-        text = editor.text()
+        text = self._meant(index, editor.text())
         choices = _fixed_choices(self._grid.value_type(self._model.table.columns[index.column()]))
         fitting = [each for each in choices if text and each.casefold().startswith(text.casefold())]
         model.setData(index, fitting[0] if len(fitting) == 1 and editor.isModified() else text)
@@ -289,14 +324,6 @@ class _CellDelegate(QStyledItemDelegate):
     def _finish(self, editor: QLineEdit) -> None:
         self.commitData.emit(editor)
         self.closeEditor.emit(editor, _Hint.SubmitModelCache)
-
-    def _names(self) -> Sequence[str]:
-        """The members and terms that could stand for a number."""
-        checked, rule = self._context.checks.checked, self._context.workspace.item
-        if checked is None or not isinstance(rule, Rule):
-            return []
-        offered = field_choices(Snippet(checked, "", "cell", rule.slots)).values()
-        return [each.text for each in offered if without_null(each.type) in types.NUMBERS and "{}" not in each.text]
 
     def _nearby(self, index: Index) -> list[str]:
         rows = range(max(index.row() - _NEARBY_ROWS, 0), min(index.row() + _NEARBY_ROWS, len(self._model.table.rows)))
@@ -497,7 +524,9 @@ class TableEditor(Panel):
         self._help = named(ElidedLabel(look="muted"), "About this cell")
         self._add_test = action_button(actions["add_if_column"], text="+ If column")
         add_result = action_button(actions["add_then_column"], text="+ Then column")
-        tools = row(self._hit, *self._flags.values(), STRETCH, self._add_test, add_result, spacing=8)
+        pick = named(action_button(actions["insert_function"], text="fx"), "Insert a function in the cell")
+        pick.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or a cell that is being typed would close
+        tools = row(self._hit, *self._flags.values(), STRETCH, pick, self._add_test, add_result, spacing=8)
         self._lacking: MissingMember | None = None
         add_member = button("", lambda: context.workspace.reveal(Spot.NEW_MEMBER, self._lacking))
         self._add_member = named(add_member, "Add the member")

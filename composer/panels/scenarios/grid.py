@@ -26,6 +26,8 @@ from composer.widgets.controls import is_enter, named, offer_in_context_menu, st
 from composer.widgets.item_views import PADDING, TOP, Cell, Index, is_plain_move, line_height, paint_cell
 from composer.widgets.painting import paint_text, pen
 from composer.widgets.panel import with_own_keys
+from engine.facts.display import in_per_cent, with_per_cent
+from engine.language.type_traversal import leaf_types
 from engine.model import types
 from engine.model.documents import Scenario
 from engine.model.types import EnumType, without_null
@@ -244,10 +246,15 @@ class _ScenarioDelegate(QStyledItemDelegate):
         return editor
 
     def setEditorData(self, editor: Any, index: Index) -> None:
-        editor.setText(self._model.exact(index.row(), index.column()))
+        editor.setText(in_per_cent(self._model.exact(index.row(), index.column()), self._format(index)))
 
     def setModelData(self, editor: Any, model: Any, index: Index) -> None:
-        self._view.write(index, editor.text())
+        old, shown, typed = self._model.exact(index.row(), index.column()), self._format(index), editor.text()
+        self._view.write(index, old if typed == in_per_cent(old, shown) else with_per_cent(typed, shown))
+
+    def _format(self, index: Index) -> str:
+        column = self._model.columns[index.column()]
+        return column.shown if leaf_types(column.type)[-1] in types.FRACTIONS else ""
 
     def updateEditorGeometry(self, editor: QWidget, option: QStyleOptionViewItem, index: Index) -> None:
         editor.setGeometry(self._view.visualRect(index))

@@ -13,7 +13,7 @@ from tests.composer.analyst import RULES, copy_of_sample
 
 EDITS = {
     *("add_rule", "add_table", "duplicate", "delete", "switch", "set_priority", "set_limit", "rename_symbol"),
-    *("build_condition", "add_member", "add_term", "share_terms", "keep_scenario", "import_scenarios"),
+    *("build_clause", "insert_function", "add_member", "add_term", "share_terms", "keep_scenario", "import_scenarios"),
 }
 
 
