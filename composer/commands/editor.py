@@ -83,7 +83,7 @@ class EditorCommands(Commands):
         self._rename(Symbol("ruleset", self._ruleset.name))
 
     def insert_function(self) -> None:
-        """Opens the picker for the box that has the focus, or else last had it, or else for the selected rule or cell."""
+        """Opens the picker for the box that has or last had the focus, or else for the selected rule or cell."""
         from composer.editors.rule_text import Assistant, CellAssistant
 
         def in_focus() -> Assistant | CellAssistant | None:

@@ -20,7 +20,7 @@ _ALL = "All categories"
 
 
 class FunctionPicker(QDialog):
-    """Opens over the window, and gives `insert` the name that is chosen. As a child of a cell's box, it keeps that open."""
+    """Opens at once, and gives `insert` the name that is chosen. As a child of a cell's box, it keeps that open."""
 
     def __init__(self, box: QWidget, snippet: Snippet, insert: Callable[[str], None]) -> None:
         super().__init__(box, Qt.WindowType.Popup)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent, QTextLayout
 
 from composer.document.rules_document import UnreadText, differs, with_text
@@ -29,14 +30,14 @@ from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.parser import parse_condition
 from engine.model.documents import Document
 from engine.model.errors import FileError
+from engine.model.settings import ENTRY_KEYWORDS
 
 _FURTHEST_HEAD = 400
 
 _HEAD = re.compile(r"\n[^\s#]")
-_ENTRY = re.compile(
-    r"^[ \t]+(if|then|else|expect|for|given|priority|once|inactive|description|detail|hit|folder|effective)\b(?! *[=.:])",
-    re.MULTILINE,
-)
+_SETTINGS = "|".join(dict.fromkeys((*ENTRY_KEYWORDS["rule"], *ENTRY_KEYWORDS["table"], *ENTRY_KEYWORDS["scenario"])))
+_ENTRY = re.compile(rf"^[ \t]+({_SETTINGS})\b(?! *[=.:])", re.MULTILINE)
+_LINE_START = re.compile(r"([ \t]*)([a-z]*)")
 _CELL = re.compile(rf"\|((?:{QUOTED_TEXT}|\\.|[^|\n])*)")
 _KINDS: dict[str, Kind] = {"if": "condition", "then": "actions", "else": "actions", "expect": "value", "for": "slots"}
 _FURTHEST = 100_000  # characters to the end of an item
@@ -79,7 +80,12 @@ def _located(checked: Checked, text: str, position: int, ruleset: int) -> Locate
     end = match.start() if (match := _HEAD.search(text, position, position + _FURTHEST)) else position + _FURTHEST
     item, at = text[head:end], position - head
     line = item.rfind("\n", 0, at) + 1
-    if item.startswith("table") and item[line:at].lstrip().startswith("|"):
+    if words := _keywords_at(item, line, at):
+        start = at - len(item[line:at].lstrip())
+        found: LocatedSnippet | None = LocatedSnippet(
+            Snippet(checked, item[start:at], "keyword", keywords=words), start
+        )
+    elif item.startswith("table") and item[line:at].lstrip().startswith("|"):
         found = _in_grid(checked, item, line, at)
     elif item.startswith(("fact", "enum")):
         match = re.compile(r"(?:fact|enum) +(\w+)|[ \t].*?:([^=\n]*)").match(item, line)
@@ -89,6 +95,17 @@ def _located(checked: Checked, text: str, position: int, ruleset: int) -> Locate
     else:
         found = _in_entry(checked, item, at)
     return found and LocatedSnippet(found.snippet, head + found.start)
+
+
+def _keywords_at(item: str, line: int, at: int) -> tuple[str, ...]:
+    """The keywords that can start the line, if its first word is being typed and it goes on with no clause."""
+    typed, kind = _LINE_START.fullmatch(item, line, at), item.partition(" ")[0]
+    if typed is None or item[at : at + 1].strip():
+        return ()
+    if not typed[1]:
+        return (*ENTRY_KEYWORDS,)
+    above = _ENTRY.findall(item, 0, line)[-1:]
+    return () if kind == "fact" or (above and above[0] in _KINDS) else ENTRY_KEYWORDS.get(kind, ())
 
 
 def _item_start(text: str, position: int) -> int:

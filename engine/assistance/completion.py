@@ -168,7 +168,9 @@ def _wordings(snippet: Snippet, opener: int, position: int) -> Completions:
 def _choices(snippet: Snippet, at: int, start: int, wanted: list[Type]) -> Iterator[Completion]:
     scope, before = snippet.checked.scope, snippet.type_of(at - 1)
     is_action = snippet.starts_action(at, start)
-    if before == "DOT":
+    if snippet.kind == "keyword":
+        yield from (Completion(each, each, "keyword") for each in snippet.keywords)
+    elif before == "DOT":
         yield from _after_dot(snippet, at - 1)
     elif names_type(snippet, at):
         if snippet.kind != "type" or before != "NAME" or snippet.name(at - 1) == "of":

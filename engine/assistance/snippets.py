@@ -23,7 +23,7 @@ from engine.model.errors import RuleError
 from engine.model.syntax import Span, TypeName
 from engine.model.types import Type
 
-Kind: TypeAlias = Literal["condition", "actions", "value", "cell", "type", "slots"]
+Kind: TypeAlias = Literal["condition", "actions", "value", "cell", "type", "slots", "keyword"]
 Variables: TypeAlias = tuple[Slot | TermParameter, ...]
 
 _WORDS = frozenset({"NAME", "THIS", "NUMBER", "STRING", "CHARACTER", "CONSTANT", "AGGREGATE"})
@@ -35,6 +35,7 @@ class Snippet:
     """Rule text with the ruleset that gives it meaning. Methods name a token by its index in `tokens`.
 
     `variables` are a rule's slots or a term's parameters. `wanted` is the type of a cell's column.
+    `keywords` are those that can start a line of a file.
     """
 
     checked: Checked
@@ -42,6 +43,7 @@ class Snippet:
     kind: Kind = "condition"
     variables: Variables = ()
     wanted: Type | None = None
+    keywords: tuple[str, ...] = ()
 
     @cached_property
     def tokens(self) -> list[Token]:

@@ -1,6 +1,6 @@
 """Building a condition from choices."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 
 from tests.composer.editors import test_assistance
@@ -20,6 +20,12 @@ def choose(analyst, name, entry, number=-1):
 def click_last(analyst, name):
     QTest.mouseClick(analyst.all(name)[-1], Qt.MouseButton.LeftButton)
     analyst.settle()
+
+
+def choose_kind(analyst, kind):
+    # The button's menu has an event loop of its own.
+    QTimer.singleShot(0, lambda: analyst.pick(kind))
+    click_last(analyst, "Kind of value")
 
 
 def type_value(analyst, text):
@@ -46,8 +52,7 @@ def test_a_nested_condition_is_built_without_syntax(shop):
     choose(shop, "Value", "no")
     choose(shop, "Tests that must hold", "None")
     assert shop.rule("New rule").condition.text == (
-        'Level == Tier.Gold\nand not (Region == "E\\"U" '
-        'or Placed < new DateTime(2024, 3, 1) or not [it goes to {"US"}])'
+        'Level == Tier.Gold\nand not (Region == "E\\"U" or Placed < 2024-03-01 or not [it goes to {"US"}])'
     )
     assert not shop.reads("Problems in If")
 
@@ -55,13 +60,13 @@ def test_a_nested_condition_is_built_without_syntax(shop):
 def test_opening_changes_nothing_and_other_parts_are_kept(shop):
     shop.fill("If", "Total/2>1 and Total>5 # why")
     before = shop.document.content
-    shop.click("Build")
-    assert shop.reads("Test as text") == "Total/2>1"
+    shop.click("Build If")
+    assert shop.find("Test as text").text == "Total/2>1"
     assert shop.document.content is before
     type_value(shop, "12.5")
     assert shop.find("If").text == "Total/2>1\nand Total > 12.5\n# why"
-    shop.click("Field or value")
-    choose(shop, "Value from field", "Discount")
+    choose_kind(shop, "Member")
+    choose(shop, "Value from member", "Discount")
     assert shop.find("If").text == "Total/2>1\nand Total > Discount\n# why"
     while shop.document.content is not before:
         shop.press("Ctrl+Z")
@@ -89,5 +94,5 @@ def test_the_tab_key_goes_through_the_rows_and_on_to_then(shop):
     while "Then" not in names and len(names) < 20:
         shop.press("Tab")
         names.append(shop.window.focusWidget().accessibleName())
-    row = ["Comparison", "Value", "Field or value", "Remove test"]
-    assert names == ["Comparison", "Value", "Remove test", "Field", *row, "Then"]
+    row = ["Comparison", "Value", "Kind of value", "Remove test"]
+    assert names == [*row, "Field", *row, "Then"]
