@@ -18,7 +18,7 @@ from engine.assistance.snippets import Snippet
 from engine.facts.display import exact_text, in_per_cent, is_percentage, with_per_cent, without_quoted_per_cent
 from engine.facts.tabular.cells import number_readings
 from engine.language.scope import dotted_name
-from engine.language.syntax.lexer import scan
+from engine.language.syntax.lexer import CLOSING, OPENING, scan
 from engine.language.syntax.literals import literal_text, moment_text, quoted, word_text
 from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import name_text, term_text
@@ -146,8 +146,18 @@ def with_arguments(term: str, arguments: Sequence[str]) -> str:
 def as_operand(text: str, tighter: str) -> str:
     """A calculation, in brackets unless its last operation is among the `tighter` signs or it has them already."""
     node = parse_condition(text).nodes[0]
-    is_whole = isinstance(node, syntax.Logical | syntax.Binary | syntax.Within) and node.span == (0, len(text))
-    return f"({text})" if is_whole and getattr(node, "operator", "in") not in tighter else text
+    is_loose = isinstance(node, syntax.Logical | syntax.Binary | syntax.Within)
+    is_bare = is_loose and len([*_outside_brackets(text)]) > 1
+    return f"({text})" if is_bare and getattr(node, "operator", "in") not in tighter else text
+
+
+def _outside_brackets(text: str) -> Iterator[str]:
+    """The types of the tokens that no bracket encloses."""
+    depth = 0
+    for token in scan(text, is_one_expression=True):
+        if not depth:
+            yield token.type
+        depth += (token.type in OPENING) - (token.type in CLOSING)
 
 
 def field_key(node: syntax.Node) -> object:
@@ -281,12 +291,7 @@ def _joined(group: ConditionGroup, gap: str) -> str:
 
 def _is_logical(text: str) -> bool:
     """Whether `and` or `or` stands outside all brackets."""
-    depth = 0
-    for token in scan(text, is_one_expression=True):
-        if token.type in ("AND", "OR") and not depth:
-            return True
-        depth += (token.type in ("LPAR", "LSQB", "TERM")) - (token.type in ("RPAR", "RSQB"))
-    return False
+    return not {"AND", "OR"}.isdisjoint(_outside_brackets(text))
 
 
 def _text(test: Test) -> str:

@@ -122,7 +122,7 @@ def edits_by_name(
     scenarios: Sequence[Scenario], columns: Sequence[ScenarioColumn], rows: Iterable[Sequence[str]]
 ) -> Iterator[CellEdit]:
     """Rows under headings as edits. Each changes the scenario of its name, or else adds one."""
-    places, end = {each.name: at for at, each in enumerate(scenarios)}, len(scenarios)
+    places, end = {_one_line(each.name): at for at, each in enumerate(scenarios)}, len(scenarios)
     for cells in rows:
         texts = dict(zip(columns, cells, strict=True))
         if not (name := _one_line(texts.get(NAME, ""))):

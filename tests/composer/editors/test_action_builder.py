@@ -149,8 +149,7 @@ def test_functions_and_tests_are_completed(quote):
 
 
 def test_the_text_tab_completes_settings_and_formulas(quote):
-    open_tab(quote)
-    put_cursor(quote, "if true")
+    put_cursor(open_tab(quote), "if true")
     quote.press("Ctrl+End")
     quote.type("\nform")
     quote.press("Tab")
