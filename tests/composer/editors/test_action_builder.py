@@ -1,6 +1,9 @@
 """Building a Then from choices, typing percentages, and finding functions."""
 
+import json
+
 import pytest
+from PySide6.QtCore import Qt
 
 from tests.composer.editors.test_assistance import offered
 from tests.composer.editors.test_builder import choose, choose_kind, click_last, type_value
@@ -178,3 +181,22 @@ def test_a_cell_takes_per_cent_and_functions(quote):
     quote.press("Down")
     quote.type("Band)\n")
     assert quote.rule("Rates").table.rows[0][2] == "LOWER(Band)"
+
+
+def test_a_number_typed_for_a_percentage_is_in_per_cent_in_scenarios_and_test_facts(quote):
+    def given():
+        return json.loads(quote.workspace.ruleset.scenarios[0].given)["Rate"]
+
+    quote.click_row("Test facts", "Rate", 1)
+    quote.press("Ctrl+A")
+    quote.type("5\n")
+    assert given() == 0.05
+    quote.click("State of the scenarios")
+    grid = quote.find("Scenarios")
+    headings = [grid.model().headerData(at, Qt.Orientation.Horizontal) for at in range(grid.model().columnCount())]
+    cell = grid.model().index(0, next(at for at, each in enumerate(headings) if "Rate" in each))
+    for typed, meant in (("7.5\n", 0.075), ("", 0.075)):
+        grid.setFocus()
+        grid.setCurrentIndex(cell)
+        quote.type(typed) if typed else quote.press("F2", "Return")
+        assert given() == meant

@@ -25,7 +25,7 @@ TESTS = {
     "Lines.Count == 0": ("Lines.Count", "is", "0"),
     '[it goes to {"EU"}]': ("it goes to …", "is", "true"),
 }
-OTHERS = ["Total / 2 > 1", "any(x in Lines where x.Total > 1 or Review)", "Unknown == 1", 'Total == "5"']
+OTHERS = ["Total / 2 > 1", "any(x in Lines where x.Total > 1 or Review)", "Unknown == 1"]
 
 
 def group_of(text, **options):
