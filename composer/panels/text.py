@@ -103,7 +103,7 @@ def _keywords_at(item: str, line: int, at: int) -> tuple[str, ...]:
     if typed is None or item[at : at + 1].strip():
         return ()
     if not typed[1]:
-        return (*ENTRY_KEYWORDS,)
+        return tuple(each for each in ENTRY_KEYWORDS if each != "format")
     above = _ENTRY.findall(item, 0, line)[-1:]
     return () if kind == "fact" or (above and above[0] in _KINDS) else ENTRY_KEYWORDS.get(kind, ())
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
 from tests.composer.editors.test_assistance import offered
 from tests.composer.editors.test_builder import choose, choose_kind, click_last, type_value
@@ -53,6 +54,8 @@ def pick(analyst, name, entry):
     box.showPopup()
     box.view().setCurrentIndex(box.model().index(box.findText(entry), 0))
     analyst.press("Return")
+    analyst.window.activateWindow()  # which the offscreen platform does not do by itself
+    analyst.until(lambda: QApplication.focusWidget() is not None)
 
 
 def add(analyst, verb, subject=""):
@@ -164,7 +167,7 @@ def test_the_text_tab_completes_settings_and_formulas(quote):
 
 
 def test_a_cell_takes_per_cent_and_functions(quote):
-    quote.select("Rates")
+    quote.select("▦ Rates")
     quote.find("Decision table").setFocus()
     quote.press("Right", "F2")
     assert quote.reads("Cell") == "5.5%"
@@ -194,7 +197,7 @@ def test_a_number_typed_for_a_percentage_is_in_per_cent_in_scenarios_and_test_fa
     quote.click("State of the scenarios")
     grid = quote.find("Scenarios")
     headings = [grid.model().headerData(at, Qt.Orientation.Horizontal) for at in range(grid.model().columnCount())]
-    cell = grid.model().index(0, next(at for at, each in enumerate(headings) if "Rate" in each))
+    cell = grid.model().index(0, headings.index("Rate"))
     for typed, meant in (("7.5\n", 0.075), ("", 0.075)):
         grid.setFocus()
         grid.setCurrentIndex(cell)
