@@ -4,6 +4,7 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.composer.editors.test_assistance import offered
@@ -181,7 +182,7 @@ def test_a_cell_takes_per_cent_and_functions(quote):
     assert "<u>text</u>" in quote.reads("Help")
     quote.press("Ctrl+A")
     quote.type("=lowe")
-    quote.press("Down")
+    QTest.keyClick(QApplication.activePopupWidget(), Qt.Key.Key_Down)
     quote.type("Band)\n")
     assert quote.rule("Rates").table.rows[0][2] == "LOWER(Band)"
 
