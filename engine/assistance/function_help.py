@@ -6,12 +6,13 @@ import re
 
 from engine.assistance.snippets import Snippet
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS, ExcelFunction
+from engine.model import syntax
 from engine.model.syntax import Span
 
 
 def function_named(snippet: Snippet, name: str) -> ExcelFunction | None:
     """The function that a call of that name means. A host's own goes first."""
-    return None if name in snippet.checked.scope.root.methods else EXCEL_FUNCTIONS.get(name.upper())
+    return snippet.checked.scope.function_of(syntax.Call(syntax.This(), name))
 
 
 def usable_functions(snippet: Snippet) -> list[ExcelFunction]:
