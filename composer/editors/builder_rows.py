@@ -21,8 +21,8 @@ from composer.widgets.item_views import line_height
 from composer.widgets.layouts import ancestor, column, row
 from composer.widgets.prompts import Cancelled, ask_choice, checked_now
 from engine.assistance.condition_builder import (
-    Blank,
     FieldChoice,
+    ValuePlace,
     fact_choices,
     field_choices,
     other_field,
@@ -117,7 +117,7 @@ class ValueBox(QWidget):
 
     edited = Signal(object)  # the burst
 
-    def __init__(self, blank: Blank, text: str, choices: FieldChoices, own: str = "") -> None:
+    def __init__(self, blank: ValuePlace, text: str, choices: FieldChoices, own: str = "") -> None:
         """`own` is the text of the row's own member, which is not offered as a value."""
         super().__init__()
         self._blank, self._choices, self._own, self._burst = blank, choices, own, object()
@@ -138,7 +138,7 @@ class ValueBox(QWidget):
         else:
             self._show(_MEMBER if other_field(text, choices.fields) else _CALCULATION)
 
-    def suits(self, blank: Blank) -> bool:
+    def suits(self, blank: ValuePlace) -> bool:
         """Whether its value could stay for that blank: 5 of a price is not 5 of a percentage."""
         own = self._blank
         is_alike = own.type == blank.type or {own.type, blank.type} <= types.NUMBERS

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from engine.assistance.condition_builder import (
-    Blank,
     FieldChoice,
+    ValuePlace,
     as_operand,
     fact_choices,
     field_key,
@@ -47,7 +47,7 @@ class ActionForm:
     verb: str
     label: str = ""
     text: str = ""
-    blanks: tuple[Blank, ...] = ()
+    blanks: tuple[ValuePlace, ...] = ()
     joint: str = ""
 
 
@@ -91,7 +91,7 @@ def _of_members(fields: Mapping[object, FieldChoice]) -> Iterator[tuple[object, 
             yield key, ActionForm(verb, field.label, field.text, (blank,), joint)
         if SET in verbs and (type_ in types.FRACTIONS or type_ is types.UNKNOWN):
             for verb in _BY_SHARE.values():
-                yield key, ActionForm(verb, field.label, field.text, (Blank(blank.name, type_, "0%"),), "by")
+                yield key, ActionForm(verb, field.label, field.text, (ValuePlace(blank.name, type_, "0%"),), "by")
 
 
 def _of_terms(snippet: Snippet) -> Iterator[tuple[object, ActionForm]]:
@@ -104,7 +104,7 @@ def _of_methods(snippet: Snippet, fields: Mapping[object, FieldChoice]) -> Itera
     def forms(owner: object, start: str, overloads: Iterable[Function]) -> Iterator[tuple[object, ActionForm]]:
         for each in overloads:
             if not each.is_variadic and all(parameter.direction == "in" for parameter in each.parameters):
-                blanks = tuple(Blank(given.name, without_null(given.type)) for given in each.parameters)
+                blanks = tuple(ValuePlace(given.name, without_null(given.type)) for given in each.parameters)
                 text = f"{start}.{word_text(each.name)}" if start else name_text(each.name)
                 label = f"{text}({', '.join(blank.name for blank in blanks)})"
                 yield (owner, each.name, len(blanks)), ActionForm(CALL, label, text, blanks)
@@ -114,7 +114,7 @@ def _of_methods(snippet: Snippet, fields: Mapping[object, FieldChoice]) -> Itera
         if isinstance(field.type, FactType) and not field.term:
             for overloads in field.type.methods.values():
                 yield from forms(key, field.text, overloads)
-    writing = ActionForm(CALL, "Console.WriteLine(text)", "Console.WriteLine", (Blank("text", types.STRING),))
+    writing = ActionForm(CALL, "Console.WriteLine(text)", "Console.WriteLine", (ValuePlace("text", types.STRING),))
     yield (("Console",), "WriteLine", 1), writing
 
 
@@ -127,7 +127,7 @@ def _of_facts(snippet: Snippet) -> Iterator[tuple[object, ActionForm]]:
         is_plain = isinstance(type_, FactType) and not (type_.constructors or type_.selector or type_.table)
         if is_plain and isinstance(type_, FactType) and len(type_.members) <= _MOST_MEMBERS:
             blanks = tuple(
-                Blank(name, without_null(each.type), each.shown, may_be_left=True)
+                ValuePlace(name, without_null(each.type), each.shown, may_be_left=True)
                 for name, each in type_.members.items()
             )
             yield type_.name, ActionForm(CREATE, type_.name, name_text(type_.name), blanks)
@@ -228,6 +228,6 @@ def _text(form: ActionForm, values: Sequence[str]) -> str:
     return (texts | {each: f"{name}({subject})" for name, each in _ON_FACTS.items()})[verb]
 
 
-def _is_share(amount: str, blank: Blank) -> bool:
+def _is_share(amount: str, blank: ValuePlace) -> bool:
     """To increase a price by 10% is not to add 0.1 to it. A member that is itself a percentage gains points."""
     return amount.endswith("%") and not is_percentage(blank.shown) and plain_value(amount, blank.type) is not None

@@ -42,7 +42,7 @@ Quantity: TypeAlias = Literal["all", "any", "none"]
 
 
 @dataclass(frozen=True, slots=True)
-class Blank:
+class ValuePlace:
     """A place for a value. `shown` is its display format, and `listed` the rule text of the only values it takes."""
 
     name: str
@@ -63,10 +63,10 @@ class FieldChoice:
     member: FactMember | None = None
 
     @property
-    def blank(self) -> Blank:
+    def blank(self) -> ValuePlace:
         """The place for what it is compared with, or set to."""
         member = self.member or FactMember("", self.type)
-        return Blank("Value", self.value_type, member.shown, tuple(map(quoted, member.choices)))
+        return ValuePlace("Value", self.value_type, member.shown, tuple(map(quoted, member.choices)))
 
     @property
     def value_type(self) -> Type:
@@ -124,10 +124,10 @@ def _paths(
         yield path, type_, member
 
 
-def term_blanks(snippet: Snippet, term: Term | None) -> tuple[Blank, ...]:
+def term_blanks(snippet: Snippet, term: Term | None) -> tuple[ValuePlace, ...]:
     """The places for a term's arguments."""
     return tuple(
-        Blank(
+        ValuePlace(
             each.name,
             without_null(snippet.resolve(each.type) or types.UNKNOWN),
             "",

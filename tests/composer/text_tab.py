@@ -12,3 +12,7 @@ def open_tab(analyst):
 def put_cursor(box, after):
     box.setFocus()
     box.select((box.text.index(after) + len(after),) * 2)
+
+
+def offered(analyst):
+    return [row[0].split()[0] for row in analyst.rows("Completions")] if analyst.all("Completions") else []

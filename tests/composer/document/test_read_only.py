@@ -45,7 +45,14 @@ def test_commands_that_edit(published):
     [
         (Spot.FIND, "Discount", ("Replace with", "Replace", "Replace all")),
         (Spot.SCENARIOS, None, ("Expectation", "Remove expectation")),
-        (Spot.RULES, None, ("Build",)),
+        (
+            Spot.RULES,
+            None,
+            (
+                "Build If",
+                "Build Then",
+            ),
+        ),
     ],
 )
 def test_buttons_that_edit(published, spot, detail, names):

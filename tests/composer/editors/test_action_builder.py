@@ -7,9 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tests.composer.editors.test_assistance import offered
-from tests.composer.editors.test_builder import choose, choose_kind, click_last, type_value
-from tests.composer.text_tab import TEXT, open_tab, put_cursor
+from tests.composer.builders import choose, choose_kind, click_last, type_value
+from tests.composer.text_tab import TEXT, offered, open_tab, put_cursor
 from tests.engine.assistance.shop import LOANS
 
 QUOTE = """format 2

@@ -6,7 +6,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from composer.state.workspace import Spot
-from tests.composer.text_tab import TEXT, open_tab, put_cursor
+from tests.composer.text_tab import TEXT, offered, open_tab, put_cursor
 from tests.engine.assistance.shop import LOANS, SHOP
 
 
@@ -14,10 +14,6 @@ from tests.engine.assistance.shop import LOANS, SHOP
 def shop(analyst):
     analyst.open_text("shop.ruleset", SHOP)
     return analyst
-
-
-def offered(analyst):
-    return [row[0].split()[0] for row in analyst.rows("Completions")] if analyst.all("Completions") else []
 
 
 def test_a_condition_is_completed_as_it_is_typed_and_undone_in_one_step(shop):
