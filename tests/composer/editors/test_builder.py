@@ -1,6 +1,5 @@
 """Building a condition from choices."""
 
-
 from tests.composer.builders import choose, choose_kind, click_last, type_value
 from tests.composer.editors import test_assistance
 
