@@ -105,6 +105,7 @@ def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Pas
     for at, fact in enumerate(ruleset.facts):
         yield from _of_fact(("facts", at), fact)
     yield Passage(("this",), "name", ruleset.this)
+    yield Passage(("dated_by",), "condition", ruleset.dated_by)
     for at, values in enumerate(ruleset.value_sets):
         yield Passage(("value_sets", at, "name"), "name", values.name)
         yield Passage(("value_sets", at, "type"), "type", type_text(values.type))
@@ -170,6 +171,7 @@ def _of_rule(
             yield Passage((*path, name), "condition" if part == "if" else "actions", printer.text(clause), slots)
     if isinstance(item, Rule):
         yield Passage((*path, "description"), "prose", item.description)
+        yield Passage((*path, "effective"), "cell", item.effective, slots)
         for at, column in enumerate(item.table.columns if item.table else ()):
             yield Passage((*path, "table", "columns", at, "text"), "cell", column.text, slots)
             if column.ranks:
@@ -208,7 +210,7 @@ def edited(ruleset: RuleSet, edits: Iterable[tuple[Passage, Span, str]]) -> Rule
     result: RuleSet = _rebuilt(ruleset, texts) if texts else ruleset
     pairs = (each for each in zip(ruleset.rules, result.rules, strict=True) if each[0].is_formula)
     if renamed := {quoted_text(old.name): quoted_text(new.name) for old, new in pairs if old.name != new.name}:
-        result = _with_expected_rules(result, renamed)
+        result = with_expected_rules(result, renamed)
     return _with_folder_names(result, folder_names) if folder_names else result
 
 
@@ -276,10 +278,12 @@ def is_json(text: str) -> bool:
 
 def with_expected_rule(ruleset: RuleSet, old: str, new: str) -> RuleSet:
     """The ruleset with its scenarios following a rule's new name. This needs no check, and so no wait."""
-    return _with_expected_rules(ruleset, {quoted_text(old): quoted_text(new)})
+    return with_expected_rules(ruleset, {quoted_text(old): quoted_text(new)})
 
 
-def _with_expected_rules(ruleset: RuleSet, quoted: Mapping[str, str]) -> RuleSet:
+def with_expected_rules(ruleset: RuleSet, quoted: Mapping[str, str]) -> RuleSet:
+    """The same for many names, each in its quotes."""
+
     def follow(text: str) -> str:
         match = _FIRED.match(text)
         return match[1] + quoted[match[2]] + text[match.end() :] if match and match[2] in quoted else text
@@ -319,7 +323,7 @@ def replaced(ruleset: RuleSet, found: Iterable[TextOccurrence], new: str) -> Rul
     rules = _changed_names("rules", ruleset.rules, result.rules)
     quoted = {quoted_text(old): quoted_text(name) for old, name in rules.items()}
     # An expectation in which the name was replaced too is done, and must not be renamed a second time.
-    followed = _with_expected_rules(ruleset, quoted).scenarios if quoted else ruleset.scenarios
+    followed = with_expected_rules(ruleset, quoted).scenarios if quoted else ruleset.scenarios
     return replace(result, scenarios=tuple(map(_merged, ruleset.scenarios, followed, result.scenarios)))
 
 
@@ -412,7 +416,7 @@ class _Finder:
 
     def _wanted(self, passage: Passage) -> Type | None:
         """The type of a cell's column, or of a set's values."""
-        kind, index, *_ = passage.path
+        kind, index, *_ = *passage.path, None
         if kind == "value_sets" and isinstance(index, int):
             return Snippet(self._checked, "").resolve(self._ruleset.value_sets[index].type)
         if passage.cell is None or passage.path[-1] == "text" or not isinstance(index, int):

@@ -53,7 +53,8 @@ def rewritten(checked: Checked, change: Callable[[Typed], Typed]) -> Checked:
 
     def rule(old: CheckedRule) -> CheckedRule:
         then, otherwise = (replace(b, actions=tuple(map(rewrite, b.actions))) for b in (old.then, old.otherwise))
-        return replace(old, condition=old.condition and rewrite(old.condition), then=then, otherwise=otherwise)
+        condition, period = (each and rewrite(each) for each in (old.condition, old.period))
+        return replace(old, condition=condition, period=period, then=then, otherwise=otherwise)
 
     return replace(checked, agenda=tuple(map(rule, paced(checked.agenda))))
 

@@ -420,7 +420,7 @@ class Timeline:
 
     def actions_of(self, step: RecordedStep) -> list[StepAction]:
         probes = self.probes.get(step.rule)
-        if probes is None or step.result is None:
+        if probes is None or not (step.result or step.acted):
             return []
         if step.rule not in self.checked.tables or not step.result:
             return [StepAction(each, step.samples) for each in (probes.then if step.result else probes.otherwise)]

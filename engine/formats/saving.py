@@ -110,7 +110,7 @@ def with_scenarios_of(ruleset: RuleSet, other: RuleSet) -> RuleSet:
 
 
 def has_terms_or_tables(ruleset: RuleSet) -> bool:
-    is_written_out = any(each.table or each.is_formula for each in ruleset.rules)
+    is_written_out = any(each.table or each.is_formula or each.effective for each in ruleset.rules)
     return _has_terms(ruleset) or bool(ruleset.uses or ruleset.shared) or is_written_out
 
 

@@ -85,6 +85,7 @@ class TypeScope:
         self.truncates = ruleset.arithmetic == "wf"  # a quotient of whole numbers, unasked
         self.wraps = self.truncates and not self.has_working_memory  # BizTalk's whole numbers never do
         self.timezone = ruleset.timezone
+        self.dated_by = ruleset.dated_by
         self.terms = Terms(ruleset)
         self.declarations: dict[Type, FactDeclaration] = {}
         # Types given to members of members (`cust.level: int`), which exist only once inference finds them.

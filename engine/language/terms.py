@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from engine.language.periods import period_operands
 from engine.language.syntax.cells import CellTest, parse_result, parse_test
 from engine.language.syntax.literals import RuleSyntaxError
 from engine.model import syntax
@@ -65,6 +66,8 @@ def _nodes_with_terms(item: ClauseOwner) -> Iterator[Node]:
     for clause in item.clauses.values():
         if clause.text and "[" in clause.text:
             yield from clause.nodes
+    if isinstance(item, Rule) and "[" in item.effective:
+        yield from period_operands(item)
     if isinstance(item, Rule) and item.table:
         for column, *cells in zip(item.table.columns, *item.table.rows, strict=True):
             parse = parse_test if column.part == "if" else parse_result

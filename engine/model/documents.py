@@ -110,6 +110,7 @@ class Rule(Item):
     table: DecisionTable | None = None
     folder: str = ""  # where it is shown, such as "Rates/2026"
     is_formula: bool = False
+    effective: str = ""  # a cell's test of the ruleset's `dated_by`. Outside it, neither Then nor Else runs
 
     def __post_init__(self) -> None:
         if self.folder:  # however it was typed, and whichever format it came from
@@ -296,6 +297,7 @@ class RuleSet(Item):
     uses: tuple[VocabularyUse, ...] = ()
     arithmetic: Literal["", "wf"] = ""  # as in WF, whole numbers wrap and their quotients truncate unasked
     timezone: str = ""  # the IANA name of the zone that times are read in; "" is UTC
+    dated_by: str = ""  # the date that effective dates test: a member, or Today
     # What `uses` names, once it has been found. It is never saved.
     shared: tuple[Vocabulary, ...] = field(default=(), compare=False, repr=False)
 
@@ -362,7 +364,7 @@ def _with_formulas_named(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
     members = {at: each.member or "New formula" for at, each in enumerate(rules) if each.is_formula}
     counts, taken, renamed = Counter(members.values()), Counter[str](), {}
     for at, name in members.items():
-        if counts[name] > 1 and (period := getattr(rules[at], "effective", "")):
+        if counts[name] > 1 and (period := rules[at].effective):
             name = f"{name} ({period})"
         taken[name] += 1
         if rules[at].name != (name := name if taken[name] == 1 else f"{name} ({taken[name]})"):

@@ -124,6 +124,7 @@ IGNORE_CASE = _of_table(
 ACROSS = _of_table("across", "across", "Across", "code", bears_on_runs=False)
 MODE = _of_ruleset("mode", "mode", "Mode", "choice", choices=_words(get_args(Mode)), is_always_stated=True)
 FOLDER = _of_rule("folder", "folder", "Folder", "text", bears_on_runs=False, format=2)
+EFFECTIVE = _of_rule("effective", "effective", "Effective", "code", format=2, phrase="in effect {}")
 
 # Each of these is in the order of a `.ruleset` file's lines.
 RULE_SETTINGS = (
@@ -132,10 +133,12 @@ RULE_SETTINGS = (
     _of_rule("active", "inactive", "Active", "flag", phrase="switched off"),
     _description(Rule),
     FOLDER,
+    EFFECTIVE,
 )
 RULESET_SETTINGS = (
     MODE,
     _of_ruleset("this", "this", "Root fact", "name"),
+    _of_ruleset("dated_by", "dated by", "Dated by", "code", format=2, phrase="dated by {}"),
     _description(RuleSet),
     _version(RuleSet),
     _of_ruleset(

@@ -23,6 +23,9 @@ class Observer:
     def evaluated(self, position: int, result: bool) -> None:
         """Its result is known, and no action has run yet."""
 
+    def passed_over(self, position: int) -> None:
+        """In place of `evaluated`: a rule that has an Else is not in effect, so that neither branch runs."""
+
     def acted(self, position: int, result: bool) -> None:
         """A list of actions has run to its end, or to a Halt."""
 

@@ -19,6 +19,8 @@ CHECKS = {
     "table-gap": "gaps in tables",
     "table-overlap": "overlaps in tables",
     "silent-miss": "look-ups that miss and leave a default",
+    "period-gap": "gaps between periods",
+    "period-overlap": "periods that overlap",
     "null": "values that may be null",
     "division-by-zero": "division by zero",
     "int-wrap": "whole numbers that get too large",

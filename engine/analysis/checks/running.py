@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from engine.analysis.checks import hazards, loops, ordering, reachability, tables
+from engine.analysis.checks import hazards, loops, ordering, periods, reachability, tables
 from engine.analysis.checks.context import CheckContext
 from engine.analysis.checks.findings import CHECKS, FAILING_CALLS, CheckReport, Finding, Inconclusive, reason_to_waive
 from engine.analysis.solver.process import SolverStuckError, with_watchdog
@@ -36,6 +36,7 @@ def find_faults(checked: Checked) -> CheckReport:
 
 
 def _check(context: CheckContext) -> None:
+    periods.check_periods(context)
     dead = reachability.check_conditions(context)
     tables.check_tables(context)
     if not context.checked.errors:

@@ -76,10 +76,15 @@ class SymbolicRun(Translation):
 
     def approach(self, rule: CheckedRule) -> None:
         """Reads a table's headings and leaves its rows alone, however many they are."""
-        assert isinstance(rule.condition, AnyHit) and isinstance(rule.condition.operand, Hits)
+        table = rule.own_condition
+        assert isinstance(table, AnyHit) and isinstance(table.operand, Hits)
         self._fill_slots(rule, set())
-        look_up(self, rule.condition.operand)
-        self.lookups[rule.index] = [(self._going_on(True), self.headings)]
+        with self.only_if(in_effect := self._in_effect(rule)):
+            look_up(self, table.operand)
+        self.lookups[rule.index] = [(self._going_on(in_effect), self.headings)]
+
+    def _in_effect(self, rule: CheckedRule) -> Truth:
+        return True if rule.period is None else self.condition(rule.period)
 
     def _fill_slots(self, rule: CheckedRule, apart_from: set[FactType]) -> None:
         taken: Counter[FactType] = Counter({each: len(rule.slots) for each in apart_from})
@@ -132,11 +137,12 @@ class SymbolicRun(Translation):
             result = self._matched.pop(at, result)
             places = (self.variables[each].place for each in rule.slots if each in self.variables)
             is_there = logic.negated(logic.any_of(*(self.retracted.get(each, False) for each in places)))
+            runs = logic.all_of(runs, in_effect := self._in_effect(rule))
             if rule.rule.table:
                 self.lookups.setdefault(rule.index, []).append((logic.unless(runs, self.failed), self.headings))
                 rows = zip_longest(self.hit.get(rule.index, ()), self.rows, fillvalue=False)
                 self.hit[rule.index] = [logic.any_of(before, logic.all_of(runs, now)) for before, now in rows]
-            for key, truth in ((True, result), (False, logic.negated(result))):
+            for key, truth in ((True, result), (False, logic.unless(in_effect, result))):
                 with self.only_if(logic.all_of(is_there, truth)):
                     met = logic.unless(self.guard, self.failed)
                     self.met[rule.index, key] = logic.any_of(self.gave(rule, key), met)

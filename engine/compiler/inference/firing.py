@@ -13,7 +13,7 @@ from engine.compiler.inference.expressions import InferenceExpressions, entry_na
 from engine.compiler.inference.joins import JoinWriter
 from engine.compiler.inference.network import NetworkPlan, ProductionPlan
 from engine.language import typed
-from engine.language.queries import Key, is_new
+from engine.language.queries import Key, conjuncts, is_new
 from engine.language.typed import AnyHit
 from engine.library.boxes import unboxed
 from engine.model.errors import Part
@@ -169,9 +169,10 @@ class FiringWriter:
         if self._with_events:
             entries = code.tuple_of([code.load(entry_name(each.number)) for each in plan.slots])
             body += code.fill("m.observer.firing(PRODUCTION, ENTRIES)", PRODUCTION=plan.production, ENTRIES=entries)
-        if isinstance(plan.condition, AnyHit) and plan.production.evaluation[1]:
+        *_, table = conjuncts(plan.condition)  # after any period
+        if isinstance(table, AnyHit) and plan.production.evaluation[1]:
             self._expressions.begin(plan.rule, "if", plan.condition)
-            hits = code.load("activation") if plan.carries_hits else self._expressions.value(plan.condition.operand)
+            hits = code.load("activation") if plan.carries_hits else self._expressions.value(table.operand)
             body += code.fill("HITS = VALUE", HITS=HITS, VALUE=hits)
         part: Part = "then" if plan.production.evaluation[1] else "else"
         for action in sorted(plan.actions, key=lambda each: isinstance(each, typed.Control)):

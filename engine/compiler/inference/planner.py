@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from types import NoneType
 
 from engine.compiler.inference.network import (
@@ -167,8 +168,10 @@ class _ProductionPlanner:
         self._network, self._effects = network, effects
         self._shapes, self._options, self._with_events = network.shapes, network.options, network.with_events
         rule = network.checked.agenda[position]
-        assert rule.condition is not None
-        self._condition = rule.condition if result else negation(rule.condition)
+        assert rule.condition is not None and rule.own_condition is not None
+        self._own = self._condition = rule.own_condition if result else negation(rule.own_condition)
+        if rule.period and isinstance(rule.condition, typed.Logical):
+            self._condition = replace(rule.condition, operands=(rule.period, self._own))
         production = Production(position, (rule.rule.name, result), rule.rule.priority)
         slots = slots_used(network.shapes, rule, result)
         self._plan = ProductionPlan(production, rule.rule, rule.condition, slots, rule.branch(result).actions)
@@ -183,9 +186,9 @@ class _ProductionPlanner:
         plan.aggregate_tests = tuple(each for each in tests if MEMORY in self._shapes.keys(each))
         for test in tests:
             self._keep_values(test, plan.memories, is_test=True, may_be_live=test in join_tests)
-        if isinstance(condition, AnyHit) and not tests:  # the rows are those that fitted when the fact was matched
-            self._keep_values(condition.operand, plan.memories, is_test=False, may_be_live=False)
-        plan.carries_hits = isinstance(condition, AnyHit) and bool(join_tests)
+        if isinstance(own := self._own, AnyHit) and own not in tests:  # the rows that fitted when the fact was matched
+            self._keep_values(own.operand, plan.memories, is_test=False, may_be_live=False)
+        plan.carries_hits = isinstance(own, AnyHit) and own in join_tests
         tested = [*plan.aggregates.values()]
         for aggregate in memory_searches(plan.actions):
             self._aggregate_in_action(aggregate)

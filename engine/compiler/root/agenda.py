@@ -275,6 +275,10 @@ class AgendaWriter:
         self._expressions.begin(rule.rule, "if", rule.condition)
         test = code.all_of([self._expressions.condition(each) for each in entry.tests])
         then, otherwise = (self._branch(position, result, is_repeat) for result in (True, False))
+        if rule.period and rule.otherwise.actions:
+            self._expressions.begin(rule.rule, "if", rule.period)
+            in_effect = self._expressions.condition(rule.period)
+            otherwise = [code.branch(in_effect, otherwise, self._event("passed_over", position))]
         return [*before, code.branch(test, then, otherwise)]
 
     def _branch(self, position: int, result: bool, is_repeat: bool) -> list[ast.stmt]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from heapq import nsmallest
 from typing import Any, Literal, TypeAlias
@@ -24,11 +25,13 @@ from engine.debugging.explaining.replay import Labels, Replayer, compiled, last_
 from engine.debugging.timeline import AgendaEntry, Timeline, moment, step_and_action
 from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, converter
+from engine.language.periods import period_words
 from engine.language.syntax.cells import BLANKS
 from engine.language.tables import folded, passes
 from engine.language.typed import Typed
 from engine.model.errors import Part, RuleError
 from engine.model.syntax import Span
+from engine.model.words import day_words
 
 ExplanationKind: TypeAlias = Literal[
     "set",  # a value that a step set
@@ -328,12 +331,27 @@ class EvaluatedTable:
         return self._replay.evaluate(compiled(self._checked, self._rule, node), self._labels)
 
 
+def missed_period(timeline: Timeline, number: int) -> str:
+    """Why the rule of a step on a root fact was not in effect, or nothing if it was."""
+    step, ruleset = timeline.steps[number - 1], timeline.checked.ruleset
+    test = condition_in(timeline, number) if step.rule in timeline.checked.periods and not step.result else None
+    if timeline.is_inference or test is None or test.parts[0].verdict != "false":
+        return ""
+    dates = [each.value for each in test.parts[0].every_value() if isinstance(each.value, datetime)]
+    date = f", and {ruleset.dated_by} is {day_words(dates[0])}" if dates else ""
+    return f"It applies {period_words(ruleset.rules[step.rule].effective)}{date}"
+
+
 def table_in(timeline: Timeline, number: int) -> EvaluatedTable | None:
     """The table that a step evaluated, if it did."""
     step = timeline.steps[number - 1]
     if step.rule not in timeline.checked.tables or not timeline.can_replay(step.rule):
         return None
     probe = timeline.probes[step.rule].condition
+    if probe and step.rule in timeline.checked.periods:
+        if missed_period(timeline, number):
+            return None
+        probe = probe.parts[-1]
     columns = (each for each in reversed(probe.values if probe else ()) if each.kind == "column")
     sampled = {e.column: step.samples[e.number] for e in columns if e.column is not None and e.number in step.samples}
     replay = Replayer(timeline, step.entry.first) if timeline.is_inference else Replayer(timeline, number, 0)

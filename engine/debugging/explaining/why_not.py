@@ -23,12 +23,15 @@ from engine.debugging.explaining.why import (
     Explanation,
     action_line,
     deciding_lines,
+    missed_period,
     table_in,
     why_entered,
     why_waiting,
 )
 from engine.debugging.timeline import AgendaEntry, Timeline, moment, step_and_action
 from engine.language.dependencies import arrival_path
+from engine.language.periods import period_words
+from engine.language.queries import conjuncts
 from engine.language.suggestions import suggestion
 from engine.language.typed import Variable
 from engine.model.errors import RuleError
@@ -99,6 +102,8 @@ def _turn(timeline: Timeline, number: int) -> Explanation:
         return line("error", f"{what} {when}: {timeline.error.message}")
     if step.result:
         return line("fired", f"It fired {when}")
+    if missed := missed_period(timeline, number):
+        return line("false", f"It was not in effect {when}. {missed}")
     what = "No row fitted" if is_table else "Its condition was false"
     return line("false", f"{what} {when}{', so its Else ran' * step.acted}")
 
@@ -219,6 +224,11 @@ def _mismatch(timeline: Timeline, rule: int, then: Candidate, now: Candidate, st
         if table := _table(timeline, rule, then, step):
             yield from table.lines(step)
 
+    period = timeline.checked.periods.get(rule)
+    if period and min(failed, default=len(then.tests)) < len([*conjuncts(period)]):
+        applies = period_words(timeline.checked.ruleset.rules[rule].effective)
+        words = f"It is not in effect{for_facts(then.facts)}. It applies {applies}"
+        return Explanation("near match", words, step, rule, more=below)
     return Explanation("near match", f"It does not match{for_facts(then.facts)}", step, rule, more=below)
 
 

@@ -154,7 +154,7 @@ class Prober:
             probe = self._probe(kind, node, is_definition=is_definition)
 
             def part(each: Typed) -> Typed:
-                sampled, inner = self._test(each)
+                sampled, inner = self.condition(each)
                 probe.parts += (inner,)
                 return sampled
 

@@ -277,6 +277,10 @@ class _RootRecorder(Recorder, Observer):
         self._note_changes()
         self._action = int(step.acted)
 
+    def passed_over(self, position: int) -> None:
+        self._steps[-1].result = False
+        self._note_changes()
+
     def acted(self, position: int, result: bool) -> None:
         step = self._steps[-1]
         self._action = step.done = len(self.timeline.actions_of(step))

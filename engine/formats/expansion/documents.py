@@ -13,12 +13,14 @@ from typing import Any, Literal
 from engine.background import paced
 from engine.formats.brl.terms import TermLinker
 from engine.formats.expansion.formulas import plain_rule
+from engine.formats.expansion.periods import undated_rules
 from engine.formats.expansion.tables import RowWriter, as_typed
 from engine.formats.markup.export_checks import TYPE_NEEDED
 from engine.formats.markup.notes import AS_TYPED, note_text, note_xml, noted_ruleset, with_stored_clauses
 from engine.formats.markup.writing import ExportError
 from engine.language.canonical import FieldNames, canonical_form, clause_trees
-from engine.language.checking.rulesets import Checked, check
+from engine.language.checking.periods import PERIOD
+from engine.language.checking.rulesets import Checked, CheckedRule, check
 from engine.language.dependency_order import premature_reads
 from engine.language.desugaring import Owner, without_terms
 from engine.language.queries import find_all, member_path
@@ -81,6 +83,8 @@ class _Expander:
             written = self._rows(at, each) if each.table else [self._without_terms(("rule", at), each)]
             if each.is_formula:
                 written = self._result.written["rule", at] = [plain_rule(self._checked, written[0], entries.get(at))]
+            if each.effective:
+                written = self._result.written["rule", at] = self._undated(at, written, entries.get(at))
             rules += linker.linked(each, written) if linker else written
         result.faults += self._premature_reads()
         result.ruleset = replace(ruleset, rules=tuple(rules), conditions=tuple(conditions))
@@ -107,6 +111,23 @@ class _Expander:
                 changes[name] = draft or as_typed(clause, self._printer)
         self._result.written[key] = [plain := replace(item, **changes)]
         return plain
+
+    def _undated(self, index: int, written: list[Rule], entry: CheckedRule | None) -> list[Rule]:
+        key: ItemKey = ("rule", index)
+        rule, checked = self._checked.ruleset.rules[index], self._checked
+        faults = [each for each in self._errors.get(key, ()) if each.code in (PERIOD, "syntax")]
+        is_draft = any(isinstance(node, syntax.Unparsed) for each in written for node in each.condition.nodes)
+        try:
+            if index in checked.periods and not (faults or is_draft):
+                return undated_rules(checked, index, written, entry)
+        except ExportError as fault:
+            message = f"With a period, its Then and its Else become two rules. {fault}"
+            faults = [Diagnostic("export", message, Place(checked.places.file, rule.line, rule=rule.name), item=key)]
+        self._result.faults += [each for each in faults if each not in self._result.faults]
+        if faults and not is_draft:
+            draft = Clause((syntax.Unparsed(faults[0].message),), "a period that plain rules cannot express")
+            written = [replace(written[0], condition=draft)]
+        return [replace(each, effective="") for each in written]
 
     def _rows(self, index: int, rule: Rule) -> list[Rule]:
         key: ItemKey = ("rule", index)

@@ -14,12 +14,13 @@ from jinja2 import Environment, StrictUndefined
 
 from engine.formats.plain_language.sentences import Paraphraser, term_title, type_words
 from engine.language.ordering import firing_order
+from engine.language.periods import period_words
 from engine.language.syntax.cells import BLANKS
 from engine.language.terms import missing_vocabularies, used_terms
 from engine.model.documents import FactDeclaration, Rule, RuleSet, Scenario, Vocabulary
 from engine.model.folders import SEPARATOR, lineage, name_of, parent_of
 from engine.model.outline import Outline
-from engine.model.settings import PRIORITY, SETTINGS
+from engine.model.settings import EFFECTIVE, PRIORITY, SETTINGS
 from engine.model.tables import DecisionTable, Row
 from engine.model.words import counted, table_summary
 
@@ -140,7 +141,8 @@ def _rule(reader: Paraphraser, number: int, rule: Rule) -> Iterator[str]:
 def _setting_notes(item: object) -> list[str]:
     """The phrases of the settings that the item states, but for the priority, which every rule shows."""
     stated = (each for each in SETTINGS[type(item)] if each.phrase and each is not PRIORITY and each.is_stated_in(item))
-    return [each.phrase.format(each.value_in(item)) for each in stated]
+    values = ((each, each.value_in(item)) for each in stated)
+    return [each.phrase.format(period_words(value) if each is EFFECTIVE else value) for each, value in values]
 
 
 def _grids(reader: Paraphraser, name: str, table: DecisionTable) -> Iterator[str]:

@@ -18,6 +18,7 @@ from engine.language.syntax.printer import Printer
 from engine.model import syntax, types
 from engine.model.documents import RuleSet
 from engine.model.syntax import Literal, Node
+from engine.model.words import day_words
 
 
 class Precedence(IntEnum):
@@ -173,7 +174,6 @@ _HALTS = {None: "stop the run", False: "stop the run", True: "stop the run and d
 _TYPES = {"int": "a whole number", "string": "text", "bool": "true or false", "DateTime": "a date"}
 _WHOLE_TYPE_NAMES = frozenset({"int", "long", "integer", "short", "byte", "sbyte", "ushort", "uint", "ulong"})
 _WHOLE_PROPERTIES = frozenset({"Count", "Length", "Days", "Hours", "Minutes", "Year", "Month", "Day"})
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
 class ExpressionParaphraser:
@@ -423,7 +423,7 @@ class ExpressionParaphraser:
         parts = [each.value for each in node.arguments if isinstance(each, Literal) and each.type is types.INT]
         if name == "DateTime" and len(parts) == len(node.arguments) in (3, 6):
             with suppress(ValueError):
-                return _date(datetime(*parts))
+                return Phrase(day_words(datetime(*parts)))
         return Phrase(f"a new {name}{f' ({self._list(node.arguments)})' if node.arguments else ''}")
 
     def _aggregate(self, node: syntax.Aggregate) -> Phrase:
@@ -464,15 +464,10 @@ def _with_point(node: Node, text: str) -> str:
 
 def _literal(literal: Literal) -> Phrase:
     if isinstance(literal.value, datetime) and not literal.value.microsecond:
-        return _date(literal.value)
+        return Phrase(day_words(literal.value))
     if literal.type in types.WHOLE_NUMBERS:
         return Phrase(str(literal.value))
     text = literal_text(literal)
     if literal.type in types.FRACTIONS and text[-2:-1].isdigit():
         return Phrase(text.rstrip("mdf"))
     return Phrase("no value" if literal.value is None else text)
-
-
-def _date(value: datetime) -> Phrase:
-    time = f" {value:%H:%M:%S}" if value.time() != datetime.min.time() else ""
-    return Phrase(f"{value.day} {_MONTHS[value.month - 1]} {value.year}{time}")

@@ -159,7 +159,7 @@ def _setting_cells(item: object, settings: Iterable[Setting]) -> dict[str, objec
             cells[each.label] = "yes" if value else "no"
         elif each.kind == "number":
             cells[each.label] = value
-        elif each.kind == "text" and len(text := _setting_text(value)) <= _LONGEST_CELL:
+        elif each.kind in ("text", "code") and len(text := _setting_text(value)) <= _LONGEST_CELL:
             cells[each.label] = text
     return cells
 

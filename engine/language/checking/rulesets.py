@@ -17,12 +17,14 @@ from engine.language.checking.functions import FunctionChecker
 from engine.language.checking.inference import InferenceChecker
 from engine.language.checking.lints import WARNING_CODES, Lint, lints, misspelt_members, unrelated_selectors
 from engine.language.checking.messages import SourceMap
+from engine.language.checking.periods import PERIOD, check_period, within_period
 from engine.language.checking.tables import check_table, lint_cells, miss_actions, table_clauses
 from engine.language.checking.terms import check_argument, check_definitions
 from engine.language.deduction.solver import class_offering, deduce_types
 from engine.language.dependencies import Paths, Readers, UsageFinder, arrival_path, positions_in, shown
 from engine.language.display_formats import apply_formats
 from engine.language.ordering import firing_order
+from engine.language.periods import is_dated
 from engine.language.queries import every_node, find_all
 from engine.language.scope import TypeScope
 from engine.language.type_traversal import is_unsettled
@@ -74,6 +76,14 @@ class CheckedRule:
     then: Branch
     otherwise: Branch
     slots: tuple[typed.Variable, ...] = ()  # in inference mode
+    period: Typed | None = None  # the first operand of the condition, which must hold for the Else too
+
+    @property
+    def own_condition(self) -> Typed | None:
+        """The condition without the period."""
+        return (
+            self.condition.operands[1] if self.period and isinstance(self.condition, typed.Logical) else self.condition
+        )
 
     @property
     def actions(self) -> Actions:
@@ -110,6 +120,7 @@ class Checked:
     diagnostics: tuple[Diagnostic, ...]
     readers: Readers = field(repr=False)
     tables: Mapping[int, CheckedTable] = field(default_factory=dict)  # by rule index, inactive and faulty ones too
+    periods: Mapping[int, Typed] = field(default_factory=dict)  # likewise, but only sound ones
 
     @property
     def root(self) -> FactType:
@@ -222,6 +233,7 @@ class _RuleSetChecker:
         self._checker = new_checker(self._scope)
         self._slots: dict[ItemKey, tuple[typed.Variable, ...]] = {}
         self._tables: dict[int, CheckedTable] = {}
+        self._periods: dict[int, Typed] = {}
         self._usage = UsageFinder()
         self._sound: list[tuple[ItemKey, Part, Sequence[Typed]]] = []  # the clauses, less their faulty parts
 
@@ -249,9 +261,11 @@ class _RuleSetChecker:
             condition, then, otherwise = clauses[index]
             branches = (self._branch(then, readers), self._branch(otherwise, readers))
             slots = self._slots.get(("rule", index), ())
-            agenda.append(CheckedRule(ruleset.rules[index], index, condition, paths, *branches, slots))
+            agenda.append(
+                CheckedRule(ruleset.rules[index], index, condition, paths, *branches, slots, self._periods.get(index))
+            )
         found = (tuple(agenda), conditions, self._slots, tuple(self._diagnostics), readers)
-        return Checked(ruleset, self._scope, self._checker, self._places, *found, self._tables)
+        return Checked(ruleset, self._scope, self._checker, self._places, *found, self._tables, self._periods)
 
     def _item(self, key: ItemKey, item: Rule | NamedCondition) -> tuple[Typed | None, Actions, Actions]:
         written = (*item.clauses.values(), getattr(item, "table", None))
@@ -271,6 +285,8 @@ class _RuleSetChecker:
             condition = self._condition(key, item.condition)
             then = self._actions(key, "then", clauses.get("then", Clause()))
             otherwise = self._actions(key, "else", clauses.get("else", Clause()))
+        if isinstance(item, Rule) and is_dated(item):
+            condition = self._dated(key, item, condition)
         if isinstance(checker, InferenceChecker):
             self._slots[key] = slots = tuple(checker.slots)
             if condition is not None and (warning := unrelated_selectors(slots, condition)):
@@ -292,6 +308,17 @@ class _RuleSetChecker:
         condition, action = table_clauses(checked, rule.name)
         self._sound += [(key, "if", (condition,)), (key, "then", (action,))]
         return condition, (action,), miss_actions(checked, rule.name)
+
+    def _dated(self, key: ItemKey, rule: Rule, condition: Typed | None) -> Typed | None:
+        try:
+            period = check_period(self._checker, rule, self._ruleset.dated_by)
+            condition = condition and within_period(period, condition)
+        except SemanticError as error:
+            place = Place(self._file, rule.line, rule=rule.name, excerpt=f"effective {rule.effective}")
+            self._diagnostics.append(Diagnostic(PERIOD, error.message, place, item=key))
+            return None
+        self._periods[key[1]] = period
+        return condition
 
     def _formula(self, key: ItemKey, clause: Clause) -> Actions:
         try:

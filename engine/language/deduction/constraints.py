@@ -12,6 +12,7 @@ from typing import assert_never
 from engine.language.built_ins import FUNCTIONS, as_comparison, built_in_name
 from engine.language.deduction.unification import CallKey, Path, TypeEvidence, Unknowns
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS, ExcelFunction
+from engine.language.periods import date_of, is_dated, period_operands
 from engine.language.scope import TypeScope, UnknownTypeError, static_owner, statics_of
 from engine.language.syntax.cells import operands_in, parse_heading
 from engine.language.syntax.lexer import COMPARISON_SIGNS
@@ -74,6 +75,10 @@ class Constraints:
                 (self.condition if part == "if" and not isinstance(item, Term) else self.of)(node)
         if isinstance(item, Rule) and item.table:
             self._table(item.table)
+        if isinstance(item, Rule) and is_dated(item) and self.scope.dated_by:
+            date = date_of(self.scope.dated_by, item, self.scope.root.members)
+            for node in (date, *period_operands(item)):
+                self._binary("<", self._in_cell(node), types.DATETIME)
 
     def _table(self, table: DecisionTable) -> None:
         for column, cells in zip(table.columns, table.cells_by_column, strict=True):

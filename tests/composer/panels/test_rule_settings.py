@@ -1,13 +1,15 @@
-"""The rule editor's form has a control for every setting of a rule but its folder, which the tree sets."""
+"""The rule editor's form has a control for every setting of a rule but its folder and its period."""
 
 import pytest
 
-from engine.model.settings import FOLDER, RULE_SETTINGS
+from engine.model.settings import EFFECTIVE, FOLDER, RULE_SETTINGS
 
 TYPED = {"number": 12, "text": "Adds up."}
 
 
-@pytest.mark.parametrize("setting", [each for each in RULE_SETTINGS if each is not FOLDER], ids=lambda each: each.field)
+@pytest.mark.parametrize(
+    "setting", [each for each in RULE_SETTINGS if each not in (FOLDER, EFFECTIVE)], ids=lambda each: each.field
+)
 def test_a_setting_can_be_changed_in_the_form(pricing, setting):
     if setting.kind == "flag":
         value = not setting.default

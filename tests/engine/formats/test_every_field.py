@@ -25,6 +25,8 @@ SAMPLES = {
     (Rule, "active"): False,
     (Rule, "once"): True,
     (Rule, "description"): "Why it is so",
+    (Rule, "effective"): ">= 2026-04-01",
+    (RuleSet, "dated_by"): "Now",
     (Rule, "folder"): "Rates/2026",
     (Rule, "details"): (("waive loop", "It ends"), ("owner", "Sales")),
     (DecisionTable, "rows"): (("< 5", "4"), (">= 5", "6")),
@@ -91,6 +93,7 @@ def with_fields(ruleset, kind, **changes):
 
 
 def with_sample(ruleset, format_, kind, name):
+    ruleset = replace(ruleset, dated_by="Today") if name == "effective" else ruleset
     if (kind, name) in SAMPLES:
         return with_fields(ruleset, kind, **{name: SAMPLES[kind, name]})
     assert (kind, name) in DONOR, f"Give {kind.__name__}.{name} a sample value."
@@ -114,7 +117,14 @@ def said(ruleset, kind, name):
 
 def is_exempt(format_, way, kind, name):
     """Whether the manual says that the format has the field in another form, which that format's tests hold it to."""
-    is_written_out = kind is DecisionTable or name in ("table", "is_formula", "terms", "value_sets", "uses")
+    is_written_out = kind is DecisionTable or name in (
+        "table",
+        "is_formula",
+        "effective",
+        "terms",
+        "value_sets",
+        "uses",
+    )
     return (
         (name == "scenarios" and not format_.holds_scenarios)  # they are saved beside the file
         or (way == "export" and is_written_out and not format_.holds_tables)  # as plain rules
