@@ -112,7 +112,8 @@ class ImpactReport(QDialog):
         foot = row(STRETCH, debug, button("Close", self.close, ""), margins=(14, 6, 14, 12), spacing=10)
         self.setLayout(column(scrolling(boxed(column(self._head(subject), body, grow=[body]))), foot))
         for table in (self._by_field, self._by_rule, self._rows):
-            table.setMinimumHeight(2 * table.verticalHeader().defaultSectionSize())
+            lines = 1 + min(max(table.rows.rowCount(), 1), 2)  # with the headings
+            table.setMinimumHeight(lines * table.verticalHeader().defaultSectionSize())
         for each in (body, debug):
             each.setVisible(bool(whole))
         self._narrow("", "")

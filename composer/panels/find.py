@@ -82,7 +82,7 @@ class FindPanel(Panel):
         self._show(self._answer)
 
     def showEvent(self, event: QShowEvent) -> None:
-        take_share(self, _SHARE)
+        take_share(self, _SHARE, lines=10)
         self._search()
 
     def _focus(self, text: str = "") -> None:

@@ -109,7 +109,7 @@ class MutationsPanel(Panel):
 
     def _take_room(self) -> None:
         if self._report and self.isVisible():
-            take_share(self, _SHARE)
+            take_share(self, _SHARE, lines=13)
 
     @property
     def _changes(self) -> Sequence[UnnoticedChange]:

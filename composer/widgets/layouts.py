@@ -14,7 +14,6 @@ LayoutPart = QWidget | QLayout | None
 
 
 STRETCH = None  # among the parts of a layout, empty room that grows
-_LEAST_LIST_LINES = 13  # a list with its tabs and tools
 _NO_MARGINS = 0, 0, 0, 0
 
 
@@ -89,10 +88,10 @@ def ancestor(widget: QWidget, kind: type[W]) -> W | None:
     return parent if parent is None or isinstance(parent, kind) else ancestor(parent, kind)
 
 
-def take_share(widget: QWidget, share: float) -> None:
-    """Makes the last part of a splitter, in which the widget lies, at least that share of it, or more in a low one."""
+def take_share(widget: QWidget, share: float, lines: int = 0) -> None:
+    """Makes the last part of a splitter, in which the widget lies, at least that share of it, and that many lines high."""
     if splitter := ancestor(widget, QSplitter):
         first, *between, last = splitter.sizes()
-        wanted = max(int(splitter.height() * share), _LEAST_LIST_LINES * widget.fontMetrics().height())
+        wanted = max(int(splitter.height() * share), lines * widget.fontMetrics().height())
         lacking = min(max(wanted - last, 0), max(first - 1, 0))
         splitter.setSizes([first - lacking, *between, last + lacking])

@@ -1,14 +1,21 @@
 """Takes the manual's pictures: `QT_QPA_PLATFORM=xcb pytest tests/composer/window/screenshots.py`."""
 
+from pathlib import Path
+
 import pytest
 from PySide6.QtGui import QCursor
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
+from tests.composer.analyst import _answer
+from tests.composer.dialogs import push, working
 from tests.composer.flow_analyst import FlowAnalyst
+from tests.composer.scenario_grid import rows
 from tests.composer.tutorial import deploy_and_start_a_draft, raise_the_discount
 from tests.manual.pages import ROOT
 
 _BACKGROUND_WORK_MS = 2500
+_ORDERS = (1, 20), (5, 45), (12, 80), (25, 400), (26, 400), (60, 250)  # quantities and prices
 
 
 @pytest.fixture
@@ -51,6 +58,19 @@ def test_why_not(take, pricing):
     pricing.select("Volume discount")
     pricing.press("F6")
     take("debugging")
+
+
+def test_scenarios(take, pricing):
+    orders = [(level, quantity, price) for level in ("Basic", "Silver") for quantity, price in _ORDERS]
+    lines = (f"{level} {n} at ${price},{level},US,{n},{price},{5 * (n * price > 10000)}%" for level, n, price in orders)
+    Path("orders.csv").write_text("\n".join(("Name,Level,Region,Quantity,Price,Expected Discount", *lines)))
+    with working(pricing, lambda: _answer(QApplication.activeModalWidget(), "orders.csv"), lambda: push("Import")):
+        pricing.command("Import scenarios")
+    pricing.turn_to("Edit")
+    raise_the_discount(pricing)
+    rows(pricing)
+    pricing.click("State of the scenarios")
+    take("scenarios")
 
 
 def test_inference(take, returns):
