@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QSlider, QStackedWidget, QStyle, QWidget
 
 from composer.document.xml_changes import changed_nodes
 from composer.editors.run_outcomes import RESULT_CELLS, call_words, change_words
 from composer.state.arrangement import Pane
+from composer.state.background import soon
 from composer.state.breakpoints import on_rule
 from composer.state.context import Context
 from composer.state.player import Player
@@ -23,7 +24,7 @@ from composer.state.workspace import Spot
 from composer.widgets import theme
 from composer.widgets.controls import Label, action_button, check_box, named, tooltip
 from composer.widgets.item_views import PADDING, TOP, Cell, Index, ListModel, Row, Table, line_height, paint_cell
-from composer.widgets.layouts import boxed, column, row
+from composer.widgets.layouts import boxed, column, row, take_share
 from composer.widgets.painting import paint_box
 from composer.widgets.panel import Hint, Panel, heading
 from composer.wording import fact_words, facts_words
@@ -35,6 +36,7 @@ from engine.runtime.tracking import AgendaUpdate, ConditionTest, FactActivity, R
 
 _MOST_LISTED = 1000
 _LEAST_LINES = 3
+_TRACE_SHARE = 0.3  # of the height, since a list needs more than the timeline
 _LEAST_DETAILS = 4  # line heights of width, below which an entry's details are left to its tooltip
 
 _HANDLE = 16
@@ -427,6 +429,9 @@ class TracePanel(QStackedWidget):
         context.on_reveal(Spot.TRACE, lambda: self.currentWidget().setFocus())
         self._player.changed.connect(self._refresh)
         self.tools.hide()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        soon(self, lambda: take_share(self, _TRACE_SHARE))
 
     def _refresh(self) -> None:
         has_events = bool(self._player.events)

@@ -89,7 +89,7 @@ def ancestor(widget: QWidget, kind: type[W]) -> W | None:
 
 
 def take_share(widget: QWidget, share: float, lines: int = 0) -> None:
-    """Makes the last part of a splitter, in which the widget lies, at least that share of it, and that many lines high."""
+    """Makes the last part of a splitter, in which the widget lies, at least that share and that many lines."""
     if splitter := ancestor(widget, QSplitter):
         first, *between, last = splitter.sizes()
         wanted = max(int(splitter.height() * share), lines * widget.fontMetrics().height())
