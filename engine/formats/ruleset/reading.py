@@ -80,9 +80,9 @@ _HEADS = ("ruleset", "vocabulary")
 _CLAUSES = ("if", "then", "else")
 # Files of format 1 may start a line with a member of either name. As a keyword, each is followed by a name.
 _MEMBER_NAMED_LIKE_KEYWORD = re.compile(r"(?:waive|answer)\s*(?:$|[^\w\s`]|\s(?i:and|or|mod|in|for|where)(?:\s|\(|$))")
-# The same goes for any setting of a rule that a later format added, whose keyword is followed by its value.
+# The same goes for any setting of a rule that a later format added, whose keyword is followed by its value or period.
 _LATER_SETTINGS = {each.keyword for each in RULE_SETTINGS if each.format > 1}
-_AFTER_MEMBER = re.compile(r'$|[^\w"]|(?i:and|or|mod|in|for|where)\b')
+_AFTER_MEMBER = re.compile(r'(?!(?:[<>]=?|[][(])\s*\d{4}-\d\d-)(?:$|[^\w"]|(?i:and|or|mod|in|for|where)\b)')
 
 
 def read_ruleset_file(source: Source, first_line: int = 1) -> Document:

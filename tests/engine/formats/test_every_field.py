@@ -160,7 +160,11 @@ def test_what_changes_a_run_is_not_left_to_a_comment_that_another_engine_ignores
     changed = with_sample(ruleset_for(format_, RULE), format_, Rule, name)
     with suppress(CheckError):
         data = re.sub(rb"(?s)<!--.*?-->", b"", document_bytes(Document((changed,)), format_.ending))
-        assert said(read_bytes(data, f"test{format_.ending}").rulesets[0], Rule, name) == SAMPLES[Rule, name]
+        read = read_bytes(data, f"test{format_.ending}").rulesets[0]
+        if name == "effective":  # which has become a test
+            assert "2026" in said(read, Rule, "condition")
+        else:
+            assert said(read, Rule, name) == SAMPLES[Rule, name]
 
 
 @pytest.mark.parametrize("format_", [each for each in FORMATS if not each.reader], ids=lambda each: each.name)
