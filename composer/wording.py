@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import dropwhile
 
 from engine.model import types
-from engine.model.documents import Mode, RuleSet
+from engine.model.documents import Mode, Rule, RuleSet
 from engine.model.errors import RuleError
 from engine.model.types import ListType, MapType, Nullable, Primitive, Type
 from engine.model.words import listing
@@ -70,10 +70,22 @@ def ruleset_title(ruleset: RuleSet) -> str:
     return ruleset.name or "Unnamed ruleset"
 
 
+FORMULA_SIGN = "ƒ"
+
+
+def rule_title(rule: Rule) -> str:
+    """Its name, after the sign of a table or a formula."""
+    return f"▦ {rule.name}" if rule.table else f"{FORMULA_SIGN} {rule.name}" if rule.is_formula else rule.name
+
+
+NEW_MODE: Mode = "sequential"  # of a ruleset that is made in the window
 MODES: dict[Mode, tuple[str, str]] = {
-    "chaining": ("Full chaining", "A rule is tried again whenever another changes something that its If reads."),
+    "chaining": ("Full chaining", "A rule is tried again when what its If reads changes. Formulas follow, like cells."),
     "explicit": ("Explicit Update only", "A rule is tried again only when an Update action names what its If reads."),
-    "sequential": ("Sequential", "Each rule is tried once, in order."),
+    "sequential": (
+        "Sequential",
+        "Top to bottom: each rule is tried once. Full chaining goes back when a value changes.",
+    ),
     "inference": ("Inference", "A rule fires once for each match among many facts, as in BizTalk and Logic Apps."),
 }
 

@@ -12,8 +12,6 @@ from composer.document import declarations
 from composer.widgets.prompts import Cancelled, ask_choice, ask_name, ask_number, cancellable, checked_now, confirm_loss
 from engine.facts.declarations import declared_member, type_name, with_formats, written_type
 from engine.facts.display import has_formats
-from engine.facts.json_codec import json_text
-from engine.facts.values import neutral_value
 from engine.language.declarations import declaration_of, declare_member, member_line, with_fact, with_line
 from engine.language.display_formats import member_at
 from engine.language.type_traversal import leaf_types
@@ -58,20 +56,15 @@ class FactTypeCommands(Commands):
             fact = ask_choice(self._window, "New member", "Of which fact type?", names) if names[1:] else names[0]
         start = _fact(checked, fact)
         owner = held_fact(_member(start, path)) or start if path else start
-        # A default would hide a field that an XML document lacks, and could not be written to it.
-        line = MemberDeclaration((type_name("NewMember", owner.members),), default=None if owner.selector else "0")
+        line = MemberDeclaration((type_name("NewMember", owner.members),))
         self._add_line(checked, start, owner, path, line)
 
     @cancellable
     def add_lacking(self, lacking: MissingMember) -> None:
-        """Declares a member that a rule names.
-
-        One that is only read gets no starting value, so that facts which lack it cannot pass.
-        """
+        """Declares a member that a rule names. It gets no starting value, so reading it too early is an error."""
         checked = self._checked()
-        owner, neutral = _fact(checked, lacking.fact), neutral_value(lacking.type)
-        default = json_text(neutral) if lacking.is_set and neutral is not None and not owner.selector else None
-        line = MemberDeclaration((lacking.name,), written_type(lacking.type, {}), default)
+        owner = _fact(checked, lacking.fact)
+        line = MemberDeclaration((lacking.name,), written_type(lacking.type, {}))
         self._add_line(checked, owner, owner, (), line)
 
     def _add_line(

@@ -30,6 +30,7 @@ from composer.state.scenarios import document_types
 from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import cancellable, choose_over, require, wait_for, wait_for_rows
+from composer.wording import NEW_MODE
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
 from engine.model.documents import Document, RuleSet
@@ -54,7 +55,7 @@ class FileCommands(Commands):
         context.on_reveal(Spot.FILE, self._open_path)
 
     def new(self) -> None:
-        content = Document((RuleSet("New ruleset", timezone=own_zone()),))
+        content = Document((RuleSet("New ruleset", mode=NEW_MODE, timezone=own_zone()),))
         self._workspace.add(RulesDocument(content, f"Untitled{RULESET.ending}", None))
 
     def new_from_data(self, path: Path | None = None) -> None:

@@ -56,7 +56,7 @@ class RepositoryCommands(Commands):
             return
         kind, _, name = match.item.partition(" ")
         names = [f'"{each.name}"' for each in document.ruleset.rules]
-        if kind in ("rule", "table") and name in names:
+        if kind in ("rule", "formula", "table") and name in names:
             self._workspace.select(("rule", names.index(name)))
             self._workspace.reveal(Spot.RULES)
         else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -16,15 +17,18 @@ from composer.document.edits import GAP, HIGHEST, LOWEST, Editable, Selection, a
 from composer.document.folder_edits import common_folder, empty_among
 from composer.state.context import Context
 from composer.state.workspace import Spot
-from composer.widgets.prompts import ask_name, ask_number, choose
+from composer.widgets.prompts import ask_name, ask_number, checked_now, choose, choose_over
+from composer.wording import NEW_MODE
+from engine.language.dependency_order import DataFlow
 from engine.language.syntax.parser import parse_condition
-from engine.model.documents import Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
+from engine.model.documents import ALWAYS, Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError
 from engine.model.folders import is_within, moved_path, name_of, parent_of
 from engine.model.tables import DecisionTable
 from engine.model.words import counted, listing
 
 _LIMITS = range(1, 10**18)
+_MOST_CIRCLES = 5
 _KEEP = "Keep the rules"
 
 
@@ -38,6 +42,9 @@ class RuleCommands(Commands):
 
     def add_rule(self) -> None:
         self._add_beside("new rule", Rule("New rule", parse_condition("true")))
+
+    def add_formula(self) -> None:
+        self._add_beside("new formula", Rule("", ALWAYS, Clause((), ""), is_formula=True))
 
     def add_condition(self) -> None:
         self._add("new condition", [NamedCondition("New condition", parse_condition("true"))])
@@ -141,6 +148,35 @@ class RuleCommands(Commands):
         where = "first" if above is None else f"after “{rules[above].name}”"
         self._announce(f"Now tried {where}. Changed the priority of {counted(changed, 'rule')}.")
 
+    def order_by_dependencies(self) -> None:
+        """Shows the priorities that would make each value before it is used, and sets them if the user agrees."""
+        checked = checked_now(self._context, self._window)
+        if checked.errors:
+            self._refuse("The rules have errors.", "Mend those first: until then it is not known what the rules read.")
+        ruleset, found = self._ruleset, self._wait("Ordering", lambda: DataFlow(checked).order())
+        circles = [listing([f"“{ruleset.rules[at].name}”" for at in each], most=6) for each in found.circles]
+        notes = [f"{each} need each other’s results, so they keep their order." for each in circles]
+        if not found.moved:
+            if notes:
+                self._refuse("No better order was found.", "\n".join(notes[:_MOST_CIRCLES]))
+            self._announce("Each value is already made before it is used.")
+            return
+        rules, indexes = edits.with_active_in_order(ruleset.rules, found.order, found.moved, ruleset.mode)
+        lines = []
+        for above, at in pairwise([None, *found.order]):
+            old, new = ruleset.rules[at], rules[indexes[at]]
+            if at in found.moved or old.priority != new.priority:
+                where = "first" if above is None else f"after “{ruleset.rules[above].name}”"
+                lines.append(f"“{old.name}” goes {where}: priority {old.priority} → {new.priority}")
+        headline = f"Move {counted(len(found.moved), 'rule')}, so that each value is made before it is used?"
+        choose_over(self._window, headline, [*notes, *lines], "Reorder")
+        selection = self._workspace.selection
+        item: ItemKey | None = (
+            ("rule", indexes[selection.item[1]]) if selection.item and selection.item[0] == "rule" else selection.item
+        )
+        self._workspace.edit_ruleset("ordering by dependencies", replace(ruleset, rules=rules), selection.on(item))
+        self._announce(f"Moved {counted(len(found.moved), 'rule')}.")
+
     def copy(self) -> None:
         """The copy names only the folders from the selection down, so that it can be pasted into any other."""
         items = [item_at(self._ruleset, key) for key in self._folders.chosen_items]
@@ -176,8 +212,11 @@ class RuleCommands(Commands):
         if key is None and folder:
             key = next(reversed(self._folders.outline.items_in(folder)), None)
         after = key[1] if key and key[0] == "rule" else None
-        rule = replace(rule, folder=folder, priority=edits.priority_beside(self._ruleset.rules, after))
-        self._add(label, [rule], after=after)
+        ruleset, priority = self._ruleset, edits.priority_beside(self._ruleset.rules, after)
+        if after is not None and ruleset.mode == "sequential":  # in a tie, its name would decide its turn
+            rules, priority = edits.with_room_below(ruleset.rules, ruleset.rules[after].priority)
+            ruleset = replace(ruleset, rules=rules)
+        self._add(label, [replace(rule, folder=folder, priority=priority)], ruleset, after)
         self._workspace.reveal(Spot.NAME)
 
     def _add(self, label: str, items: Sequence[Editable], to: RuleSet | None = None, after: int | None = None) -> None:
@@ -227,7 +266,7 @@ class RulesetCommands(Commands):
         name = ask_name(self._window, "New ruleset", unused_name("New ruleset", names), names)
         # The rulesets of one file nearly always work on the same facts.
         facts, enums = tuple(map(as_new, current.facts)), tuple(map(as_new, current.enums))
-        mode: Mode = "inference" if self._workspace.is_inference else "chaining"
+        mode: Mode = "inference" if self._workspace.is_inference else NEW_MODE
         new = RuleSet(name, facts=facts, enums=enums, mode=mode, this=current.this, target=current.target)
         new = replace(new, arithmetic=current.arithmetic, timezone=current.timezone)
         self._replace("new ruleset", (*rulesets, new), len(rulesets))

@@ -116,7 +116,10 @@ def ask_member(
     default = parse_json(line.default or "null")
     starts.setChecked(default is not None)
     value = text_field("Starting value", "" if default is None else in_per_cent(default_words(default), line.shown))
-    note = "A result that rules work out needs a starting value. Untick it for a value that the facts must give."
+    note = (
+        "Without one, reading it before the facts or a rule give it a value is an error. "
+        "Tick it for a running total, a list to fill, or a value that rules only sometimes set."
+    )
 
     def chosen_type() -> Type:
         try:

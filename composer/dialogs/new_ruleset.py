@@ -22,7 +22,7 @@ from composer.widgets.controls import Label, Message, combo_box, named, text_fie
 from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import FormDialog, cancellable, choose
-from composer.wording import MODES
+from composer.wording import MODES, NEW_MODE
 from engine.facts import proposing
 from engine.facts.proposing import MOST_TEST_FACTS, Corrections, MemberKey, TypeProposal
 from engine.facts.tabular.cells import ErrorCell, loosely
@@ -149,13 +149,14 @@ class NewRulesetDialog(FormDialog):
     """The New ruleset dialog. Once it is accepted, `ruleset` is its answer."""
 
     def __init__(self, parent: QWidget) -> None:
-        self.ruleset = RuleSet("New ruleset")
+        self.ruleset = RuleSet("New ruleset", mode=NEW_MODE)
         self._proposal: TypeProposal | None = None
         self._corrections = Corrections(self.ruleset.name, self.ruleset.mode, timezone=own_zone())
         self._source = named(Label("Nothing", "muted", wraps=True), "Starts from")
         browse = named(QPushButton("Choose a file…"), "Choose a file")
         self._title = text_field("Name of the ruleset", self.ruleset.name)
         self._mode = combo_box("Mode of the ruleset", [title for title, _ in MODES.values()])
+        self._mode.setCurrentIndex(list(MODES).index(NEW_MODE))
         self._about_mode = Label(look="muted", wraps=True)
         self._invitation = boxed(column(Label(_INVITATION, "plain-box", wraps=True), STRETCH))
         self._types = _ProposedTypes(self._corrections)
@@ -198,7 +199,10 @@ class NewRulesetDialog(FormDialog):
         self._create.setDefault(True)
         if not self._title.isModified():
             self._title.setText(proposal.ruleset.name)
-        self._mode.setCurrentIndex(list(MODES).index(proposal.ruleset.mode))
+        if "inference" in (proposal.ruleset.mode, corrections.mode):
+            self._mode.setCurrentIndex(
+                list(MODES).index("inference" if proposal.ruleset.mode == "inference" else NEW_MODE)
+            )
 
     def _refresh(self) -> None:
         self._corrections.title = self._title.text().strip()

@@ -65,7 +65,7 @@ def pasted(content: Document, ruleset: RuleSet, text: str, *, has_schema: bool) 
     """Reads the clipboard's text, which may lack a `ruleset` line. Raises FileError."""
     from engine.formats.ruleset.reading import read_ruleset_file  # the parser is slow to import
 
-    if not re.search(r'^(rule|table|condition)\s+"', text, re.MULTILINE):
+    if not re.search(r'^(?:(?:rule|table|condition)\s+"|formula\s.*=)', text, re.MULTILINE):
         raise FileError("The clipboard holds no rules. Select some in a list of rules, and copy them first.")
     if not re.search(r"^ruleset\b", text, re.MULTILINE):
         text = f'ruleset ""\n    mode {ruleset.mode}\n{text}'

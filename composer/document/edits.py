@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
@@ -137,6 +138,15 @@ def priority_beside(rules: Sequence[Rule], index: int | None) -> int:
     return own if numbers.count(own) > 1 else max(own - GAP, own - (own - below) // 2, LOWEST)
 
 
+def with_room_below(rules: Sequence[Rule], priority: int) -> tuple[tuple[Rule, ...], int]:
+    """A priority that comes next after this one and that no rule has, with the rules lowered if it must be freed."""
+    lower = [each.priority for each in rules if each.priority < priority]
+    if max(lower, default=priority - 2) == priority - 1 and min(lower) - GAP >= LOWEST:
+        rules = [replace(each, priority=each.priority - GAP) if each.priority < priority else each for each in rules]
+    below = max((each.priority for each in rules if each.priority < priority), default=priority - 2 * GAP)
+    return tuple(rules), max(priority - GAP, priority - (priority - below) // 2, LOWEST)
+
+
 def with_added(ruleset: RuleSet, items: Iterable[Editable], after: int | None = None) -> tuple[RuleSet, list[ItemKey]]:
     """The ruleset with the items at its end, or the rules `after` that one, and their keys.
 
@@ -178,7 +188,28 @@ def with_rules_moved(
     """
     order = firing_order(rules, mode)
     others = [each for each in order if each not in chosen]
-    order = [*others[:place], *(each for each in order if each in chosen), *others[place:]]
+    return _in_order(
+        rules, [*others[:place], *(each for each in order if each in chosen), *others[place:]], chosen, mode
+    )
+
+
+def with_active_in_order(
+    rules: Sequence[Rule], active: Sequence[int], moved: Collection[int], mode: Mode
+) -> tuple[tuple[Rule, ...], list[int]]:
+    """As `with_rules_moved`, for a whole order of the active rules. The others stay where they are."""
+    followers: dict[int | None, list[int]] = defaultdict(list)
+    above = None
+    for each in firing_order(rules, mode):
+        if not rules[each].active:
+            followers[above].append(each)
+        elif each not in moved:
+            above = each
+    return _in_order(rules, [*followers[None], *(e for each in active for e in (each, *followers[each]))], moved, mode)
+
+
+def _in_order(
+    rules: Sequence[Rule], order: list[int], chosen: Collection[int], mode: Mode
+) -> tuple[tuple[Rule, ...], list[int]]:
     if mode != "inference":
         names = [(name_order(rules[each].name), each) for each in order]
         drops = [0, *accumulate(int(above > below) for above, below in pairwise(names))]

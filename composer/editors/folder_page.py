@@ -28,7 +28,11 @@ class FolderPage(Panel):
         self._switch = action_button(context.actions["switch"], text="Switch the folder off or on")
         add = action_button(context.actions["add_rule"], "primary", "Add a rule here")
         tools = (action_button(context.actions[name], text=text) for name, text in _TOOLS.items())
-        buttons = column(row(add, STRETCH), row(self._switch, *tools, STRETCH, spacing=8), spacing=10)
+        buttons = column(
+            row(add, action_button(context.actions["add_formula"], text="Add a formula here"), STRETCH, spacing=8),
+            row(self._switch, *tools, STRETCH, spacing=8),
+            spacing=10,
+        )
         self.setLayout(
             column(self._title, self._contents, self._about, buttons, STRETCH, margins=(18, 14, 16, 6), spacing=10)
         )

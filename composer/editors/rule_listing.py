@@ -23,8 +23,9 @@ from composer.state.context import Context
 from composer.widgets import controls
 from composer.widgets.controls import action_button, add_menu_item, button, named
 from composer.widgets.item_views import Cell, Row
-from composer.widgets.layouts import ancestor, boxed, column, row
+from composer.widgets.layouts import STRETCH, ancestor, boxed, column, row
 from composer.widgets.panel import Hint, Panel
+from composer.wording import rule_title
 from engine.language.ordering import name_order
 from engine.model.documents import ItemKey, Rule
 from engine.model.outline import OutlineEntry
@@ -38,8 +39,8 @@ _READ_AT_ONCE = 200  # rules, between two events
 _BULK = ("move_to_folder", "set_priority", "shift_priority", "switch", "switch_once")
 _LOCAL = ("cut_rules", "copy_rules", "paste_rules", "delete")  # elsewhere their keys belong to what has the focus
 _MENU = (
-    ("add_rule", "add_table", "add_folder"),
-    ("rename", "duplicate", *_BULK, "move_up", "move_down"),
+    ("add_rule", "add_formula", "add_table", "add_folder"),
+    ("rename", "duplicate", *_BULK, "move_up", "move_down", "order_by_dependencies"),
     ("why_not", "break_on_rule"),
     _LOCAL,
 )
@@ -54,7 +55,7 @@ class ListedItem(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"▦ {self.item.name}" if isinstance(self.item, Rule) and self.item.table else self.item.name
+        return rule_title(self.item) if isinstance(self.item, Rule) else self.item.name
 
     @property
     def folder(self) -> str:
@@ -195,8 +196,14 @@ class RuleListing(Panel):
         self._menu = named(QMenu(self), "Show and sort")
         table.picked.connect(self._take_selection)
         self._hint = Hint(
-            "Rules, tables and named conditions are listed here.",
-            action_button(context.actions["add_rule"], "primary", "Add the first rule"),
+            "Rules, formulas, tables and named conditions are listed here.",
+            boxed(
+                column(
+                    row(action_button(context.actions["add_rule"], "primary", "Add the first rule"), STRETCH),
+                    row(action_button(context.actions["add_formula"], text="Add a formula"), STRETCH),
+                    spacing=8,
+                )
+            ),
         )
         self._hint.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         # The panel holds the commands, so that rules can be pasted while the list is empty.
@@ -211,7 +218,8 @@ class RuleListing(Panel):
         strip = row(self._summary, self._bulk, self._reset, margins=(14, 0, 10, 0), grow=[self._summary])
         self._strip = boxed(strip, "panel")
         top = row(self._filter, *tools, margins=(12, 6, 10, 4), spacing=8)
-        self.setLayout(column(top, self._hint, table, self._strip, spacing=0))
+        self._layout = column(top, self._hint, table, self._strip, spacing=0)
+        self.setLayout(self._layout)
 
     def _arranged(self) -> Sequence[OutlineEntry]:
         """What the rows stand for. It should be the same object for as long as they are the same."""

@@ -35,7 +35,7 @@ from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.painting import paint_text, pen
 from composer.widgets.panel import Hint, Panel
-from composer.wording import ruleset_title
+from composer.wording import rule_title, ruleset_title
 from engine.analysis.graph import ClosedFolder, GraphLink, Node, RuleGraph, Side, Subgraph, folder_hiding
 from engine.debugging.changes import is_same, value_in, value_words
 from engine.facts.values import ABSENT
@@ -132,7 +132,7 @@ class _Drawing:
 
     def _rule(self, index: int) -> DiagramBox:
         rule, cycle = self._graph.rules[index].rule, self._graph.cycle_of.get(index)
-        title = f"{'▦ ' if rule.table else ''}{rule.name}"
+        title = rule_title(rule)
         box = DiagramBox(index, title, f"priority {rule.priority}", tip=f"{rule.name}\n{self.description(index)}")
         if cycle is not None:
             box = replace(box, title=f"↻ {title}", note=f"{box.note}, cycle {cycle + 1}", outline="warning")

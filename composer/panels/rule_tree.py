@@ -23,7 +23,7 @@ from composer.state.context import Context
 from composer.state.why_questions import AboutRule
 from composer.state.workspace import Spot
 from composer.widgets import theme
-from composer.widgets.controls import add_menu_item, menu_button
+from composer.widgets.controls import add_menu_item, button, menu_button
 from composer.widgets.item_views import PADDING, Cell, Index, Row, drag_to, line_height, paint_arrow
 from composer.widgets.painting import ALIGN_CENTRE, ALIGN_RIGHT, paint_box, paint_text
 from composer.widgets.prompts import cancellable
@@ -32,7 +32,7 @@ from engine.model.folders import is_within, lineage, name_of, parent_of
 from engine.model.outline import Outline, OutlineEntry
 from engine.model.words import counted, shortened
 
-_ADDING = ("add_rule", "add_table", "add_condition", "add_folder")
+_ADDING = ("add_rule", "add_formula", "add_table", "add_condition", "add_folder")
 _INDENT = 14
 _HANDLE = 16  # the room before a name, for a folder's arrow or a rule's breakpoint
 _USUAL_OUTCOME = "– not met"
@@ -207,6 +207,10 @@ class RuleTreePanel(RuleListing):
         self._is_folding = False
         self._folding = [context.actions[name] for name in ("open_folders", "close_folders")]
         self._faulty: tuple[object, set[str]] = None, set()  # a check, and the folders in which it found errors
+        self._other_order = button("Rules run in another order…", lambda: self._workspace.reveal(Spot.OVERVIEW))
+        self._other_order.setToolTip("The rules of these folders take turns. Overview lists them as they run.")
+        self._other_order.setMinimumWidth(1)
+        self._layout.addWidget(self._other_order)
         tree.clicked.connect(lambda: self._workspace.reveal(Spot.EDITOR))
         tree.entered_by_key.connect(self._enter)
         tree.doubleClicked.connect(self._enter)
@@ -228,6 +232,7 @@ class RuleTreePanel(RuleListing):
         if not keeps_selection:  # the filter has changed
             self._closed_in_filter, self._revealed = frozenset(), None
         super()._refresh(keeps_selection=keeps_selection)
+        self._other_order.setVisible(not self._folders.outline.is_in_order)
         self._tree.has_run = bool(self._player.recording or self._player.verdicts)
         first_condition = bisect_left(self._entries, True, key=lambda each: each[0] == "condition")
         self._tree.movable_rows = 0 if self._workspace.document.is_read_only else first_condition
@@ -245,7 +250,7 @@ class RuleTreePanel(RuleListing):
 
     def _filtered(self, passing: set[ItemKey]) -> Outline:
         selection = self._workspace.selection
-        return Outline(self._workspace.ruleset, selection.folders & selection.empty_folders, passing)
+        return Outline(self._workspace.ruleset, selection.folders & selection.empty_folders, passing, self._listed)
 
     def _reveal_selection(self) -> None:
         """Opens the folders around whatever has been selected or moved since the last time."""

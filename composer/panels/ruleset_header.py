@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 
 from composer.document.rules_document import RulesDocument
@@ -123,6 +123,8 @@ class RulesetMode(Panel):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._mode = combo_box("Mode", [title for title, _ in MODES.values()], least_characters=6)
+        for number, (_, explanation) in enumerate(MODES.values()):
+            self._mode.setItemData(number, explanation, Qt.ItemDataRole.ToolTipRole)
         self._mode.setMinimumWidth(1)
         self._mode.activated.connect(self._choose_mode)
         self._options = named(Message(), "Options in force")
@@ -149,3 +151,4 @@ class RulesetMode(Panel):
 
     def _choose_mode(self, number: int) -> None:
         self._workspace.edit_ruleset("change of mode", replace(self._workspace.ruleset, mode=list(MODES)[number]))
+        self._workspace.announced.emit(": ".join(MODES[self._workspace.ruleset.mode]))

@@ -38,7 +38,7 @@ class Folders(QObject):
         earlier, empty = self._basis
         self._basis = ruleset, now_empty = self._workspace.ruleset, self._workspace.selection.empty_folders
         if empty != now_empty or not _has_same_outline(earlier, ruleset):
-            self._outline = Outline(ruleset, now_empty)
+            self._outline = Outline(ruleset, now_empty, order=self._workspace.listed_items())
         return self._outline
 
     @property
@@ -88,8 +88,8 @@ class Folders(QObject):
 
 def _has_same_outline(old: RuleSet, new: RuleSet) -> bool:
     """Only rules that are not the very same are looked at, so this is quick however many there are."""
-    if (len(old.rules), len(old.conditions)) != (len(new.rules), len(new.conditions)):
+    if (len(old.rules), len(old.conditions), old.mode) != (len(new.rules), len(new.conditions), new.mode):
         return False
     changed = () if old.rules is new.rules else compress(count(), map(is_not, old.rules, new.rules))
     pairs = ((old.rules[at], new.rules[at]) for at in changed)
-    return all((a.priority, a.folder) == (b.priority, b.folder) for a, b in pairs)
+    return all((a.priority, a.name, a.folder) == (b.priority, b.name, b.folder) for a, b in pairs)

@@ -42,6 +42,7 @@ class RunResults:
     outcome: RunOutcome
     earlier: Mapping[Path, Any]  # the former values of the results that the last edit changed
     seconds: float
+    premature_read: str = ""  # if the run failed because the rules are in the wrong order, how
 
 
 class LiveResults(QObject):
@@ -116,6 +117,7 @@ def _run(
     _: Event,
 ) -> RunResults:
     from engine.debugging.outcomes import RunOutcome, outcome_of
+    from engine.language.dependency_order import DataFlow
 
     start = time.monotonic()
     cells = sum(len(column.computed) for table in checked.tables.values() for column in table.columns)
@@ -129,7 +131,11 @@ def _run(
     except RuleError as error:
         outcome = RunOutcome(error=error, has_started=False)
     earlier = _changed(before, outcome.values or (), checked) if before else {}
-    return RunResults(checked, outcome, earlier, time.monotonic() - start)
+    error = outcome.error if outcome.error and outcome.error.kind == "MissingValue" else None
+    reads = (
+        (each.words for each in DataFlow(checked).early_reads() if each.reader.rule.name == error.rule) if error else ()
+    )
+    return RunResults(checked, outcome, earlier, time.monotonic() - start, next(iter(reads), ""))
 
 
 def _changed(before: RunResults, new: Sequence[FinalValue], checked: Checked) -> dict[Path, Any]:

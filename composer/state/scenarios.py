@@ -22,6 +22,8 @@ from composer.state.workspace import Workspace
 from engine.background import paced
 from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.json_codec import json_text, parse_facts
+from engine.language.dependencies import shown
+from engine.language.dependency_order import DataFlow
 from engine.model.documents import Document, Scenario
 
 if TYPE_CHECKING:
@@ -130,8 +132,15 @@ class FactSets:
 
 
 def blank_set(checked: Checked) -> dict[str, Any]:
-    """Facts in which every member is blank, for a ruleset of any mode."""
-    return blank_working_memory(checked.fact_types) if checked.scope.has_working_memory else blank_facts(checked.root)
+    """Facts in which every member is blank, for a ruleset of any mode. A blank would hide that a result is not set."""
+    if checked.scope.has_working_memory:
+        return blank_working_memory(checked.fact_types)
+    blank, root = blank_facts(checked.root), checked.root
+    worked_out = {each.rule.member for each in checked.agenda if each.rule.is_formula}
+    declared = checked.scope.declarations.get(root)
+    worked_out.update(each.path[0] for each in (declared.members if declared and not declared.is_external else ()))
+    results = worked_out.intersection(map(shown, DataFlow(checked).results())) if worked_out else set()
+    return {name: value for name, value in blank.items() if name not in results}
 
 
 def in_lists(facts: dict[str, Any]) -> Memory:

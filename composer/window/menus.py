@@ -140,7 +140,8 @@ def _edit_menu(context: Context, window: QWidget) -> Menu:
     find_from_flow = Handler(editors.find_from_flow, lambda: workspace.documents)
 
     def has_condition() -> bool:
-        return workspace.item is not None and not getattr(workspace.item, "table", None)
+        item = workspace.item
+        return item is not None and not (getattr(item, "table", None) or getattr(item, "is_formula", False))
 
     def is_file() -> bool:
         """A version holds one ruleset, under the repository's name."""
@@ -222,6 +223,7 @@ def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCom
     return [
         [
             edit_command("add_rule", "Add rule", rules.add_rule, "Ctrl+R"),
+            edit_command("add_formula", "Add formula", rules.add_formula, "Ctrl+="),
             edit_command("add_condition", "Add named condition", rules.add_condition, "Ctrl+Shift+R"),
             edit_command("duplicate", "Duplicate", rules.duplicate, "Ctrl+D", has_item),
             edit_command("rename", "Rename", rules.rename, "F2", can_rename, on_flow=on_action),
@@ -239,6 +241,13 @@ def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCom
             edit_command("shift_priority", "Raise or lower priority…", rules.shift_priority, "", has_rule),
             edit_command("move_up", "Move up", partial(rules.move_by, -1), "Alt+Up", partial(can_move, -1)),
             edit_command("move_down", "Move down", partial(rules.move_by, 1), "Alt+Down", partial(can_move, 1)),
+            edit_command(
+                "order_by_dependencies",
+                "Order by dependencies…",
+                rules.order_by_dependencies,
+                "",
+                lambda: len(workspace.ruleset.rules) > 1,
+            ),
         ],
         [
             edit_command("add_folder", "Add folder…", on_folders.add, "Ctrl+G", can_paste),

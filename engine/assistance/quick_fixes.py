@@ -14,10 +14,11 @@ from engine.assistance.completion import COMPARING, candidates
 from engine.assistance.snippets import ENDS_VALUE, Snippet
 from engine.assistance.symbols import wording, wording_spans
 from engine.language.checking.quotients import whole_cast
+from engine.language.queries import every_node
 from engine.language.syntax.lexer import CLOSERS
 from engine.language.syntax.literals import wording_text
-from engine.language.typed import SemanticError
-from engine.model import syntax
+from engine.language.typed import Constant, Field, Invoke, SemanticError
+from engine.model import syntax, types
 from engine.model.errors import Diagnostic
 from engine.model.syntax import Span, wording_key
 from engine.model.types import BOOL, DATETIME, DECIMAL, STRING, TIMESPAN, EnumType, FactType, Type, without_null
@@ -186,7 +187,6 @@ class MissingMember:
     fact: str  # the root fact goes by no name
     name: str
     type: Type  # a guess, from what it is set to or compared with
-    is_set: bool
 
 
 def missing_member(snippet: Snippet, fault: Diagnostic) -> MissingMember | None:
@@ -204,18 +204,36 @@ def missing_member(snippet: Snippet, fault: Diagnostic) -> MissingMember | None:
             return None
     if not isinstance(owner, FactType) or owner not in scope.declarations or name in owner.members:
         return None
-    type_, is_set = _use_of(snippet, node, nodes)
-    return MissingMember("" if owner is scope.root else owner.name, name, type_, is_set)
+    return MissingMember("" if owner is scope.root else owner.name, name, _use_of(snippet, node, nodes))
 
 
-def _use_of(snippet: Snippet, node: syntax.Node, nodes: list[syntax.Node]) -> tuple[Type, bool]:
+def member_to_create(snippet: Snippet) -> MissingMember | None:
+    """The new member that an otherwise sound formula sets, with the type of its value. A likely slip is none."""
+    match snippet.nodes:
+        case (syntax.Assign(target, value),) if _type_of(snippet, target) is None:
+            found = missing_member(snippet, Diagnostic("unknown-member", "", span=target.span))
+        case _:
+            return None
+    if found is None or (type_ := _type_of(snippet, value)) in (None, types.NULL, types.VOID, types.UNKNOWN):
+        return None
+    scope, checked = snippet.checked.scope, snippet.checker().check(value)
+    owner = next((each for each in scope.declarations if each.name == found.fact), scope.root)
+    if any(found.name.casefold() == each.casefold() for each in owner.members):
+        return None
+    # Numbers that are typed in the formula are exact, and one that is whole today may well have a fraction tomorrow.
+    sources = [each.type for each in every_node([checked]) if isinstance(each, Field | Invoke)]
+    is_typed_number = not sources or isinstance(checked, Constant) or (type_ is types.DOUBLE and type_ not in sources)
+    return replace(found, type=DECIMAL if type_ in types.NUMBERS and is_typed_number else checked.type)
+
+
+def _use_of(snippet: Snippet, node: syntax.Node, nodes: list[syntax.Node]) -> Type:
     for each in nodes:
         match each:
             case syntax.Assign(left, right) | syntax.Binary(_, left, right) if node is left or node is right:
                 other = _type_of(snippet, right if node is left else left)
                 is_plain = isinstance(other, EnumType) or other in (STRING, BOOL, DATETIME, TIMESPAN)
-                return other if other and is_plain else DECIMAL, isinstance(each, syntax.Assign) and node is left
-    return BOOL if snippet.kind == "condition" else DECIMAL, False
+                return other if other and is_plain else DECIMAL
+    return BOOL if snippet.kind == "condition" else DECIMAL
 
 
 def _type_of(snippet: Snippet, node: syntax.Expression) -> Type | None:

@@ -207,6 +207,9 @@ class ResultsPanel(Panel):
             return ("The rules set nothing for these facts.",)
         if latest.outcome.error is None:
             return "This run is too long to repeat after each edit.", "muted", "Run it", run
+        if latest.premature_read:
+            order = self._context.actions["order_by_dependencies"].trigger
+            return f"✕ {latest.premature_read}", "error", "Order by dependencies…", order
         cause, *way = self._failure(latest.outcome.error, latest.outcome.has_started)
         return f"✕ {cause}", "error", *way
 

@@ -13,6 +13,7 @@ from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_
 from composer.editors.folder_page import FolderPage
 from composer.editors.rule_text import SLOT_CODES, Assistant, PartEditor, snippet_in
 from composer.editors.run_outcomes import EvaluationNote, ValuesInPlace
+from composer.panels.rule_editor.formula_editor import FormulaEditor
 from composer.state.background import soon
 from composer.state.context import Context
 from composer.state.workspace import Spot, tell_of_typing
@@ -99,11 +100,17 @@ class _Properties(Panel):
         self.setMinimumWidth(1)  # `_fit_name` makes do with what there is
         self.setLayout(column(self._top, self._name_fault, below, spacing=0))
         self._workspace.committing.connect(self._commit)
-        context.on_reveal(Spot.NAME, lambda: _enter(self._name))
+        context.on_reveal(Spot.NAME, self._enter_name)
         context.on_reveal(Spot.PRIORITY, lambda: _enter(self._priority))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_name()
+
+    def _enter_name(self) -> None:
+        """A formula is named after its member, so that is what to type."""
+        self._workspace.reveal(Spot.CLAUSE) if getattr(self._workspace.item, "is_formula", False) else _enter(
+            self._name
+        )
 
     def _fit_name(self) -> None:
         """Puts the settings below a name that they would cut short."""
@@ -138,6 +145,7 @@ class _Properties(Panel):
         if item is not self._shown:
             self._shown = item
             _show_text(self._name, item.name)
+            self._name.setVisible(not (isinstance(item, Rule) and item.is_formula))
             self._test.setVisible(not isinstance(item, Rule))
             self._of_rule.setVisible(isinstance(item, Rule))
             for field in self._texts.values():
@@ -392,12 +400,13 @@ class RuleEditorPanel(QScrollArea):
         self._reading = named(Message(), "In the vocabulary's words")
         self._slots = _SlotsEditor(context)
         self._clauses = {part: _ClauseEditor(context, part) for part in _PARTS}
+        self._formula = FormulaEditor(context)
         self._grid, self._table = context.grid, _LazyTableEditor(context)
         self._wakes = named(Message(), "Wakes")
         self._woken_by = named(Message(), "Woken by")
         self._links = boxed(column(self._wakes, self._woken_by, STRETCH, margins=(4, 0, 0, 0), spacing=2))
         above = self._properties, self._outcome, self._reading
-        parts = *above, self._slots, *self._clauses.values(), self._table, self._links
+        parts = *above, self._slots, self._formula, *self._clauses.values(), self._table, self._links
         self._form = boxed(
             column(*parts, margins=(14, 6, 14, _BOTTOM_MARGIN), spacing=4, grow=[self._table, self._links])
         )
@@ -419,7 +428,7 @@ class RuleEditorPanel(QScrollArea):
         if self._grid.table:
             self._table.focus()
             return
-        editor = self._clauses[place[0]]
+        editor = self._formula if self._formula.formula else self._clauses[place[0]]
         editor.focus(place[1])
         self.ensureWidgetVisible(editor, 0, 8)
 
@@ -436,8 +445,9 @@ class RuleEditorPanel(QScrollArea):
         self._hint.setVisible(self._workspace.item is None and not self._workspace.selection.folders)
         self._properties.refresh()
         self._slots.refresh()
+        self._formula.refresh()
         for each in self._clauses.values():
-            each.hide() if self._grid.table else each.refresh()
+            each.hide() if self._grid.table or self._formula.formula else each.refresh()
         self._links.setVisible(self._grid.table is None)
         self._outcome.say(*self._outcome_words())
         self._reading.say(self._reading_words(), "plain-box")

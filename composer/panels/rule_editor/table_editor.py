@@ -587,7 +587,7 @@ class TableEditor(Panel):
             for at, each in enumerate(grid.table.columns):
                 fault = grid.diagnostic_at(HEADING, at)
                 if fault and (found := missing_member(Snippet(checked, each.text, "value", rule.slots), fault)):
-                    return replace(found, type=grid.value_type(each) or found.type, is_set=each.part == "then")
+                    return replace(found, type=grid.value_type(each) or found.type)
         return None
 
     def _advice(self, heading: Column) -> str:

@@ -54,7 +54,7 @@ def test_typing_is_one_step_until_the_cursor_moves(pricing):
 
 def test_undo_shows_the_rule_that_it_changes(pricing):
     pricing.fill("If", "true")
-    pricing.select("Total")
+    pricing.select("ƒ Total")
     pricing.click("Undo")
     assert pricing.workspace.item.name == "Subtotal"
 

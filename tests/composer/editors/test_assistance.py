@@ -132,8 +132,8 @@ def test_a_dropped_term_is_inserted_and_a_dropped_file_is_opened(shop, tmp_path)
 @pytest.mark.parametrize(
     ("source", "part", "text", "fact", "type_", "default"),
     [
-        (SHOP, "Then", "Zeal = 5", "Order", "decimal", "0"),
-        (SHOP, "Then", "Zeal = Tier.Gold", "Order", "Tier", '"Basic"'),
+        (SHOP, "Then", "Zeal = 5", "Order", "decimal", None),
+        (SHOP, "Then", "Zeal = Tier.Gold", "Order", "Tier", None),
         (SHOP, "If", 'Zeal == "x"', "Order", "string", None),
         (SHOP, "If", "Zeal", "Order", "bool", None),
         (LOANS, "If", "Letter.Zeal > 1", "Letter", "decimal", None),

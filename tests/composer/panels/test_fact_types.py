@@ -80,7 +80,7 @@ def test_proposed_names_and_types_are_corrected(analyst, tmp_path):
 def test_a_result_member_takes_two_clicks_and_a_name(orders):
     with orders.answering("Discount"):
         orders.click("Add member")
-    assert members(orders, "Order")[-1] == "Discount: decimal = 0"
+    assert members(orders, "Order")[-1] == "Discount: decimal"
     orders.press("Ctrl+Z")
     assert not orders.document.is_modified
 
@@ -89,6 +89,7 @@ def test_a_member_of_a_nested_fact_is_added_with_its_type_and_default(orders):
     def steps(form):
         form.fill("Name", "Grade")
         form.choose("Type", "Tier")
+        form.tick("Has a starting value")
         assert form.find("Starting value").text() == "Basic"
         form.fill("Starting value", "Platinum")
         assert "Platinum" in form.reads("What is wrong")
@@ -188,7 +189,7 @@ def test_a_changed_sample_keeps_the_users_work_and_shows_what_would_break(analys
 
     with filling(analyst, "Choose a sample", choose), filling(analyst, "Types from", review):
         analyst.command("update types")
-    kept = ['Quantity: int? from "Qty"', "Zip: decimal", "Old: string", "Price: decimal?", "Discount: decimal = 0"]
+    kept = ['Quantity: int? from "Qty"', "Zip: decimal", "Old: string", "Price: decimal?", "Discount: decimal"]
     assert members(analyst, "Order") == [*kept, "New: bool"]
     analyst.press("Ctrl+Z")
     assert analyst.document.content == before

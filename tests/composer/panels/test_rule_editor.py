@@ -33,7 +33,7 @@ def test_text_that_does_not_parse_is_flagged_before_any_check(pricing):
 def test_a_problem_leads_to_its_place(pricing):
     pricing.select("Subtotal")
     pricing.fill("Else", "Shipping = Postage")
-    pricing.select("Total")
+    pricing.select("ƒ Total")
     pricing.press("F5")
     assert pricing.column("Problems", 1) == ["Subtotal · Else"]
     pricing.click_row("Problems", "Subtotal · Else")

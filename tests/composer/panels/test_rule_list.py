@@ -3,7 +3,7 @@ from PySide6.QtTest import QTest
 
 from tests.composer.analyst import LEFT, RULES
 
-ORDER = ["Subtotal", "Total", "Volume discount", "Gold bonus", "▦ Shipping", "Winter coupon", "Needs a second look"]
+ORDER = ["Subtotal", "ƒ Total", "Volume discount", "Gold bonus", "▦ Shipping", "Winter coupon", "Needs a second look"]
 
 
 def names(analyst):
@@ -28,7 +28,7 @@ def test_duplicate_rename_switch_off_and_delete(pricing):
     pricing.select("▦ Express")
     pricing.press("Del")
     assert names(pricing) == ORDER
-    assert pricing.workspace.item.name == "Winter coupon"
+    assert pricing.workspace.item.name == "Shipping"  # which its name put after the copy
 
 
 def test_delete_key_removes_no_rule_from_another_panel(pricing):
@@ -38,7 +38,7 @@ def test_delete_key_removes_no_rule_from_another_panel(pricing):
 
 def test_dragging_changes_one_priority_in_one_step(pricing):
     viewport, start = pricing.point_at(RULES, "Volume discount")
-    _, target = pricing.point_at(RULES, "Total")
+    _, target = pricing.point_at(RULES, "ƒ Total")
     QTest.mousePress(viewport, LEFT, pos=start)
     QTest.mouseMove(viewport, target - QPoint(0, 10))
     QTest.mouseRelease(viewport, LEFT, pos=target - QPoint(0, 10))
@@ -56,7 +56,7 @@ def test_the_keyboard_moves_a_rule_but_not_among_the_conditions(pricing):
 
 
 def test_the_filter_looks_at_names_and_text(pricing):
-    pricing.click_row(RULES, "Total", column=2)
+    pricing.click_row(RULES, "ƒ Total", column=2)
     pricing.press("Ctrl+F")
     pricing.type("region")
     assert names(pricing) == ["▦ Shipping", "Needs a second look"]

@@ -16,10 +16,10 @@ from tests.support import document
 HEAD = 'format 2\nruleset "R"\n  this T\nfact T\n  X: int = 0\n'
 PLACES = (
     ("Young", "Checks", 80),
-    ("Claims", "Checks", 80),
+    ("Claims", "Checks", 76),
     ("Area", "Rates", 70),
     ("Old", "Rates/2025", 60),
-    ("New", "Rates/2026", 60),
+    ("New", "Rates/2026", 55),
 )
 TEXT = (
     HEAD
@@ -155,7 +155,7 @@ def test_a_new_folder_is_a_step_of_its_own_and_new_rules_land_beside_the_selecti
         motor.type(f"{name}\n")
     assert shown(motor) == "Checks Young Zed Claims Rates Area Zone 2025 Old 2026 New 2027 Next Total Large"
     new = map(motor.rule, ("Next", "Zed", "Zone"))
-    assert [(each.folder, each.priority) for each in new] == [("Rates/2027", 0), ("Checks", 80), ("Rates", 65)]
+    assert [(each.folder, each.priority) for each in new] == [("Rates/2027", 0), ("Checks", 78), ("Rates", 65)]
 
 
 def test_a_folder_is_renamed_switched_duplicated_and_deleted_as_one(motor):

@@ -281,7 +281,7 @@ def test_a_whole_sheet_is_pasted_with_its_title_and_notes_and_its_new_member_is_
     with fees.answering(Qt.Key.Key_Return):
         fees.click("Add the member")
     added = fees.workspace.ruleset.facts[0].members[-1]
-    assert (added.path, added.type.name, added.default) == (("Carrier",), "string", '""')
+    assert (added.path, added.type.name, added.default) == (("Carrier",), "string", None)
     assert (fees.reads("State of the rules"), fees.all("Add the member")) == ("No errors so far", [])
 
 
