@@ -45,9 +45,8 @@ def _finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> It
     report, tone = findings.report, "text" if findings.is_fresh else "muted"
     for each in report.findings if report else ():
         kind = Cell("⚠ Finding", "warning" if findings.is_fresh else "muted")
-        yield _finding_row(
-            kind, Cell(each.message, tone), each, "Waive…" * (can_edit and each.can_be_waived), each.fix * can_edit
-        )
+        link = each.fix or "Waive…" * each.can_be_waived
+        yield _finding_row(kind, Cell(each.message, tone), each, link * can_edit)
     if findings.job.is_busy:
         yield _note("… Checking", "Looking for loops, gaps, hidden rules and other faults.", "Cancel")
     elif findings.is_cancelled:
@@ -61,16 +60,16 @@ def _finding_rows(findings: Findings, *, has_errors: bool, can_edit: bool) -> It
         yield _note("? Assumed", str(assumption))
 
 
-def _finding_row(kind: Cell, message: Cell, finding: Finding, link: str, fix: str = "") -> Row:
+def _finding_row(kind: Cell, message: Cell, finding: Finding, link: str) -> Row:
     place = ", ".join(finding.rules) or "Terms"
     place += "" if finding.row is None else f" · Row {finding.row + 1:,}"
     can_debug = finding.example is not None and finding.items[0][0] == "rule"
-    links = Cell("Debug example" * can_debug, "accent"), Cell(link, "accent"), Cell(fix, "accent")
+    links = Cell("Debug example" * can_debug, "accent"), Cell(link, "accent")
     return Row((kind, Cell(place, message.tone), message, *links), subject=finding)
 
 
 def _note(kind: str, words: str, link: str = "") -> Row:
-    return Row((Cell(kind, "muted"), Cell(), Cell(words, "muted"), Cell(), Cell(link, "accent"), Cell()))
+    return Row((Cell(kind, "muted"), Cell(), Cell(words, "muted"), Cell(), Cell(link, "accent")))
 
 
 class ProblemsPanel(Table):
@@ -80,7 +79,7 @@ class ProblemsPanel(Table):
 
     def __init__(self, context: Context) -> None:
         super().__init__(
-            "Problems", {"Kind": 0.2, "Place": 0.3, "Problem": 0, "Example": 0.2, "Waiver": 0.15, "Fix": 0.2}, padding=9
+            "Problems", {"Kind": 0.2, "Place": 0.3, "Problem": 0, "Example": 0.2, "Action": 0.2}, padding=9
         )
         self._workspace, self._checks, self._findings = context.workspace, context.checks, context.findings
         self._links = {link: context.actions[name] for link, name in _LINKS.items()}
@@ -111,7 +110,6 @@ class ProblemsPanel(Table):
         )
         for column in (_MESSAGE + 1, _MESSAGE + 2):
             self.setColumnHidden(column, not further)
-        self.setColumnHidden(_MESSAGE + 3, not any(each.cells[-1].text for each in further))
         self._note(self.currentIndex().row())
         self.viewport().update()
         self.counted.emit(len(found) + len(findings.report.findings if findings.report else ()))
@@ -189,4 +187,4 @@ def _diagnostic_row(problem: Diagnostic) -> Row:
     else:
         where = f"{place.rule} · {place.part.capitalize()}" if place.part else place.rule
     kind = Cell("✕ Error", "error") if problem.severity == "error" else Cell("⚠ Warning", "warning")
-    return Row((kind, Cell(where), Cell(problem.message), Cell(), Cell(), Cell()))
+    return Row((kind, Cell(where), Cell(problem.message), Cell(), Cell()))

@@ -91,6 +91,8 @@ def _file_style(item: str, token: Token, before: str, after: str) -> Any:
         return Punctuation
     if before == "\n" and token.text in ENTRY_KEYWORDS.get(item, ()) and after not in (":", "=", "."):
         return Keyword if token.text != FOLDER.keyword or after.startswith('"') else None  # it may be a member
+    if any(f"{a} {b}" in ENTRY_KEYWORDS.get(item, ()) for a, b in ((token.text, after), (before, token.text))):
+        return Keyword
     if (item, before, token.text) in (("table", "|", "if"), ("table", "|", "then"), ("term", "]", "does")):
         return Keyword
     if item in ("term", "values") and before == ":" and token.text in _DECLARED_TYPES:

@@ -43,6 +43,16 @@ def test_a_finding_opens_its_example_in_one_click_and_goes_when_mended(orders):
     assert problems(orders) == []
 
 
+def test_a_look_up_that_leaves_a_zero_is_made_required_in_one_click(analyst):
+    facts = "fact this\n    Area: string\n    Rate: decimal = 0\n    Due: decimal = 0\n"
+    rates = table("first", "if Area | then Rate", '"A" | 1', settings="priority 1")
+    analyst.open_text("rates.ruleset", f'ruleset "Rates"\n{facts}{rates}' + rule("true", "Due = Rate"))
+    assert problems(analyst)[0][-1] == "Make required"
+    analyst.click_row("Problems", "T", column=4)
+    assert analyst.workspace.ruleset.rules[0].table.required
+    assert [each[0] for each in problems(analyst)] == ["? Assumed"]
+
+
 def test_a_finding_is_waived_with_a_reason_and_unwaived_from_the_keyboard(orders):
     problems(orders)
     with orders.answering("Orders are never empty"):

@@ -122,6 +122,15 @@ def test_tables_with_many_facts_and_under_each_policy(hit, mode):
     )
 
 
+@pytest.mark.parametrize("hit", ["any", "priority", "output order", "sum", "min", "count"])
+def test_tables_whose_rows_are_weighed_against_each_other(hit):
+    body = "fact this\n    Amount: int\n    Kind: string\n    Rate: int = 0\n"
+    rows = '< 100 | "a" | 1', f"< 500 | - | {1 if hit == 'any' else 2}", "> 50 | - | 1"
+    body += table(hit, "if Amount | if Kind | then Rate ranked 3, 1, 2", *rows, settings="required\n    ignore case")
+    ruleset, loans = checked(body), [{"Amount": a, "Kind": k} for a, k in product((50, 99, 100, 500), "Ab")]
+    assert assert_as_plain_runs(ruleset, [*accepted(ruleset, Random(hit), loans[:5:2])], loans).noticed
+
+
 @pytest.mark.parametrize("name", ["order-pricing.ruleset", "expense-claims.rules", "product-returns.xml"])
 def test_adding_the_proposals_leaves_none_of_their_changes_unnoticed(name):
     rules = recipe_for(str(SAMPLES / name), RulesOptions()).rule_source.load()

@@ -11,6 +11,7 @@ import engine
 from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.findings import fixed
 from engine.analysis.checks.running import find_faults
+from engine.assistance.symbols import Symbol
 from engine.debugging.explaining.inspection import actions_in
 from engine.debugging.explaining.why import table_in
 from engine.formats.files import read_bytes
@@ -18,6 +19,7 @@ from engine.formats.saving import document_bytes
 from engine.language.checking.rulesets import check
 from engine.model.errors import CheckError, RunError
 from engine.model.tables import HIT_POLICIES, Column
+from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.debugging.looking import run
 from tests.support import checked, document, load
 
@@ -240,3 +242,21 @@ def test_what_is_wrong_is_said_at_its_cell(setting, lines, words):
 def test_the_word_ranked_may_stand_within_a_heading(text):
     assert Column.read("then", text) == Column("then", text)
     assert Column.read("then", f"{text} ranked 1, 2") == Column("then", text, "1, 2")
+
+
+SETTLED = "enum Tier: Basic, Gold\n\nfact Order\n    Area: string\n    Level: Tier\n\n" + table(
+    ["hit priority", "required", "ignore case", "across Area"], "if Area | then Level ranked Gold, Basic", '"a" | Gold'
+)
+
+
+@pytest.mark.parametrize("ending", [".ruleset", ".xlsx", ".rules"])
+def test_a_save_keeps_the_settings_and_the_ranks(ending):
+    original = document(SETTLED, ROOT)
+    back = read_bytes(document_bytes(original, ending, keep_drafts=True), f"t{ending}")
+    assert back.rulesets[0].rules[0].table == original.rulesets[0].rules[0].table
+
+
+def test_a_rename_reaches_across_and_the_ranks():
+    found = renamed(checked(SETTLED, ROOT), Symbol("member", "Area", "Order"), "Zone")
+    found = renamed(check(found), Symbol("value", "Gold", "Tier"), "Top").rules[0].table
+    assert (found.across, found.columns[1].ranks, found.rows[0][1]) == ("Zone", "Top, Basic", "Top")
