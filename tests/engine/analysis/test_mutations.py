@@ -128,7 +128,7 @@ def test_tables_whose_rows_are_weighed_against_each_other(hit):
     rows = '< 100 | "a" | 1', f"< 500 | - | {1 if hit == 'any' else 2}", "> 50 | - | 1"
     body += table(hit, "if Amount | if Kind | then Rate ranked 3, 1, 2", *rows, settings="required\n    ignore case")
     ruleset, loans = checked(body), [{"Amount": a, "Kind": k} for a, k in product((50, 99, 100, 500), "Ab")]
-    assert assert_as_plain_runs(ruleset, [*accepted(ruleset, Random(hit), loans[:5:2])], loans).noticed
+    assert assert_as_plain_runs(ruleset, [*accepted(ruleset, Random(hit), loans[:6])], loans).noticed
 
 
 @pytest.mark.parametrize("name", ["order-pricing.ruleset", "expense-claims.rules", "product-returns.xml"])

@@ -244,7 +244,7 @@ def test_the_word_ranked_may_stand_within_a_heading(text):
     assert Column.read("then", f"{text} ranked 1, 2") == Column("then", text, "1, 2")
 
 
-SETTLED = "enum Tier: Basic, Gold\n\nfact Order\n    Area: string\n    Level: Tier\n\n" + table(
+SETTLED = 'enum Tier: Basic, Gold\n    clr "Tier"\n\nfact Order\n    Area: string\n    Level: Tier\n\n' + table(
     ["hit priority", "required", "ignore case", "across Area"], "if Area | then Level ranked Gold, Basic", '"a" | Gold'
 )
 
