@@ -197,8 +197,9 @@ def _with_exact_quotients(checker: ExpressionChecker, node: Any) -> Any:
     if isinstance(node, syntax.Binary) and node.operator == "/":
         left, right = (checker.check_made(each).type for each in (node.left, node.right))
         if {without_null(left), without_null(right)} <= types.WHOLE_NUMBERS:
-            fraction = Nullable(DECIMAL) if isinstance(left, Nullable) else DECIMAL
-            return replace(node, left=syntax.Cast(clr_name(fraction), node.left, span=node.left.span))
+            fraction = clr_name(Nullable(DECIMAL) if isinstance(left, Nullable) else DECIMAL)
+            # Unlike a cast, this conversion does not show where a message quotes the quotient.
+            return replace(node, left=syntax.Argument(fraction, node.left, "", fraction, span=node.left.span))
     return node
 
 

@@ -274,3 +274,10 @@ def test_a_run_that_is_only_long_is_offered_a_higher_limit():
     cycle = cycle_in(run(rule("N < 500", "N = N + 1"), '{"N": 0}', "limit 100"))
     assert not cycle.is_stuck
     assert record(check(cycle.remedies[-1].ruleset), {"N": 0}).facts_at(501) == {"N": 500}
+
+
+def test_functions_are_shown_as_written_and_a_branch_only_if_it_is_taken():
+    timeline = run(rule("IF(A > 1, ROUND(X, 0), MAX(A, 2)) > 1"), '{"A": 2, "X": 2.5}')
+    text = "\n".join(outline(why_rule(timeline, 0), 3))
+    assert ("ROUND(X, 0) is 3" in text, "A > 1 is true" in text) == (True, True)
+    assert ("Math" in text, "MAX(A, 2) is" in text) == (False, False)

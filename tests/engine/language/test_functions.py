@@ -251,3 +251,21 @@ def test_the_rule_book_shows_a_function_as_written():
     content = document(TYPES + rule("round(A / B, 0) > 1"), "this F")
     (node,) = content.rulesets[0].rules[0].condition.nodes
     assert ExpressionParaphraser(content.rulesets[0]).condition(node).text == "ROUND(A ÷ B, 0) > 1"
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_possible"),
+    [
+        ("MAX(X, 300) < 300", False),
+        ("IF(A > 0, 1, 2) = 3", False),
+        ("ROUND(X, 0) > 5 and X < 5.5", False),
+        ("MOD(A, 7) = 7 or ABS(X) < 0", False),
+        ("ROUND(X, 0) > 5 and CEILING(X, 0.25) = 5.5", True),
+        ('LEFT(S, 2) = "YO" and LEN(S) > 3', True),
+        ('DATEDIF(On, 2026-01-01, "Y") = 17', True),
+        ("IF(A = 0, 0, 1 / A) > 0.4", True),
+    ],
+)
+def test_check_sees_into_functions(condition, is_possible):
+    report = engine.find_faults(checked(TYPES + rule(condition, "Yes = true"), "this F\n    mode sequential"))
+    assert [each.code for each in report.findings] == ["never-true"] * (not is_possible)
