@@ -187,6 +187,8 @@ def _may_have_effect(node: Typed) -> bool:
 
 def _with_exact_quotients(checker: ExpressionChecker, node: Any) -> Any:
     """As in Excel, 7 / 2 is 3.5 within a function's brackets. A cast says that the remainder is to be dropped."""
+    if isinstance(node, syntax.Directed):
+        raise SemanticError(node, "call", f"A function only reads its values. Remove `{node.direction}`.")
     if isinstance(node, Call | syntax.Index | syntax.Aggregate | syntax.New | syntax.NewArray):
         return node
     if type(node) is syntax.Cast and without_null(checker.scope.resolve(node.type)) not in types.FRACTIONS:

@@ -238,8 +238,6 @@ def with_words_marked(tokens: list[Token]) -> list[Token]:
         previous = tokens[at - 1]
         if token.type == "COLON" and at > 1 and tokens[at - 2].text in ("(", ",") and previous.text.lower() in KEYWORDS:
             previous.type = "NAME"
-        if token.type == "LPAR" and at and previous.text.upper() in _KEYWORD_FUNCTIONS and _is_called(tokens, at - 1):
-            previous.type = "NAME"
         if token.type in OPENING:
             functions.append(at - 1 if _may_open_aggregate(tokens, at) else None)
         elif token.type in CLOSING:
@@ -249,6 +247,7 @@ def with_words_marked(tokens: list[Token]) -> list[Token]:
                 _mark_variable(tokens, function, at)
             elif token.text == "where" and (previous.type in ENDS_OPERAND or previous.type == "MORETHAN"):
                 token.type, functions[-1] = "WHERE", None
+    _mark_functions(tokens)
     _mark_tests(tokens)
     return tokens
 
@@ -300,11 +299,20 @@ def ambiguous_signs(text: str, *, is_one_expression: bool) -> list[int]:
     return found
 
 
-def _is_called(tokens: list[Token], at: int) -> bool:
-    """Whether the word before a bracket is a function: it follows no value, or else a cast such as `(int)`."""
-    if at == 0 or tokens[at - 1].type not in ENDS_OPERAND:
-        return True
-    return at > 2 and tokens[at - 2].text in (*TYPE_WORDS, "integer") and tokens[at - 3].text == "("
+def _mark_functions(tokens: list[Token]) -> None:
+    """Finds where `and`, `or` and `mod` are functions: they follow no value, or their brackets hold a comma."""
+    words: list[Token | None] = []  # for each open bracket, such a word before it
+    for at, token in enumerate(tokens):
+        if token.type in OPENING:
+            is_word = at and token.type == "LPAR" and tokens[at - 1].text.upper() in _KEYWORD_FUNCTIONS
+            words.append(tokens[at - 1] if is_word else None)
+            is_called = at < 2 or not (tokens[at - 2].type in ENDS_OPERAND or tokens[at - 2].text == "%")
+        else:
+            is_called = token.type == "COMMA"
+        if token.type in CLOSING:
+            del words[-1:]
+        elif is_called and words and (word := words[-1]):
+            word.type = "NAME"
 
 
 def _may_open_aggregate(tokens: list[Token], at: int) -> bool:

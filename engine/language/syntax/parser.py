@@ -38,6 +38,8 @@ _FOREIGN_SYNTAX = {
     r"\?": "There is no ? : operator. Write IF(test, then, otherwise).",
     r"\^": "There is no ^. For a power write POWER(A, B). For exclusive or write A != B, or (A | B) - (A & B).",
     r"\*\*": "There is no **. Write POWER(A, B).",
+    r"(?i)\b(true|false)\s*\(\s*\)": "Write {1} without brackets.",
+    r"\$?\b[A-Z]+\$?[0-9]+:\$?[A-Z]+\$?[0-9]+": "Rules have no cells. Name the members, or a list: SUM(Prices).",
     r"//|/\*": "{0} does not start a comment. Write # instead.",
     r"<<|>>": "There is no {0}. Multiply or divide by a power of 2 instead.",
     r"~": "There is no ~. Write -1 - A to invert the bits of A, or use not for true and false.",

@@ -279,5 +279,5 @@ def test_a_run_that_is_only_long_is_offered_a_higher_limit():
 def test_functions_are_shown_as_written_and_a_branch_only_if_it_is_taken():
     timeline = run(rule("IF(A > 1, ROUND(X, 0), MAX(A, 2)) > 1"), '{"A": 2, "X": 2.5}')
     text = "\n".join(outline(why_rule(timeline, 0), 3))
-    assert ("ROUND(X, 0) is 3" in text, "A > 1 is true" in text) == (True, True)
+    assert ("ROUND(X, 0) is 3" in text, "A > 1 is yes" in text) == (True, True)
     assert ("Math" in text, "MAX(A, 2) is" in text) == (False, False)
