@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -163,7 +162,7 @@ class RuleCommands(Commands):
             return
         rules, indexes = edits.with_active_in_order(ruleset.rules, found.order, found.moved, ruleset.mode)
         lines = []
-        for above, at in pairwise([None, *found.order]):
+        for above, at in zip([None, *found.order], found.order, strict=False):
             old, new = ruleset.rules[at], rules[indexes[at]]
             if at in found.moved or old.priority != new.priority:
                 where = "first" if above is None else f"after “{ruleset.rules[above].name}”"

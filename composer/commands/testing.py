@@ -184,6 +184,8 @@ class FindingCommands(Commands):
             self._announce("The rules are still being checked. Try again in a moment.")
         elif not finding.fix:
             self._announce("This finding has no quick fix.")
+        elif finding.code == "early-read":
+            self._context.actions["order_by_dependencies"].trigger()
         else:
             workspace.edit_ruleset("quick fix", fixed(workspace.ruleset, finding))
 

@@ -42,6 +42,7 @@ class Sample:
 
 SAMPLES = (
     Sample("Order pricing", "order-pricing.ruleset", "Start here: discounts in plain words, and a shipping table."),
+    Sample("Motor rating", "motor-rating.ruleset", "Excel’s functions, rate tables and a dated change."),
     Sample("Chaining in four rules", "chaining.ruleset", "Watch one rule wake another."),
     Sample("Postal tariff", "postal-tariff.ruleset", "A decision table of 1,200 rows."),
     Sample("Parcel packing", "parcel-packing.ruleset", "Walks a list, one item at a time."),

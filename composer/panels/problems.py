@@ -29,6 +29,7 @@ _MENU = ("debug_finding", "fix_finding", "waive_finding", "check_rules")
 _LINKS = {
     "Debug example": "debug_finding",
     "Make required": "fix_finding",
+    "Reorder…": "fix_finding",
     "Waive…": "waive_finding",
     "Unwaive": "waive_finding",
     "Cancel": "cancel_checks",

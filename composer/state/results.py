@@ -131,11 +131,10 @@ def _run(
     except RuleError as error:
         outcome = RunOutcome(error=error, has_started=False)
     earlier = _changed(before, outcome.values or (), checked) if before else {}
-    error = outcome.error if outcome.error and outcome.error.kind == "MissingValue" else None
-    reads = (
-        (each.words for each in DataFlow(checked).early_reads() if each.reader.rule.name == error.rule) if error else ()
-    )
-    return RunResults(checked, outcome, earlier, time.monotonic() - start, next(iter(reads), ""))
+    failure, words = outcome.error, ""
+    if failure and failure.kind == "MissingValue":
+        words = next((e.words for e in DataFlow(checked).early_reads() if e.reader.rule.name == failure.rule), "")
+    return RunResults(checked, outcome, earlier, time.monotonic() - start, words)
 
 
 def _changed(before: RunResults, new: Sequence[FinalValue], checked: Checked) -> dict[Path, Any]:

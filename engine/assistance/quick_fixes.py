@@ -216,8 +216,7 @@ def member_to_create(snippet: Snippet) -> MissingMember | None:
             return None
     if found is None or (type_ := _type_of(snippet, value)) in (None, types.NULL, types.VOID, types.UNKNOWN):
         return None
-    scope, checked = snippet.checked.scope, snippet.checker().check(value)
-    owner = next((each for each in scope.declarations if each.name == found.fact), scope.root)
+    checked, owner = snippet.checker().check(value), snippet.checked.fact_types.get(found.fact, snippet.checked.root)
     if any(found.name.casefold() == each.casefold() for each in owner.members):
         return None
     # Numbers that are typed in the formula are exact, and one that is whole today may well have a fraction tomorrow.

@@ -128,7 +128,7 @@ class FormulaEditor(PartEditor):
         self._is_typed = False
         checked, ruleset = self._checks.checked, self._workspace.ruleset
         if self.formula and checked and checked.ruleset.facts == ruleset.facts and (new := self._new_member()):
-            owner = next(each for each in checked.scope.declarations if each.name == (new.fact or checked.root.name))
+            owner = checked.fact_types.get(new.fact, checked.root)
             line = MemberDeclaration((new.name,), written_type(new.type, {}))
             self._workspace.edit_ruleset(
                 "new member", with_line(replace(checked, ruleset=ruleset), owner, line.path, line)

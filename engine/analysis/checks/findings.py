@@ -57,7 +57,9 @@ class Finding:
 
     @property
     def fix(self) -> str:
-        """The title of the change that `fixed` makes, if there is one."""
+        """The title of its quick fix, if it has one. `fixed` makes any but the ordering by dependencies."""
+        if self.code == "early-read" and len(self.items) > 1:
+            return "Reorder…"
         return "Make required" if self.code == "silent-miss" else ""
 
     @property

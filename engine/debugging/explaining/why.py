@@ -173,7 +173,10 @@ class ClauseExplainer:
 
     def lines(self, tests: Iterable[EvaluatedClause], term: str = "") -> Iterator[Explanation]:
         """A line for each clause. `term` is the one that these clauses define."""
+        rule = self.timeline.checked.ruleset.rules[self.rule]
         for test in tests:
+            if rule.is_formula and test.text == "true":  # nobody wrote that
+                continue
             then = self if test.as_of is None else replace(self, after=test.as_of)
             if test.kind == "table" and test.verdict in ("true", "false"):
                 yield from then._values(test.values)

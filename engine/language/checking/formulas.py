@@ -28,7 +28,7 @@ def check_shape(clause: Clause) -> None:
 
 def formula_faults(formulas: Sequence[tuple[Rule, Usage]]) -> Iterator[tuple[int, str, str]]:
     """Each fault among the active formulas: the place of one in the list, a code and a message."""
-    periods = [getattr(rule, "effective", "") for rule, _ in formulas]
+    periods = [rule.effective for rule, _ in formulas]
     seen: set[object] = set()
     for at, (rule, usage) in enumerate(formulas):
         if usage.writes and (usage.writes, periods[at]) in seen:

@@ -38,7 +38,7 @@ def first_file(folder, seed):
     others = [each for each in (*test_real_files.FILES, *test_corpus.FILES) if 5000 < each.stat().st_size < 99_000]
     if seed % 4 == 3 and others:
         return shutil.copy(random.Random(seed).choice(others), folder)
-    return folder / SAMPLES[seed * 5 % len(SAMPLES)].file
+    return folder / SAMPLES[seed * 7 % len(SAMPLES)].file
 
 
 def type_and_leave(analyst, monkey, mark):

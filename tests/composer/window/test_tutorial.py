@@ -46,3 +46,19 @@ def test_changing_testing_comparing_publishing_and_exporting(pricing):
     with engine.Repository() as repository:
         for rules in (repository.deployed("Order pricing"), engine.load("pricing.rules")):
             assert rules.run(dict(ORDER)).facts["Total"] == Decimal("10807.50")
+
+
+def test_writing_your_own(analyst):
+    analyst.press("Ctrl+N")
+    analyst.click("Add a formula")
+    analyst.type("Net = Price * Quantity")
+    analyst.press("Return")
+    analyst.window.context.fact_sets.write('{"Price": 10, "Quantity": 3}')
+    analyst.press("Ctrl+=")
+    analyst.type("Gross = Net * 1.2")
+    analyst.until(lambda: analyst.reads("Value of the formula").startswith("= 36"))
+    analyst.press("Alt+Up")
+    analyst.until(lambda: bool(analyst.all("Order by dependencies")))
+    with analyst.answering("Reorder"):
+        analyst.click("Order by dependencies")
+    analyst.until(lambda: analyst.reads("Value of the formula").startswith("= 36"))

@@ -94,3 +94,11 @@ def test_renaming_its_member_renames_a_formula_and_what_scenarios_expect():
     symbol = Symbol("member", "C", "Order")
     renamed = with_new_name(found, symbol, "Sum", occurrences(found, symbol))
     assert (renamed.rules[0].name, renamed.scenarios[0].expectations) == ("Sum", ('fired "Sum"',))
+
+
+def test_formulas_of_different_periods_set_one_member_under_names_of_their_own():
+    periods = "formula A = 1\n    effective < 2026-04-01\nformula A = 2\n    effective >= 2026-04-01"
+    content = document(FACT.replace("B: int = 0", "B: datetime") + periods, "this Order\n    dated by B")
+    assert [each.name for each in content.rulesets[0].rules] == ["A (< 2026-04-01)", "A (>= 2026-04-01)"]
+    for each in (content, *(through(content, ".rules", keep_drafts=keeps) for keeps in (True, False))):
+        assert [engine.load(each).run({"B": day}).facts["A"] for day in ("2026-03-31", "2026-04-01")] == [1, 2]
