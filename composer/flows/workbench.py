@@ -55,8 +55,8 @@ _ON_OPENING = ("debug_rules", "set_ruleset", "set_answers", "set_run_after", "se
 class FlowWorkbench(QWidget):
     """The page that the window shows for a flow."""
 
-    def __init__(self, context: Context, files: QWidget) -> None:
-        """`files` is the panel that lists the open files."""
+    def __init__(self, context: Context, files: QWidget, notice: QWidget) -> None:
+        """`files` is the panel that lists the open files, and `notice` the one that tells of recovered edits."""
         super().__init__()
         self._flows, self._actions = context.flows, context.actions
         self._workspace, self._arrangement = context.workspace, context.arrangement
@@ -83,7 +83,7 @@ class FlowWorkbench(QWidget):
         parts = (pane(text, Pane.RIGHT), 300, 1), (pane(results, Pane.BOTTOM), 320, 1)
         right = pane(KeptSplitter(context, "flow right", _DOWN, *parts), Pane.RIGHT, Pane.BOTTOM)
         footer = boxed(row(self._legend, STRETCH, *self._diagram.zoom_buttons(), margins=(14, 0, 10, 2), spacing=4))
-        centre = boxed(column(self._header(), self._diagram, footer, spacing=0, grow=[self._diagram]))
+        centre = boxed(column(self._header(), notice, self._diagram, footer, spacing=0, grow=[self._diagram]))
         across = (pane(boxed(column(left), "panel"), Pane.LEFT), 250, 0), (centre, 608, 1), (right, 420, 0)
         self.setLayout(column(KeptSplitter(context, "flow", _ACROSS, *across)))
         context.on_reveal(Spot.DIAGRAM, self._diagram.setFocus)

@@ -10,6 +10,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 
 from composer.document.rules_document import RulesDocument
+from composer.state.background import soon
 from composer.state.context import Context
 from composer.widgets.controls import (
     ElidedLabel,
@@ -104,17 +105,19 @@ class DocumentNotice(Panel):
         notice = row(*parts, margins=(10, 1, 10, 1), spacing=10, grow=[self._words])
         self.setLayout(column(boxed(notice, "question"), margins=(14, 6, 14, 0)))
         self._workspace.changed.connect(self._refresh)
+        self.hide()
+        soon(self, self._refresh)  # a flow's is made after the change that brings it into view
 
     def _refresh(self) -> None:
-        document = self._workspace.document
-        self.setVisible(document.is_read_only or (document.is_recovered and document.has_unsaved_work))
-        stored = document.version
+        document, rules = self._workspace.in_view, self._workspace.document
+        stored = rules.version if document is rules and rules.is_read_only else None
+        self.setVisible(bool(stored) or (document.is_recovered and document.has_unsaved_work))
         others = sum(each.is_recovered and each is not document for each in self._workspace.open_documents)
         recovered = _RECOVERED.format(f", with {counted(others, 'other file')}" if others else "")
-        self._words.say(_READ_ONLY.format(stored.state) if stored and document.is_read_only else recovered)
-        self._edit.setVisible(document.is_read_only)
-        self._save.setVisible(not document.is_read_only and not others)
-        self._save_all.setVisible(not document.is_read_only and bool(others))  # they may share a rename
+        self._words.say(_READ_ONLY.format(stored.state) if stored else recovered)
+        self._edit.setVisible(bool(stored))
+        self._save.setVisible(not stored and not others)
+        self._save_all.setVisible(not stored and bool(others))  # they may share a rename
 
 
 class RulesetMode(Panel):

@@ -101,8 +101,10 @@ class MainWindow(QMainWindow):
     def _flow_workbench(self) -> QWidget:
         from composer.flows.workbench import FlowWorkbench
         from composer.panels.files import FilesPanel
+        from composer.panels.ruleset_header import DocumentNotice
 
-        self._pages.addWidget(page := FlowWorkbench(self.context, FilesPanel(self.context, "FILES")))
+        page = FlowWorkbench(self.context, FilesPanel(self.context, "FILES"), DocumentNotice(self.context))
+        self._pages.addWidget(page)
         return page
 
     def _refresh(self) -> None:

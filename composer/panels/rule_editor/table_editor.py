@@ -63,7 +63,7 @@ from composer.widgets.controls import (
 )
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import PADDING, Cell, Index, drag_to, line_height, paint_cell, paint_gap
-from composer.widgets.layouts import STRETCH, column, row
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.painting import ALIGN_RIGHT, paint_text, pen
 from composer.widgets.panel import Hint, Panel
 from composer.wording import SEVERITY_SIGNS
@@ -96,6 +96,7 @@ _MENU = (
 _KEYS = {keys: name for group in _MENU for name, keys in group.items() if keys} | {"Backspace": "clear_cells"}
 _MEASURED_ROWS = 30
 _LEAST_LINES, _WANTED_ROWS = 6, 15
+_NARROW_LINES = 35
 _NARROWEST, _WIDEST = 11, 32  # in digits
 _Hint = QAbstractItemDelegate.EndEditHint
 _Trigger = QTableView.EditTrigger
@@ -526,14 +527,24 @@ class TableEditor(Panel):
         add_result = action_button(actions["add_then_column"], text="+ Then column")
         pick = named(action_button(actions["insert_function"], text="fx"), "Insert a function in the cell")
         pick.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or a cell that is being typed would close
-        tools = row(self._hit, *self._flags.values(), STRETCH, pick, self._add_test, add_result, spacing=8)
+        self._buttons = boxed(row(pick, self._add_test, add_result, spacing=8), "clear")
+        self._tools = tools = row(self._hit, *self._flags.values(), STRETCH, self._buttons, spacing=8)
         self._lacking: MissingMember | None = None
         add_member = button("", lambda: context.workspace.reveal(Spot.NEW_MEMBER, self._lacking))
         self._add_member = named(add_member, "Add the member")
-        below = row(self._help, self._add_member, spacing=8)
+        self._below = below = row(self._help, self._add_member, spacing=8, grow=[self._help])
+        self.setMinimumWidth(1)  # `resizeEvent` makes do with what there is
         self.setLayout(column(tools, self._empty, self._view, below, grow=[self._empty, self._view]))
         for signal in (self._grid.area_changed, self._grid.marks_changed):
             signal.connect(self._explain)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where they do not fit beside the settings, the buttons go below the grid."""
+        is_narrow = self.width() < _NARROW_LINES * line_height()
+        old, new = (self._tools, self._below) if is_narrow else (self._below, self._tools)
+        if old.indexOf(self._buttons) >= 0:
+            old.removeWidget(self._buttons)
+            new.addWidget(self._buttons)
 
     def show_table(self, table: DecisionTable) -> None:
         self._hit.setCurrentText(table.policy.label)

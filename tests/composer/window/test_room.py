@@ -106,6 +106,16 @@ def test_a_table_keeps_its_rows_above_the_timeline_and_gets_its_settings_back(mo
     motor.until(lambda: name.visibleRegion().boundingRect() == name.rect())
 
 
+def test_a_recovered_flow_says_so(analyst):
+    user = FlowAnalyst(analyst.window, analyst.qtbot)
+    user.click("Sample: Loan flow")
+    assert not user.all("Notice")
+    user.document.is_recovered = True
+    user.press("Ctrl+3", "Ctrl+Home")
+    user.type(" ")
+    user.until(lambda: "recovered" in user.reads("Notice").lower())
+
+
 def test_the_graphs_tools_fit_the_smallest_window(loans):
     loans.window.resize(SMALLEST)
     loans.turn_to("Graph")
