@@ -17,7 +17,7 @@ from engine.language.typed import CheckedColumn, Convert, Field, Invoke, Semanti
 from engine.model import syntax
 from engine.model.documents import ROOT, Clause, FactDeclaration, NamedCondition, Rule
 from engine.model.syntax import Action, Expression, TypeName
-from engine.model.types import NULL, STRING, ListType, Property
+from engine.model.types import NULL, STRING, ListType, Primitive, Property
 
 Owner = TypeVar("Owner", Rule, NamedCondition)
 
@@ -67,7 +67,7 @@ def cell_actions(checked: Checked, rule_index: int, row: int, number: int) -> tu
 
 def _as_column_type(checked: Checked, column: CheckedColumn, text: str, value: Expression) -> Expression:
     """A cell's value with the conversion that storing it would have made."""
-    if text in column.constants:
+    if text in column.constants and isinstance(column.type, Primitive):
         return syntax.Literal(column.type, column.constants[text])
     is_converted = isinstance(column.computed[text], Convert)
     return syntax.Cast(checked.scope.name_of(column.type), value) if is_converted else value

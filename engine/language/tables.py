@@ -20,12 +20,11 @@ from engine.language.syntax.cells import (
     CellTest,
     Comparison,
     condition_for,
-    date_literal,
     range_between,
     read_result,
     read_test,
 )
-from engine.language.syntax.literals import RuleSyntaxError
+from engine.language.syntax.literals import RuleSyntaxError, date_literal
 from engine.language.typed import (
     CheckedColumn,
     CheckedTable,

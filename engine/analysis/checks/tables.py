@@ -324,6 +324,9 @@ class _Axis:
     `is_closed`, it refuses on purpose what lies beyond its lowest and highest bounds.
     """
 
+    values: list[Any]
+    expected: set[int]
+
     def __init__(self, column: CheckedColumn, *, has_fallback: bool, is_closed: bool) -> None:
         self.column, self._index, type_ = column, ColumnIndex(column), without_null(column.type)
         self.computed = sum(mask_of(column.rows_by_text[each]) for each in column.computed)

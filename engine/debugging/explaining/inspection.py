@@ -163,7 +163,7 @@ def actions_in(timeline: Timeline, number: int) -> list[EvaluatedAction]:
     changes = defaultdict(list)
     for change in step.log:
         changes[change.action].append(change)
-    actions = []
+    actions: list[EvaluatedAction] = []
     for at, (probe, taken, row) in enumerate(timeline.actions_of(step), 1):
         text, cell, samples = probe.text, None, _samples(timeline, number, taken)
         if table and row is not None and probe.column is not None:

@@ -42,6 +42,7 @@ from engine.model.types import (
     STRING,
     EnumType,
     Function,
+    Primitive,
     Type,
     without_null,
 )
@@ -50,7 +51,7 @@ _MOST_EXCLUSIONS = 10_000  # beyond two for each row. Each takes some kilobytes 
 _LONGEST_CHAIN = 8  # of `or`
 _TRUE, _ZERO = syntax.Literal(BOOL, True), syntax.Literal(INT, 0)
 # The lowest and the highest value of each type that a table can take the greatest or the least of.
-_ENDS: dict[Type, tuple[Any, Any]] = {
+_ENDS: dict[Primitive, tuple[Any, Any]] = {
     INT: (-(2**31), 2**31 - 1),
     LONG: (-(2**63), 2**63 - 1),
     DECIMAL: (Decimal(1 - 2**96), Decimal(2**96 - 1)),
@@ -98,6 +99,8 @@ class RowWriter:
         if self._can_miss and table.required and self._checked.scope.has_working_memory:
             cause = "It is required, and a BizTalk rule has no way to fail."
             raise ExportError(f"{cause} Add a last row for all else, or take `required` away.")
+        if self._checked.scope.has_working_memory and any(e.ignores_case and e.filled for e in table.columns):
+            raise ExportError("BizTalk cannot ignore letter case. List each spelling, and take `ignore case` away.")
         if table.hit in ("min", "max") and self._checked.scope.has_working_memory:
             raise ExportError(
                 f"BizTalk has no {table.hit.upper()}. Rank the values, and let the best ranked match act."
@@ -124,7 +127,7 @@ class RowWriter:
             misses: list[Expression] = [syntax.Unary("not", self._any_of(rows))] if rows else []
             yield self._plain_rule(name, misses + self._readings([*rows], misses), [self._failing()])
         for column in (each for each in table.columns if each.combining):
-            type_ = column.type if column.type in _ENDS else LONG  # which `integer` is exported as
+            type_ = next((each for each in _ENDS if each is column.type), LONG)  # which `integer` is exported as
             start = syntax.Literal(type_, _ENDS[type_][table.hit == "min"]) if table.hit in ("min", "max") else _ZERO
             adding = [each for each in rows if table.hit != "count" and column.filled >> each & 1]
             if adding or table.hit == "count":

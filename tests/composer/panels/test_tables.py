@@ -6,7 +6,7 @@ import pytest
 from openpyxl import Workbook, load_workbook
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractSlider, QApplication
+from PySide6.QtWidgets import QAbstractSlider, QApplication, QLineEdit
 
 from composer.state.grid import TableEvaluation
 from tests.composer.analyst import LEFT, TREE
@@ -64,6 +64,27 @@ def test_a_setting_is_one_step_to_undo(fees, name, field):
     assert getattr(fees.workspace.item.table, field)
     fees.press("Ctrl+Z")
     assert not fees.find(name).isChecked()
+
+
+def test_ranks_start_from_the_cells_and_are_changed_in_the_columns_dialog(analyst):
+    grid = '    | if A | then Status |\n    | - | "Yes" |\n    | > 1 | "On hold" |\n'
+    analyst.open_text("s.ruleset", f'ruleset "S"\nfact this\n    A: int\n    Status: string\ntable "T"\n{grid}')
+    click(analyst, 0, 1)
+    analyst.find("Hit policy").setFocus()
+    analyst.type("The b")
+    assert headings(analyst)[1] == 'then Status ranked "Yes", "On hold"'
+
+    def rank():
+        dialog = QApplication.activeModalWidget()
+        (field,) = (each for each in dialog.findChildren(QLineEdit) if each.accessibleName() == "Ranked values")
+        field.setText('"On hold", "Yes"')
+        dialog.accept()
+
+    analyst.settle()
+    click(analyst, 0, 1)
+    QTimer.singleShot(50, rank)
+    analyst.press("Ctrl+F2")
+    assert headings(analyst)[1] == 'then Status ranked "On hold", "Yes"'
 
 
 def test_each_cell_is_one_step_to_undo_and_enter_moves_down(fees):
