@@ -18,7 +18,6 @@ from composer.state.context import Context
 from composer.state.workspace import Spot
 from composer.widgets.prompts import ask_name, ask_number, checked_now, choose, choose_over
 from composer.wording import NEW_MODE
-from engine.language.dependency_order import DataFlow
 from engine.language.syntax.parser import parse_condition
 from engine.model.documents import ALWAYS, Clause, ItemKey, Mode, NamedCondition, Rule, RuleSet, Scenario
 from engine.model.errors import RuleError
@@ -149,6 +148,8 @@ class RuleCommands(Commands):
 
     def order_by_dependencies(self) -> None:
         """Shows the priorities that would make each value before it is used, and sets them if the user agrees."""
+        from engine.language.dependency_order import DataFlow  # the window starts without the checker
+
         checked = checked_now(self._context, self._window)
         if checked.errors:
             self._refuse("The rules have errors.", "Mend those first: until then it is not known what the rules read.")

@@ -97,7 +97,7 @@ class _FieldRow(_TestRow):
     def _choose_field(self, number: int) -> None:
         """The comparison and the value stay, if they suit the new field."""
         keys = [*self._choices.fields]
-        key = keys[number] if number < len(keys) else self._choices.add_member(self, is_set=False)
+        key = keys[number] if number < len(keys) else self._choices.add_member(self)
         if key is None:
             return
         field, old = self._choices.fields[key], self._rest
@@ -143,7 +143,7 @@ class _GroupRow(_TestRow):
 
     def _new_test(self) -> Test:
         if not self._choices.fields:
-            self._choices.add_member(self, is_set=False)
+            self._choices.add_member(self)
         first = next(iter(self._choices.fields.values()), None)
         return FieldTest(first, "") if first else TextTest("")
 

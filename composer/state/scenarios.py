@@ -22,8 +22,6 @@ from composer.state.workspace import Workspace
 from engine.background import paced
 from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.json_codec import json_text, parse_facts
-from engine.language.dependencies import shown
-from engine.language.dependency_order import DataFlow
 from engine.model.documents import Document, Scenario
 
 if TYPE_CHECKING:
@@ -133,6 +131,9 @@ class FactSets:
 
 def blank_set(checked: Checked) -> dict[str, Any]:
     """Facts in which every member is blank, for a ruleset of any mode. A blank would hide that a result is not set."""
+    from engine.language.dependencies import shown  # the window starts without the checker
+    from engine.language.dependency_order import DataFlow
+
     if checked.scope.has_working_memory:
         return blank_working_memory(checked.fact_types)
     blank, root = blank_facts(checked.root), checked.root

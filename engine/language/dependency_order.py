@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,8 +48,7 @@ class DataFlow:
     """For each path, the positions of the rules that write it, and as a mask those of the others that read it."""
 
     def __init__(self, checked: Checked) -> None:
-        self._agenda, usage = checked.agenda, UsageFinder()
-        self._readers = Readers([(*each.reads, *usage.of_all(each.nodes).reads) for each in paced(checked.agenda)])
+        self._agenda, self._usage = checked.agenda, UsageFinder()
         self._writers: dict[str, list[int]] = defaultdict(list)
         self._unset: dict[str, None] = {}  # the members that have no value until the facts or a rule give one
         for position, rule in enumerate(paced(checked.agenda)):
@@ -90,8 +90,12 @@ class DataFlow:
         order = [indexes[each] for each in networkx.lexicographical_topological_sort(graph)]
         return DependencyOrder(order, {indexes[e] for e in moved}, [[indexes[e] for e in each] for each in circles])
 
+    @cached_property
+    def _readers(self) -> Readers:
+        return Readers([(*each.reads, *self._usage.of_all(each.nodes).reads) for each in paced(self._agenda)])
+
     def _reads(self, position: int, path: str) -> bool:
-        return bool(self._readers.woken_by(path) >> position & 1)
+        return any(each.startswith(path) for each in self._usage.of_all(self._agenda[position].nodes).reads)
 
     def _makers(self, path: str) -> list[int]:
         """The writers in the order that they need: first the formulas, and a rule that gives a value to adjust."""

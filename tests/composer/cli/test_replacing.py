@@ -170,7 +170,7 @@ def test_an_export_whose_source_is_gone_is_the_only_copy(command):
 
 def test_a_comment_is_work(command):
     shutil.copy("p.ruleset", "q.ruleset")
-    edit("q.ruleset", 'rule "Total"', '# Agreed with Finance\nrule "Total"')
+    edit("q.ruleset", "formula Total", "# Agreed with Finance\nformula Total")
     assert "Agreed with Finance" in refused(command, "q.ruleset", "convert", "p.ruleset", "q.ruleset")
 
 

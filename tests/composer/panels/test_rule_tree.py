@@ -203,7 +203,7 @@ def test_a_rule_that_was_off_before_its_folder_never_comes_on_unasked(motor):
     for answer, left in (("Cancel", ["Area", "Old", "New"]), ("Switch on all", [])):
         with motor.answering(answer) as asked:
             motor.press("Ctrl+/")
-        assert asked[0].endswith("Area\nNew\nOld") and off() == left
+        assert asked[0].endswith("Area\nOld\nNew") and off() == left
 
 
 def test_the_keyboard_moves_to_a_folder_and_a_namesake_is_asked_about(motor):
