@@ -149,7 +149,8 @@ def _fewest_moves(graph: networkx.DiGraph[int]) -> set[int]:
     late = {position: wrong for position, mask in after.items() if (wrong := mask & ((1 << position) - 1))}
     if sum(each.bit_count() for each in late.values()) > _MOST_PAIRS:
         return {*late}
-    pairs = networkx.Graph((position, ~each) for position, wrong in late.items() for each in positions_in(wrong))
+    pairs: networkx.Graph[int] = networkx.Graph()
+    pairs.add_edges_from((position, ~each) for position, wrong in late.items() for each in positions_in(wrong))
     matching = networkx.bipartite.hopcroft_karp_matching(pairs, late)
     reached = {each for each in late if each not in matching}
     for position in (waiting := [*reached]):  # along alternating paths, as in König's theorem

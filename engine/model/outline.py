@@ -31,7 +31,7 @@ class Outline:
         self._children: dict[str, list[OutlineEntry]] = {"": []}
         priorities, homes = [each.priority for each in rules], [each.folder for each in rules]
         if order is None:
-            order = (("rule", at) for at in sorted(range(len(rules)), key=priorities.__getitem__, reverse=True))
+            order = [("rule", at) for at in sorted(range(len(rules)), key=priorities.__getitem__, reverse=True)]
         self._order = indexes = [each[1] for each in order if each[0] == "rule" and (only is None or each in only)]
         for index in indexes:
             (self._children.get(homes[index]) or self._entries_of(homes[index])).append(("rule", index))
