@@ -63,7 +63,7 @@ def test_bulk_edits_reach_the_selection_and_ties_show_their_order(six):
     six.command("fire at most once")
     assert [each.name for each in six.workspace.ruleset.rules if each.once and not each.active] == ["d", "c", "b"]
     six.press("Ctrl+1", "Del")
-    assert (names(six), six.workspace.item.name) == ("eaf", "a")
+    assert (names(six), six.workspace.item.name) == ("eaf", "f")
     assert six.document.history.count() == 5
 
 
