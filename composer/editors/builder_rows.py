@@ -8,7 +8,8 @@ from dataclasses import replace
 from datetime import date
 from itertools import pairwise
 
-from PySide6.QtCore import QLocale, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QLocale, QObject, QSize, QStringListModel, Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QMenu, QScrollArea, QSizePolicy, QWidget
 
 from composer.editors.rule_text import Assistant, GrowingEditor, LocatedSnippet
@@ -41,6 +42,7 @@ MOST_ROWS = 60
 NEW_MEMBER = "New member…"
 
 _NARROWEST = 62
+_ROOMY_LINES = 32  # a narrower builder has no word beside each value
 _VALUE, _MEMBER, _CALCULATION = "Value", "Member", "Calculation"
 _FIRST_VALUES: dict[Type, str] = {types.STRING: '""', types.BOOL: "true", types.TIMESPAN: "0:00"}
 _PLACEHOLDERS: dict[Type, str] = {
@@ -58,7 +60,8 @@ class ChoiceBox(UnscrolledComboBox):
 
     def __init__(self, name: str, entries: Iterable[str], current: str = "", least: int = 4) -> None:
         super().__init__()
-        named(self, name).addItems([*entries])
+        self._entries = QStringListModel([*entries], self)  # far quicker to fill than Qt's own model
+        named(self, name).setModel(self._entries)
         self.setCurrentText(current)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(least)
@@ -68,8 +71,7 @@ class ChoiceBox(UnscrolledComboBox):
 
     def refill(self, entries: Iterable[str], current: str) -> None:
         """Offers other entries. None is chosen unless `current` is among them."""
-        self.clear()
-        self.addItems([*entries])
+        self._entries.setStringList([*entries])
         self.setCurrentIndex(self.findText(current))
 
     def minimumSizeHint(self) -> QSize:
@@ -187,8 +189,16 @@ class ValueBox(QWidget):
         for each, (box, _) in self._boxes.items():
             box.setVisible(each == kind)
         self.setFocusProxy(self._boxes[kind][0])
-        self._switch.setText(f"{kind} ▾")
         self._switch.setAccessibleDescription(kind)
+        self.fit()
+
+    def fit(self) -> None:
+        builder = ancestor(self, ClauseBuilder)
+        is_tight = builder and builder.width() < _ROOMY_LINES * line_height()
+        self._switch.setText("▾" if is_tight else f"{self._kind} ▾")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.fit()
 
     def _value_box(self) -> tuple[QWidget, Callable[[], str]]:
         name, type_, shown = self._blank.name, self._blank.type, self._blank.shown
@@ -253,8 +263,8 @@ def _one_value(text: str) -> str:
 
 def _can_stand_for(field: FieldChoice, type_: Type) -> bool:
     own = without_null(field.type)
-    is_open = types.UNKNOWN in (own, type_) and not isinstance(own, EnumType)
-    is_alike = type_ in types.lineage(own) or {own, type_} <= types.NUMBERS or is_open or type_ is types.OBJECT
+    is_alike = own is type_ or type_ in (*types.lineage(own), types.OBJECT) or {own, type_} <= types.NUMBERS
+    is_alike = is_alike or (types.UNKNOWN in (own, type_) and not isinstance(own, EnumType))
     return is_alike and not (field.term and field.term.parameters)
 
 
@@ -319,6 +329,11 @@ class ClauseBuilder(QWidget):
                 self._build()
         elif is_rechecked and self.isEnabled() and not self._has_focus() and self._offered != _offers(snippet):
             self._build()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        boxes: Iterable[ValueBox] = self.findChildren(ValueBox)
+        for each in boxes:
+            each.fit()
 
     def focus(self) -> None:
         if self._top:
