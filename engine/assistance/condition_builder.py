@@ -224,6 +224,8 @@ def value_text(value: str | datetime, type_: Type, shown: str = "", mark: str = 
         readings = number_readings(text.removesuffix("%"))
         if readings and not _DIGITS(text.removesuffix("%")):
             text = f"{readings.get(mark, min(readings.values())):f}" + "%" * text.endswith("%")
+    if type_ is types.FLOAT and is_percentage(shown) and _DIGITS(text.removesuffix("%")):
+        text = f"{Decimal(text[:-1]).scaleb(-2):f}"  # 5% is a decimal, which a float does not take
     return f"{text}f" if type_ is types.FLOAT and "." in text and _DIGITS(text) else text
 
 

@@ -88,5 +88,10 @@ def test_a_bare_number_in_a_percentage_is_in_per_cent(typed, meant):
     assert with_per_cent(typed, "0.00") == with_per_cent(typed, '0"%"') == typed
 
 
+def test_a_float_takes_a_percentage():
+    assert value_text("5", types.FLOAT, "0%") == "0.05f"
+    assert plain_value("0.05f", types.FLOAT, "0%") == "5%"
+
+
 def test_a_percentage_is_edited_with_every_digit():
     assert in_per_cent("[0.055..1)", "0%") == "[5.5%..100%)"
