@@ -107,7 +107,7 @@ class _ChosenAction(_ActionRow):
     def _choose_subject(self) -> None:
         if (label := self._subject.currentText()) != NEW_MEMBER:
             self._take(self._forms[label])
-        elif key := self._choices.add_member(self, is_set=True):
+        elif key := self._choices.add_member(self):
             form = next((each[key] for each in self._actions.forms.values() if key in each), None)
             self._verb.setCurrentText(form.verb if form else SET)
             self._take(form)

@@ -101,12 +101,12 @@ class FieldChoices(QObject):
         Assistant(self._context, box, lambda _: LocatedSnippet(replace(self.snippet, text=box.text, kind=kind)))
         return box
 
-    def add_member(self, parent: QWidget, *, is_set: bool) -> object:
+    def add_member(self, parent: QWidget) -> object:
         """Asks for a new member. Gives its key among the fields, or None if there is none."""
         known, facts = self.fields, [*dict.fromkeys(str(each.type) for each in fact_choices(self.snippet).values())]
         with suppress(Cancelled):
             fact = ask_choice(parent, "New member", "Of which fact type?", facts) if facts[1:] else "".join(facts)
-            self._context.workspace.reveal(Spot.NEW_MEMBER, MissingMember(fact, "NewMember", types.DECIMAL, is_set))
+            self._context.workspace.reveal(Spot.NEW_MEMBER, MissingMember(fact, "NewMember", types.DECIMAL))
             self.snippet = replace(self.snippet, checked=checked_now(self._context, parent))
             self.fields = field_choices(self.snippet)
         self.grown.emit()
