@@ -113,8 +113,8 @@ def mended(text, kind, source=SHOP):
     ("text", "kind", "fixes"),
     [
         ("Totl > 5 and Levl == Tier.Gold", "condition", ["Total > 5 and Levl == Tier.Gold"]),
-        ("Total > 7.5% and Review", "condition", ["Total > 0.075 and Review"]),
-        ("Total = 10%", "actions", ["Total = 0.10"]),
+        ("Total > 7.5 % and Review", "condition", ["Total > 0.075 and Review"]),
+        ("Total = 10 %", "actions", ["Total = 0.10"]),
         ("Best.Totl > 5", "condition", ["Best.Total > 5"]),
         ("Level == Gold", "condition", ["Level == Tier.Gold"]),
         ('Level == "Gold"', "condition", ["Level == Tier.Gold"]),
