@@ -12,7 +12,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from composer.state.workspace import Workspace
-from composer.widgets.controls import Label, named
+from composer.widgets.controls import Label, Message, named
+from composer.widgets.item_views import Cell, Row, Table
+from composer.widgets.layouts import column
 from composer.widgets.prompts import ask_form, tell, wait_for
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect, kept_dialect
 from engine.model.words import first_lines
@@ -27,7 +29,7 @@ _QUESTIONS = {
     "dates": "How are its dates written?",
 }
 _ANSWERS = {"point": "Decimal point", "comma": "Decimal comma", "dmy": "Day first", "mdy": "Month first"}
-_IN_VIEW = 8
+_IN_VIEW, _BESIDE_BUTTONS = 8, 2
 
 
 def read_asking(
@@ -80,6 +82,39 @@ def without_folder(notice: str) -> str:
     """Takes the folder off the file that a notice starts with, since the user has just chosen that file."""
     place, colon, cause = notice.partition(": ")
     return f"{Path(place).name}{colon}{cause}" if Path(place).is_absolute() else notice
+
+
+class ImportNotes(QWidget):
+    """The page of an import that lists what to mend, to check, and what is left out.
+
+    `warning` and `omitted` say the first of these, and belong beside the dialog's buttons.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes = Table("Notes", {"": 17, "Note": 0}, padding=7)
+        self.notes.empty_text = "There is nothing to check, and nothing is left out."
+        self.warning, self.omitted = named(Message(), "What to check"), named(Message(), "What is left out")
+        self._whole = named(Message(), "The whole note")
+        self._lines: list[tuple[str, str, str]] = []
+        self.notes.visited.connect(lambda at: self._whole.say(self._lines[at][2], "plain-box"))
+        self.setLayout(column(self.notes, self._whole, grow=[self.notes]))
+
+    @property
+    def title(self) -> str:
+        return f"Notes ({len(self._lines):,})" if self._lines else "Notes"
+
+    def show_notes(self, faults: Sequence[str], warnings: Sequence[str], left_out: Sequence[str]) -> None:
+        self._lines = [("✕ To mend", "error", each) for each in faults]
+        self._lines += [("⚠ To check", "warning", each) for each in warnings]
+        self._lines += [("Left out", "muted", each) for each in left_out]
+        self.notes.rows.show_items(self._lines, lambda each: Row((Cell(*each[:2]), Cell(each[2]))))
+        self._whole.say("")
+        said = [f"{'✕' if faults else '⚠'} {each}" for each in faults or warnings]
+        more = " See Notes." * (len(said) > _BESIDE_BUTTONS)
+        self.warning.say(first_lines(said, _BESIDE_BUTTONS) + more, "error-box" if faults else "warning-box")
+        others = f" And {len(left_out) - 1:,} more, under Notes." * (len(left_out) > 1)
+        self.omitted.say(f"Left out: {left_out[0]}{others}" if left_out else "", "muted")
 
 
 def tell_left_out(parent: QWidget, notices: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
-from composer.dialogs.dialects import ask_dialect, without_folder
+from composer.dialogs.dialects import ImportNotes, ask_dialect, without_folder
 from composer.state.background import LatestJob, or_error
 from composer.widgets.controls import Label, Message, button, check_box, combo_box, named, set_entries, tab_bar
 from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
@@ -19,7 +19,7 @@ from engine.facts.loaded_tables import LoadedTable
 from engine.facts.tabular.dialect import AmbiguityError, Dialect
 from engine.model.errors import RuleError
 from engine.model.types import is_value_type
-from engine.model.words import counted, first_lines, listing, shortened
+from engine.model.words import counted, listing, shortened
 from engine.scenarios.cells import CellsError
 from engine.scenarios.tabular.importing import ImportPlan, differences, offered_formats, planned_import
 from engine.scenarios.tabular.mapping import LEFT_OUT, UNDECIDED, Blank, ColumnRole, Roles, empty_value, with_role
@@ -27,7 +27,6 @@ from engine.scenarios.tabular.mapping import LEFT_OUT, UNDECIDED, Blank, ColumnR
 _NAME = ColumnRole(is_name=True)
 _ROUNDINGS = ["exactly", *(f"rounded to {counted(each, 'decimal')}" for each in range(10))]
 _COLUMNS, _CHANGES, _REMARKS = range(3)
-_IN_VIEW = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,19 +54,18 @@ class ImportDialog(FormDialog):
             "Columns", {"Column": 0.4, "First values": 0, "What it is": 0.35}, has_header=True, padding=7
         )
         self._changes = Table("Changes", {"": 17, "Scenario": 0.4, "Detail": 0}, has_header=True, padding=7)
-        self._remarks = Table("Notes", {"": 17, "Note": 0}, padding=7)
+        self._notes = ImportNotes()
         self._kind, self._subject = combo_box("What the column is", least_characters=24), Label()
         self._is_name = check_box("It also names the scenarios")
         self._rounding, self._blank = combo_box("Compare", _ROUNDINGS), combo_box("A blank cell expects")
         self._rounding_label, self._blank_label = Label("Compare", "muted"), Label("A blank cell expects", "muted")
-        self._note, self._remark = named(Message(), "About the column"), named(Message(), "The whole note")
+        self._note = named(Message(), "About the column")
         self._summary = named(Label(look="subtitle"), "What the import does")
-        self._warning, self._omitted = named(Message(), "What to check"), named(Message(), "What is left out")
         self._ask = button("Say how the table is written…", self._ask_dialect)
         self._deletes = check_box("", name="Delete those that are not in the table")
         self.takes_formats = check_box("", name="Take display formats from the sheet")
         outcome = row(self._summary, STRETCH, self._ask)
-        foot = boxed(outcome), self._warning, self._omitted, self._deletes, self.takes_formats
+        foot = boxed(outcome), self._notes.warning, self._notes.omitted, self._deletes, self.takes_formats
         title = f"Import scenarios from {Path(draft.table.file).name}"
         super().__init__(parent, title, self._tabs, self._pages, foot=foot, answer="Import")
         self.draft, self.deleted = draft, set[int]()
@@ -75,7 +73,6 @@ class ImportDialog(FormDialog):
         self._headings, self._settled = [*draft.mapping], draft.mapping
         self._choices: list[ColumnRole] = []
         self._blanks: list[Blank] = []
-        self._lines: list[tuple[str, str, str]] = []
         self.takes_formats.setChecked(takes_formats)
         self._lay_out()
         self._connect()
@@ -93,11 +90,10 @@ class ImportDialog(FormDialog):
             boxed(column(self._columns, choice, options, self._note, spacing=6, grow=[self._columns]))
         )
         self._pages.addWidget(self._changes)
-        self._pages.addWidget(boxed(column(self._remarks, self._remark, grow=[self._remarks])))
+        self._pages.addWidget(self._notes)
         self._pages.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self._kind.setMaxVisibleItems(20)
         self._columns.setMinimumHeight(line_height() * 7)
-        self._remarks.empty_text = "There is nothing to check, and nothing is left out."
 
     def _connect(self) -> None:
         self._tabs.currentChanged.connect(self._pages.setCurrentIndex)
@@ -110,7 +106,6 @@ class ImportDialog(FormDialog):
         self._blank.activated.connect(lambda at: self._change(blank=self._blanks[at]))
         self._changes.chosen.connect(self._switch_deletion)
         self._deletes.clicked.connect(self._delete_all)
-        self._remarks.visited.connect(lambda at: self._remark.say(self._lines[at][2], "plain-box"))
         self.finished.connect(self._job.cancel)
 
     @property
@@ -196,17 +191,8 @@ class ImportDialog(FormDialog):
         elif isinstance(outcome, RuleError):
             faults = faults or tuple(outcome.message.splitlines())
         warnings, left_out = (plan.warnings, [*map(without_folder, plan.left_out)]) if plan else ((), [])
-        self._lines = [("✕ To mend", "error", each) for each in faults]
-        self._lines += [("⚠ To check", "warning", each) for each in warnings]
-        self._lines += [("Left out", "muted", each) for each in left_out]
-        self._remarks.rows.show_items(self._lines, lambda each: Row((Cell(*each[:2]), Cell(each[2]))))
-        self._remark.say("")
-        self._tabs.setTabText(_REMARKS, f"Notes ({len(self._lines):,})" if self._lines else "Notes")
-        said = [f"{'✕' if faults else '⚠'} {each}" for each in faults or warnings]
-        more = " See Notes." * (len(said) > _IN_VIEW)
-        self._warning.say(first_lines(said, _IN_VIEW) + more, "error-box" if faults else "warning-box")
-        others = f" And {len(left_out) - 1:,} more, under Notes." * (len(left_out) > 1)
-        self._omitted.say(f"Left out: {left_out[0]}{others}" if left_out else "", "muted")
+        self._notes.show_notes(faults, warnings, left_out)
+        self._tabs.setTabText(_REMARKS, self._notes.title)
         formats = offered_formats(draft.roles, draft.table, draft.mapping)
         self.takes_formats.setVisible(bool(formats))
         members = listing([".".join(each) for each in formats], 3).replace("&", "&&")

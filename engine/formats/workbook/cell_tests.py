@@ -13,7 +13,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TypeAlias
 
-from engine.language.syntax.cells import CellTest, Comparison, range_between
+from engine.language.syntax.cells import BLANKS, CellTest, Comparison, range_between
 from engine.language.syntax.lexer import QUOTED_NAME, QUOTED_TEXT
 from engine.language.syntax.literals import quoted
 from engine.model.syntax import BinaryOperator
@@ -219,6 +219,14 @@ def rule_text_of(test: CellTest[str]) -> str:
 
     text = ", ".join(map(spelled, test.alternatives))
     return f"not({text})" if test.is_negated else text
+
+
+def range_text(lower: str, upper: str) -> str | None:
+    """The one test that says what a test of each end does, all being rule text. None if there is no such test."""
+    if lower in BLANKS or upper in BLANKS:
+        return upper if lower in BLANKS else lower
+    low, high = re.fullmatch(r">(=?) *([^,]+)", lower), re.fullmatch(r"<(=?) *([^,]+)", upper)
+    return f"{'[' if low[1] else '('}{low[2]}..{high[2]}{']' if high[1] else ')'}" if low and high else None
 
 
 @dataclass(frozen=True, slots=True)

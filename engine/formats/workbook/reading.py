@@ -18,10 +18,10 @@ from engine.facts.tabular.column_formats import sheet_formats
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.tabular.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
 from engine.formats.ruleset.reading import read_ruleset_file
-from engine.formats.workbook.cell_tests import AFTER, BEFORE, SIGN, shown
+from engine.formats.workbook.cell_tests import AFTER, BEFORE, SIGN, range_text, shown
 from engine.formats.workbook.cells import VERBATIM, CellConverter, PaddedNumber, StoredValue, verbatim
 from engine.formats.workbook.columns import ColumnTypes, Headings, checked_without_rows, sheet_tables
-from engine.formats.workbook.sheets import FORMAT_1_MARK, SCALE_FORMAT, TEXT_MARK, Sheet, SheetColumn
+from engine.formats.workbook.sheets import FORMAT_1_MARK, SCALE_FORMAT, TEXT_MARK, CellRange, Sheet, SheetColumn
 from engine.language.checking.rulesets import check
 from engine.language.syntax.cells import CellTest, read_test
 from engine.language.syntax.lexer import QUOTED_TEXT
@@ -36,6 +36,10 @@ from engine.model.words import listing, ruleset_label
 _PRIORITY_GAP = 10
 _STRUCK = ErrorCell("The cell is struck through, but would count. Delete its row, or take the line off.")
 _NO_TABLE = 'No sheet holds a decision table. One has a row of headings such as "if Region" and "then Shipping".'
+
+
+class NoTableError(FileError):
+    """No sheet of a workbook has `if` and `then` headings."""
 
 
 def read_workbook(data: bytes, file: str, schema: Schema | None, dialect: Dialect = UNSTATED) -> Document:
@@ -68,7 +72,7 @@ def with_workbook_tables(
     _, every, notices = _contents(data, file, dialect)
     sheets = [each for each in every if each.settings.get("ruleset") == ruleset_label(ruleset)] or every
     if not sheets:
-        raise FileError(_NO_TABLE, Place(file))
+        raise NoTableError(_NO_TABLE, Place(file))
     others = (each for each in every if each not in sheets)
     notices += [f"The sheet {each.title} is of another ruleset, and is left out." for each in others]
     ruleset = _with_sheets(ruleset, sheets, schema, dialect)
@@ -112,12 +116,12 @@ def _contents(data: bytes, file: str, dialect: Dialect) -> tuple[Document | None
             else:
                 notices.append(f"The sheet {each.title} has no row of if and then headings, and is left out.")
     if document is None and not sheets:
-        raise FileError(" ".join([_NO_TABLE, *(each for each in notices if "is hidden" in each)]), Place(file))
+        raise NoTableError(" ".join([_NO_TABLE, *(each for each in notices if "is hidden" in each)]), Place(file))
     return document, sheets, notices
 
 
-def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
-    """Reads a sheet, unless the cells up to its last row and column in use are too many for a table."""
+def sheet_cells(opened: OpenSheet, file: str) -> tuple[list[tuple[int, Sequence[Cell]]], list[CellRange]]:
+    """A sheet's rows and merged areas, unless the cells up to its last row and column in use are too many."""
     merged, lines, width = opened.merged_areas(), [], 0
     for number, cells in opened.lines(_value):
         used = next(at for at in range(len(cells), 0, -1) if cells[at - 1] != "")
@@ -131,16 +135,20 @@ def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
     )
     if max(len(lines) * width, repeated) > MAX_CELLS:
         raise FileError(f"The sheet {opened.title} is over the limit of {MAX_CELLS:,} cells.", Place(file))
-    sheet = Sheet(opened.title, lines, merged, bool(mark))
+    return lines, merged
+
+
+def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
+    sheet = Sheet(opened.title, *sheet_cells(opened, file), bool(mark))
     sheet.formats = {
-        at: each for at, each in sheet_formats(opened, sheet.lines[1:]).items() if _is_for_display(each, mark)
+        at: each for at, each in sheet_formats(opened, sheet.lines[1:]).items() if is_for_display(each, mark)
     }
     if mark == FORMAT_1_MARK:
         _restore_format_1_cells(sheet, opened)
     return sheet
 
 
-def _is_for_display(number_format: str, mark: str) -> bool:
+def is_for_display(number_format: str, mark: str) -> bool:
     """Whether a format is its author's way to show values, and neither part of a test nor one that an export set."""
     is_exported = SCALE_FORMAT(number_format) or (mark and re.fullmatch(r"yyyy-mm-dd|0\.0+", number_format))
     return not (is_exported or _comparison_in(number_format))
@@ -221,7 +229,23 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
         readers = [replace(each, choices=headings.choices(each.heading)) for each in readers]
         cells = (_rule_texts(placed[index], *each) for each in zip(placed[index].columns, readers, strict=True))
         rules[index] = replace(rules[index], table=replace(tables[index], rows=tuple(zip(*cells, strict=True))))
-    return _with_column_formats(replace(ruleset, rules=tuple(rules)), placed, schema)
+    ruleset = _with_column_formats(replace(ruleset, rules=tuple(rules)), placed, schema)
+    joined = (_with_ranges(each, placed[at].ranges) if at in placed else each for at, each in enumerate(ruleset.rules))
+    return replace(ruleset, rules=tuple(joined))
+
+
+def _with_ranges(rule: Rule, pairs: Sequence[tuple[int, int]]) -> Rule:
+    """Makes one column of each pair of bounds, unless a row has more in them than a range can say."""
+    if not (rule.table and pairs):
+        return rule
+    cells = dict(enumerate(rule.table.cells_by_column))
+    for lower, upper in pairs:
+        ranges = [*map(range_text, cells[lower], cells[upper])]
+        if None not in ranges:
+            cells[min(lower, upper)] = tuple(each or "" for each in ranges)
+            del cells[max(lower, upper)]
+    columns = tuple(rule.table.columns[at] for at in cells)
+    return replace(rule, table=replace(rule.table, columns=columns, rows=tuple(zip(*cells.values(), strict=True))))
 
 
 def _with_column_formats(ruleset: RuleSet, placed: dict[int, Sheet], schema: Schema | None) -> RuleSet:

@@ -44,7 +44,7 @@ _SETTINGS = {each.field: each for each in (*SETTINGS[DecisionTable], *SETTINGS[R
 _LABELS = {loosely(word): each.field for each in _SETTINGS.values() for word in (each.field, each.label)}
 _LABELS |= {"table": "table", "tablename": "table", "ruleset": "ruleset"}
 _LABELS |= {"enabled": "active", "isactive": "active", "salience": "priority"}
-_ASIDE = re.compile(
+is_aside = re.compile(
     r"#|(?:rule |row )?(?:no|nr|id|name|number)\.?|rule|row|(?:note|comment|remark|description|annotation)s?",
     re.IGNORECASE,
 ).fullmatch
@@ -94,6 +94,7 @@ class Sheet:
         self.faults: dict[tuple[int, int], str] = {}  # by row number and column index
         self.ambiguities: dict[tuple[int, int], AmbiguousCellError] = {}  # the faults that a dialect would settle
         self.assumptions: dict[tuple[int, int], str] = {}
+        self.ranges: list[tuple[int, int]] = []  # the positions in `columns` of each lower and upper bound
         self._left_out: list[str] = []
         self._rows = {number: list(cells) for number, cells in lines}
         self._merged = list(merged)
@@ -123,7 +124,8 @@ class Sheet:
 
     def _placed(self, causes: dict[tuple[int, int], str]) -> list[str]:
         return [
-            f"{self.title}!{_address(*place)}: {cause[0].upper()}{cause[1:]}" for place, cause in sorted(causes.items())
+            f"{self.title}!{cell_address(*place)}: {cause[0].upper()}{cause[1:]}"
+            for place, cause in sorted(causes.items())
         ]
 
     def named_columns(self, headings: Headings) -> tuple[Column, ...]:
@@ -167,9 +169,11 @@ class Sheet:
             cause = f"{shown(first.heading)} and {shown(second.heading)} are read as a range of {ends[0][0]}"
             self.assumptions[self.lines[0], first.at] = f"{cause}, with both its ends."
             paired |= {first.at, second.at}
+            lower, upper = pair if ends[0][1] else pair[::-1]
+            self.ranges.append((self.columns.index(lower), self.columns.index(upper)))
             for column, (_, is_lower) in zip(pair, ends, strict=True):
                 column.heading, sign = ends[0][0], ">=" if is_lower else "<="
-                column.cells = [_bounded(sign, each) for each in column.cells]
+                column.cells = [bounded(sign, each) for each in column.cells]
 
     def _repeat_merged(self) -> None:
         width, last = max(map(len, self._rows.values()), default=0), max(self._rows, default=0)
@@ -219,7 +223,7 @@ class Sheet:
             word = loosely(label.rstrip(":")) if isinstance(label, str) else ""
             is_hit = word in _HIT_LABELS and cells and loosely(str(cells[0][1])) in (*_HIT_WORDS, "collect")
             if not isinstance(label, str):
-                self._left_out.append(_address(number, at))
+                self._left_out.append(cell_address(number, at))
             elif (name := "hit" if is_hit else _LABELS.get(word)) and cells:
                 self._set(name, number, *cells.pop(0))
             elif found := _ONE_CELL_SETTING(label):
@@ -234,7 +238,7 @@ class Sheet:
                 self._leave_out(number, at)
 
     def _leave_out(self, number: int, at: int, what: str = "") -> None:
-        self._left_out.append(f"{what or _address(number, at)} ({shown(str(self._cell(number, at)))})")
+        self._left_out.append(f"{what or cell_address(number, at)} ({shown(str(self._cell(number, at)))})")
 
     def _set(self, name: str, number: int, at: int, cell: Cell) -> None:
         try:
@@ -286,7 +290,7 @@ class Sheet:
             for column, cell in zip(self.columns, cells, strict=True):
                 column.cells.append(self._text(number, column.at, cell))
         for at, number in sorted((strays | {at: last for at, found in headings.items() if not found}).items()):
-            self._leave_out(number, at, f"column {_column_letter(at)}")
+            self._leave_out(number, at, f"column {column_letter(at)}")
         tests = [cell for each in self.columns if each.side == "if" for cell in each.cells[-1:] if cell]
         if len(tests) == 1 and not self.is_own and not is_quoted(tests[0]) and is_totals(tests):
             cause = "This looks like a row of totals. Delete it or, if it is a case, put the word in quotes."
@@ -342,7 +346,7 @@ class Sheet:
             if text := one_line(" ".join(parts)):
                 found = split_heading(text)
                 headings[at] = found if found and found[1] else None
-                if not headings[at] and not _ASIDE(text):
+                if not headings[at] and not is_aside(text):
                     self.faults[last, at] = (
                         f'"{text}" is not a heading. Write if or then and a member, or Notes for a column to leave out.'
                     )
@@ -372,17 +376,17 @@ def _is_header_row(cells: Sequence[Cell]) -> bool:
     return {found[0] for each in cells if type(each) is str and (found := split_heading(each))} == {"if", "then"}
 
 
-def _column_letter(at: int) -> str:
+def column_letter(at: int) -> str:
     from openpyxl.utils import get_column_letter  # slow to import, and a paste seldom needs it
 
     return get_column_letter(at + 1)
 
 
-def _address(number: int, at: int) -> str:
-    return f"{_column_letter(at)}{number}"
+def cell_address(number: int, at: int) -> str:
+    return f"{column_letter(at)}{number}"
 
 
-def _bounded(sign: str, cell: str) -> str:
+def bounded(sign: str, cell: str) -> str:
     """A cell that is only a value becomes a comparison with it."""
     if not cell or cell in DASHES or cell_tests.is_any(cell) or (sign == "<=" and cell_tests.is_endless(cell)):
         return ""

@@ -1,0 +1,1 @@
+"""Imports tables from sheets as people lay them out, and reads them again from a newer workbook."""

@@ -1,0 +1,164 @@
+"""Finds the blocks of a sheet that are tables, and tells their headings from the titles and notes around them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Literal
+
+from engine.background import paced
+from engine.facts.tabular.cells import date_readings, number_readings
+from engine.formats.workbook.cell_tests import has_bounds
+from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid
+
+_MOST_HEADING_ROWS = 4
+_TITLE_REACH = 3
+_RULES_TITLE = re.compile(r"RuleTable\b|(?:DecisionTable\w*|Decision|Rules) \S").match
+_DROOLS_WORDS = {"CONDITION", "ACTION"}
+SIDE_WORDS: dict[str, Literal["if", "then"]] = {
+    **dict.fromkeys(("if", "condition", "conditions", "input", "inputs", "when"), "if"),
+    **dict.fromkeys(("then", "action", "actions", "conclusion", "output", "outputs"), "then"),
+}
+
+CellKind = Literal["", "value", "test", "text"]
+
+
+def kind_at(grid: SheetGrid, row: int, column: int) -> CellKind:
+    """Whether the cell is blank, a number or a date, a comparison or a range, or other text."""
+    cell = grid.cell(row, column)
+    return _text_kind(cell) if isinstance(cell, str) else "value"
+
+
+@lru_cache(maxsize=4096)
+def _text_kind(text: str) -> CellKind:
+    if not re.search("[0-9]", text):
+        return "text" if text else ""
+    if number_readings(text) or date_readings(text):
+        return "value"
+    return "test" if len(text) < 40 and has_bounds(text) else "text"
+
+
+def table_areas(grid: SheetGrid) -> list[SheetArea]:
+    """The range of each table, with its headings."""
+    found: list[SheetArea] = []
+    for block in sorted(_blocks(grid, SheetArea(0, 0, grid.height - 1, grid.width - 1))):
+        above = (each for each in reversed(found) if each.left <= block.right and block.left <= each.right)
+        if (last := next(above, None)) and _carries_on(grid, last, block):
+            found[found.index(last)] = last._replace(bottom=block.bottom, left=min(last.left, block.left))
+        else:
+            found.append(block)
+    return [each for each in found if each.bottom > each.top]
+
+
+def _runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    runs: list[tuple[int, int]] = []
+    for each in sorted(numbers):
+        if runs and runs[-1][1] == each - 1:
+            runs[-1] = runs[-1][0], each
+        else:
+            runs.append((each, each))
+    return runs
+
+
+def _blocks(grid: SheetGrid, whole: SheetArea) -> Iterator[SheetArea]:
+    """Cuts an area along its blank rows and columns, and takes off the titles and notes, until no more can be."""
+    waiting = [whole]
+    while waiting:
+        area = waiting.pop()
+        span = set(area.columns)
+        cells = {row: used for row in paced(area.rows) if (used := span.intersection(grid.rows.get(row, ())))}
+        rows, columns = _runs(cells), _runs(set[int]().union(*cells.values()))
+        if len(area.columns) < 2 or not cells:
+            continue
+        if columns != [(area.left, area.right)]:
+            parts = [area._replace(left=left, right=right) for left, right in columns]
+        elif rows != [(area.top, area.bottom)]:
+            parts = [area._replace(top=top, bottom=bottom) for top, bottom in rows]
+        else:
+            parts = _without_titles(grid, area)
+        if parts == [area]:
+            yield area
+        else:
+            waiting += parts
+
+
+def _without_titles(grid: SheetGrid, area: SheetArea) -> list[SheetArea]:
+    def is_title(row: int) -> bool:
+        filled = grid.filled(row, area.columns)
+        return len(filled) == 1 and kind_at(grid, row, filled[0]) == "text" and grid.corner(row, filled[0])[0] == row
+
+    def is_at_left(row: int) -> bool:
+        return is_title(row) and grid.cell(row, area.left) != ""
+
+    top, bottom = area.top, area.bottom
+    # A lone text further right is the caption of a matrix's headings, unless another follows it.
+    while top <= bottom and (is_at_left(top) or (is_title(top) and (top == bottom or is_title(top + 1)))):
+        top += 1
+    while bottom >= top and is_at_left(bottom):
+        bottom -= 1
+    for row in range(top + 1, bottom - 1):
+        is_rules = any(_RULES_TITLE(each) for each in grid.rows[row].values() if type(each) is str) and is_title(row)
+        if is_rules or (is_at_left(row) and _is_wordy(grid, row + 1, area) and not _is_wordy(grid, row + 2, area)):
+            return [area._replace(top=top, bottom=row - 1), area._replace(top=row + 1, bottom=bottom)]
+    return [area._replace(top=top, bottom=bottom)]
+
+
+def _kinds(grid: SheetGrid, row: int, area: SheetArea) -> list[CellKind]:
+    return [kind_at(grid, row, at) for at in area.columns]
+
+
+def _is_wordy(grid: SheetGrid, row: int, area: SheetArea) -> bool:
+    return "value" not in _kinds(grid, row, area)
+
+
+def _carries_on(grid: SheetGrid, above: SheetArea, block: SheetArea) -> bool:
+    """Whether a block is more rows of the one above, after a blank row or a caption."""
+    if block.right != above.right or abs(block.left - above.left) > 1 or block.top - above.bottom > 3:
+        return False
+    first, last = _kinds(grid, block.top, block), _kinds(grid, above.bottom, block)
+    if len(above.rows) <= 2 and _is_wordy(grid, above.bottom, above):
+        return "value" in first and (len(above.rows) == 1 or block.left == above.left)
+    if "value" not in first or first != last or grid.text(block.top, block.left) == grid.text(above.top, above.left):
+        return False
+    # The headings of a second matrix are numbers too, but it has a title, or headings like the first's.
+    headings = [[grid.text(row, at) for at in block.columns[1:]] for row in (above.top, block.top)]
+    return headings[0] != headings[1] and (_is_wordy(grid, above.top, above) or block.top - above.bottom == 2)
+
+
+def is_drools(grid: SheetGrid, area: SheetArea) -> bool:
+    has_words = not _DROOLS_WORDS.isdisjoint(grid.text(area.top, at) for at in area.columns)
+    return has_words and title_of(grid, area).startswith("RuleTable")
+
+
+def heading_rows(grid: SheetGrid, area: SheetArea) -> int:
+    """How many of an area's first rows are headings."""
+    most = min(_MOST_HEADING_ROWS, len(area.rows) - 1)
+    if is_drools(grid, area):
+        return most
+    return next((count for count in range(1, most) if not _is_heading(grid, area.top + count, area)), max(most, 1))
+
+
+def _is_heading(grid: SheetGrid, row: int, area: SheetArea) -> bool:
+    """Whether a row below a row of headings is another."""
+    above = [grid.text(row - 1, at) for at in area.columns]
+    if {SIDE_WORDS.get(each.lower()) for each in above} >= {"if", "then"}:
+        return True
+    if any(grid.corner(row, at)[0] < row for at in area.columns):
+        return True
+    kinds, below = _kinds(grid, row, area), _kinds(grid, row + 1, area)
+    if not {"value", "test"} & {*kinds} and 2 * below.count("value") > len(below) and kinds[-1] != below[-1]:
+        return len({grid.text(row, at) for at in area.columns[1:]} & {"-", "n/a", "N/A"}) == 0
+    start = next((at for at, each in enumerate(above) if each), 0)
+    starts = grid.filled(row - 1, area.columns)
+    is_spread = any(above[at - area.left] for at in area.columns if at not in starts)
+    is_sparse = len(above) - start > 1 and 2 * len(starts) <= len(above) - start
+    return (is_spread or is_sparse) and (kinds != below or not above[0] or "value" not in kinds)
+
+
+def title_of(grid: SheetGrid, area: SheetArea) -> str:
+    """The nearest text that stands alone above a table."""
+    for row in range(area.top - 1, max(area.top - 1 - _TITLE_REACH, -1), -1):
+        if filled := grid.filled(row, area.columns):
+            return "" if filled[1:] else grid.text(row, filled[0])
+    return ""

@@ -1,0 +1,134 @@
+"""The cells of a workbook's sheets, by their places. Rows and columns count from 0."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import islice
+from typing import Any, NamedTuple
+
+from engine.background import paced
+from engine.facts.tabular.cells import Cell, ErrorCell, cell_text
+from engine.facts.tabular.column_formats import agreed_format
+from engine.facts.tabular.workbooks import open_sheets
+from engine.formats.workbook.reading import is_for_display, sheet_cells
+from engine.formats.workbook.sheets import CellRange, cell_address
+
+_FORMATTED_ROWS = 300
+_RANGE = re.compile(r"([A-Z]{1,3})([1-9][0-9]{0,6}):([A-Z]{1,3})([1-9][0-9]{0,6})").fullmatch
+
+
+class SheetArea(NamedTuple):
+    """A block of a sheet's cells, with its last row and column."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @classmethod
+    def parse(cls, text: str) -> SheetArea:
+        """Reads a range such as A3:F14. Raises ValueError."""
+        from openpyxl.utils import column_index_from_string
+
+        if not (found := _RANGE(re.sub(r"[\s$]", "", text.upper()))):
+            raise ValueError("Write a range by its corners, such as A3:F14.")
+        top, bottom = sorted(int(each) - 1 for each in found.group(2, 4))
+        left, right = sorted(column_index_from_string(each) - 1 for each in found.group(1, 3))
+        return cls(top, left, bottom, right)
+
+    @property
+    def rows(self) -> range:
+        return range(self.top, self.bottom + 1)
+
+    @property
+    def columns(self) -> range:
+        return range(self.left, self.right + 1)
+
+    def holds(self, row: int, column: int) -> bool:
+        return self.top <= row <= self.bottom and self.left <= column <= self.right
+
+    def __str__(self) -> str:
+        return f"{cell_address(self.top + 1, self.left)}:{cell_address(self.bottom + 1, self.right)}"
+
+
+class SheetGrid:
+    """A sheet's cells, in which a merged cell is repeated."""
+
+    def __init__(
+        self,
+        title: str,
+        lines: Iterable[tuple[int, Sequence[Cell]]],
+        merged: Iterable[CellRange] = (),
+        is_visible: bool = True,
+    ) -> None:
+        self.title, self.is_visible = title, is_visible
+        self.formats: dict[int, Sequence[Cell]] = {}  # the number formats of the first rows
+        self.rows = {
+            number - 1: {at: each for at, each in enumerate(cells) if each != ""} for number, cells in paced(lines)
+        }
+        self.height = max(self.rows, default=-1) + 1
+        self.width = max((max(each, default=-1) for each in self.rows.values()), default=-1) + 1
+        self._corners: dict[tuple[int, int], tuple[int, int]] = {}
+        for left, top, right, bottom in merged:
+            if (value := self.cell(top - 1, left - 1)) != "":
+                for row in range(top - 1, min(bottom, self.height)):
+                    for column in range(left - 1, min(right, self.width)):
+                        self.rows.setdefault(row, {})[column] = value
+                        self._corners[row, column] = top - 1, left - 1
+
+    def cell(self, row: int, column: int) -> Cell:
+        return self.rows[row].get(column, "") if row in self.rows else ""
+
+    def text(self, row: int, column: int) -> str:
+        """What the cell shows, on one line."""
+        cell = self.cell(row, column)
+        return "#ERROR" if isinstance(cell, ErrorCell) else " ".join(cell_text(cell).split())
+
+    def corner(self, row: int, column: int) -> tuple[int, int]:
+        """The first cell of those that this one is merged with."""
+        return self._corners.get((row, column), (row, column))
+
+    def filled(self, row: int, columns: range) -> list[int]:
+        """The columns in which a value of that row starts."""
+        cells = (at for at in self.rows.get(row, ()) if at in columns)
+        return sorted(at for at in cells if self.corner(row, at)[1] == at or at == columns.start)
+
+    def heading(self, rows: Iterable[int], column: int) -> str:
+        return " ".join(dict.fromkeys(filter(None, (self.text(each, column) for each in rows))))
+
+    def address(self, row: int, column: int) -> str:
+        row, column = self.corner(row, column)
+        return f"{self.title}!{cell_address(row + 1, column)}"
+
+    def display_format(self, places: Iterable[tuple[int, int]]) -> str:
+        """The number format on which these cells agree."""
+        found = (self.formats.get(row, ())[column : column + 1] for row, column in islice(places, _FORMATTED_ROWS))
+        counts = Counter(str(each[0]) for each in found if each and each[0])
+        shown = agreed_format(counts) if counts else ""
+        return shown if is_for_display(shown, "") else ""
+
+    def outside(self, areas: Sequence[SheetArea]) -> Iterator[tuple[int, list[int]]]:
+        """Each row that has values outside the areas, with their columns."""
+        for row in sorted(self.rows):
+            spans = [each.columns for each in areas if each.top <= row <= each.bottom]
+            rest = set(self.rows[row]).difference(*spans)
+            if rest := {at for at in rest if self.corner(row, at) == (row, at)}:
+                yield row, sorted(rest)
+
+
+def read_grids(data: bytes, file: str) -> list[SheetGrid]:
+    """The sheets that are not empty."""
+    grids = []
+    with open_sheets(data, file) as sheets:
+        for sheet in sheets:
+            grid = SheetGrid(sheet.title, *sheet_cells(sheet, file), sheet.is_visible)
+            grid.formats = {number - 1: each for number, each in islice(sheet.lines(_format_of), _FORMATTED_ROWS)}
+            grids += [grid] if grid.height else []
+    return grids
+
+
+def _format_of(cell: Any) -> str:
+    return cell.number_format if isinstance(cell.value, int | float | date) else ""

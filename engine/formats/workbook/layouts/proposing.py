@@ -1,0 +1,303 @@
+"""Proposes what a table is: its layout, the role and the member of each column, and the periods of its results."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from itertools import pairwise
+
+from engine.facts.declarations import fact_label, is_reserved, member_names
+from engine.facts.tabular.cells import date_readings, loosely
+from engine.formats.workbook.cell_tests import is_any
+from engine.formats.workbook.columns import Headings, split_heading
+from engine.formats.workbook.layouts import finding
+from engine.formats.workbook.layouts.finding import SIDE_WORDS, kind_at
+from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid
+from engine.formats.workbook.layouts.mappings import (
+    BOUND_SIGNS,
+    LOWER_BOUNDS,
+    FieldRole,
+    MappedField,
+    TableLayout,
+    TableMapping,
+)
+from engine.formats.workbook.sheets import column_letter, is_aside
+from engine.library.date_text import MONTHS
+from engine.model.words import free_name, shortened
+
+_SAMPLED_ROWS = 200
+_BOUND_WORDS: dict[FieldRole, str] = {
+    "to": "but not over|not over|not exceeding|not more than|up to|upto|to|until|through|at most|max|maximum|upper|high"
+    "|end|bis|<=|≤",
+    "under": "but less than|less than|under|below|unter|<",
+    "from": "from|at least|min|minimum|lower|low|start|threshold|von|ab|>=|≥",
+    "over": "over|above|more than|greater than|exceeding|über|>",
+}
+_BOUNDS = {
+    role: re.compile(rf"(?i)(?<![^\W_])(?:{words})(?: (?:bound|limit))?(?![^\W_])")
+    for role, words in _BOUND_WORDS.items()
+}
+_MONTH = "|".join(f"{each[:3]}(?:{each[3:]})?" for each in MONTHS)
+_PERIOD = re.compile(
+    rf"(?i)(?:\b(?:from|effective|as of) )?(?:(?P<day>\b\d{{4}}-\d\d-\d\d|\b\d\d? (?:{_MONTH}) \d{{4}})"
+    rf"|(?:\b(?P<month>{_MONTH})[ -]|\bQ(?P<quarter>[1-4])[ -])?(?<![\d.,/-])(?P<year>(?:19|20)\d\d)"
+    r"(?: ?Q(?P<late>[1-4]))?(?![\d/-]))"
+)
+_DROOLS_TEST = re.compile(r'(?:\$?\w+\.)?(\w+)(?:\s*(==|>=|<=|>|<|in)\s*(?:\(?"?\$(?:param|1)"?\)?)?)?').fullmatch
+_DROOLS_ACTION = re.compile(r'\$?\w+\.set(\w+)\(\s*"?\$(?:param|1)"?\s*\);?').fullmatch
+_ROLES_BY_SIGN: dict[str, FieldRole] = {">=": "from", ">": "over", "<=": "to", "<": "under"}
+
+
+def proposed_mappings(grids: Sequence[SheetGrid], headings: Headings) -> list[TableMapping]:
+    """A mapping for each table that the sheets seem to hold."""
+    found: list[TableMapping] = []
+    for grid in grids:
+        areas = finding.table_areas(grid)
+        for area in areas:
+            mapping = proposed_mapping(grid, area, headings, is_alone=len(areas) == 1)
+            name = free_name([mapping.name], {each.name for each in found}, f"{mapping.name} ")
+            found.append(replace(mapping, name=name))
+    return _with_periods(found)
+
+
+def proposed_mapping(
+    grid: SheetGrid,
+    area: SheetArea,
+    headings: Headings,
+    layout: TableLayout | None = None,
+    heading_rows: int | None = None,
+    keys: int | None = None,
+    *,
+    is_alone: bool = False,
+) -> TableMapping:
+    """A mapping for that range. What is not stated is proposed. `keys` counts a matrix's columns of headings."""
+    title = finding.title_of(grid, area)
+    label = re.sub(r"^(?:RuleTable|DecisionTable\w*) +", "", title)
+    is_named = is_alone and not re.fullmatch(r"(?i)(?:sheet|tabelle|feuil|hoja|tables?|data) ?\d*", grid.title)
+    name = grid.title if is_named or not 0 < len(label) <= 60 else label
+    count = finding.heading_rows(grid, area) if heading_rows is None else min(heading_rows, len(area.rows) - 1)
+    mapping = TableMapping(name, grid.title, area, "list", count, title=title)
+    columns = [MappedField("column", at, grid.heading(mapping.headings, at)) for at in area.columns]
+    marked = _marked(grid, mapping, columns)
+    keys = keys or (0 if marked else _matrix_keys(grid, mapping))
+    if layout == "matrix" or (keys and not layout):
+        keys = max(1, min(keys, len(columns) - 1))
+        mapping = replace(mapping, layout="matrix", fields=_matrix_fields(grid, mapping, columns[:keys]))
+    else:
+        layout = layout or ("rules" if finding.is_drools(grid, area) else "list")
+        mapping = replace(mapping, layout=layout, fields=tuple(marked or _list_fields(grid, mapping, columns)))
+    return _with_periods([_with_members(mapping, headings)])[0]
+
+
+def _texts(grid: SheetGrid, mapping: TableMapping, at: int) -> list[str]:
+    return [grid.text(row, at) for row in mapping.body[:_SAMPLED_ROWS]]
+
+
+def _share(grid: SheetGrid, mapping: TableMapping, at: int, *kinds: str) -> float:
+    """How many of a column's filled cells are of these kinds, from 0 to 1."""
+    found = [kind for row in mapping.body[:_SAMPLED_ROWS] if (kind := kind_at(grid, row, at))]
+    return sum(each in kinds for each in found) / max(len(found), 1)
+
+
+def _marked(grid: SheetGrid, mapping: TableMapping, columns: list[MappedField]) -> list[MappedField]:
+    """The fields of a table whose headings say which columns test and which set. Any other table has none."""
+    top, last, fields = mapping.area.top, mapping.headings.stop - 1, list[MappedField]()
+    is_drools = finding.is_drools(grid, mapping.area) and mapping.heading_rows > 2
+    for column in columns:
+        word, label = grid.text(top, column.at), grid.text(last, column.at)
+        side, label = (SIDE_WORDS.get(word.lower()), label) if last > top else split_heading(word) or (None, label)
+        role: FieldRole = side or "left out"
+        if is_drools:
+            code = grid.text(top + 2, column.at)
+            found = _DROOLS_TEST(code) if side == "if" else _DROOLS_ACTION(code)
+            role = "left out" if word in ("", "NAME", "DESCRIPTION") else role if side and found else "undecided"
+            label = found[1] if found else label
+            role = _ROLES_BY_SIGN.get(found[2], role) if found and side == "if" else role
+        elif side and grid.corner(last, column.at + 1) == grid.corner(last, column.at):
+            role = "sign"
+        fields.append(replace(column, role=role, member=label))
+    if is_drools:
+        return fields
+    return _with_bounds(grid, mapping, fields) if {"if", "then"} <= {each.role for each in fields} else []
+
+
+def _bound_of(label: str) -> tuple[FieldRole, str] | None:
+    """The end of a band that a heading names, and the rest of the heading."""
+    found = ((role, pattern.sub(" ", label, 1)) for role, pattern in _BOUNDS.items() if pattern.search(label))
+    return next(found, None)
+
+
+def _with_bounds(grid: SheetGrid, mapping: TableMapping, fields: list[MappedField]) -> list[MappedField]:
+    """Marks the columns that hold the ends of bands: pairs, and a lone one that comes before any other number."""
+    numeric = [at for at, each in enumerate(fields) if _share(grid, mapping, each.at, "value") >= 0.5]
+    named = {at: found for at in numeric if fields[at].role == "if" and (found := _bound_of(fields[at].member))}
+    for at, following in pairwise(numeric):
+        if following == at + 1 and at not in named and fields[at].heading == fields[following].heading != "":
+            named |= {at: ("from", fields[at].member), following: ("to", fields[at].member)}
+    fields = list(fields)
+    for at, (role, rest) in named.items():
+        step = 1 if role in LOWER_BOUNDS else -1
+        other = named.get(at + step)
+        if other and (other[0] in LOWER_BOUNDS) != (role in LOWER_BOUNDS):
+            stems = [_plain(rest), _plain(other[1])][::step]
+            if len({*map(loosely, filter(None, stems))}) < 2 or at + min(step, 0) == numeric[0]:
+                fields[at] = replace(fields[at], role=role, member=stems[0] or stems[1] or "Amount")
+        elif at == numeric[0] and len(fields) > 1 and not (mapping.layout == "list" and 0 < at == len(fields) - 1):
+            fields[at] = replace(fields[at], role=role, member=_plain(rest) or "Amount")
+    return fields
+
+
+def _is_grouped(texts: Sequence[str]) -> bool:
+    """Whether each label seems to stand for the blank cells after it too."""
+    labels = [*filter(None, texts)]
+    return bool(texts and texts[0]) and 1 < len({*labels}) == len(labels) <= len(texts) / 2
+
+
+def _list_fields(grid: SheetGrid, mapping: TableMapping, columns: list[MappedField]) -> list[MappedField]:
+    """The tests are the bands, the columns with comparisons, and as many of the first as tell the rows apart."""
+    cells = {each.at: _texts(grid, mapping, each.at) for each in columns}
+    asides = {each.at for each in columns if is_aside(each.heading) or not any(cells[each.at])}
+    asides = asides if len(columns) - len(asides) > 1 else set()
+    fields = [replace(each, role="left out" if each.at in asides else "if", member=each.heading) for each in columns]
+    fields = _with_bounds(grid, mapping, fields)
+    plain = [each.at for each in fields if each.role == "if"]
+    bounds = [each.at for each in fields if each.role in BOUND_SIGNS]
+    if not plain:  # only bounds, which are then results
+        return [replace(each, role="then" if at else "if", member=each.heading) for at, each in enumerate(columns)]
+    compared = [at for at in plain if _share(grid, mapping, at, "test") > 0.3 or any(map(is_any, cells[at]))]
+    compared = compared if bounds or compared != plain else compared[:-1]
+    keys = bounds + [at for at in compared if at != plain[-1] or len(plain) == 2]
+    if compared and (compared[-1] != plain[-1]):
+        keys += [at for at in plain if at < compared[-1]]
+    rest = [at for at in plain if at not in keys]
+    rows = [row for row in range(len(cells[plain[0]])) if sum(bool(each[row]) for each in cells.values()) > 1]
+    while rest[1:] and (not keys or len({tuple(cells[at][row] for at in keys) for row in rows}) < len(rows)):
+        keys.append(rest.pop(0))
+    rest = rest or [plain[-1]]
+    for at, each in enumerate(fields):
+        if each.at in rest:
+            fields[at] = replace(each, role="then")
+        elif each.at == plain[0] and len(keys) > 1 and _is_grouped(cells[each.at]):
+            fields[at] = replace(each, role="group")
+    return fields
+
+
+def _matrix_keys(grid: SheetGrid, mapping: TableMapping) -> int:
+    """How many columns of headings the table has, if the rest is a matrix whose headings are values. Otherwise 0."""
+    area, last = mapping.area, mapping.headings.stop - 1
+    labels = [grid.text(last, at) for at in area.columns]
+    for keys in range(1, min(len(labels) - 1, 5) if mapping.heading_rows else 0):
+        start, across = area.left + keys, labels[keys:]
+        columns = range(start, area.right + 1)
+        if not all(across) or len({_share(grid, mapping, at, "value") > 0.5 for at in columns[:20]}) > 1:
+            continue
+        kinds = {kind_at(grid, last, at) for at in columns}
+        stems = {_PERIOD.sub("", each) for each in across}
+        is_year = all(re.fullmatch(r"\d{4}", each) for each in across)
+        if all(map(_PERIOD.search, across)) and len(stems) < len(across) and not is_year:
+            return 0  # a column for each period
+        captions = grid.filled(area.top, columns)
+        is_spanned = last > area.top and start in captions and grid.corner(area.top, start)[1] == start
+        is_spanned = is_spanned and (len(captions) == 1 or 2 * len({*across}) <= len(across))
+        is_coded = len({re.sub(r"\b(?:[A-Z]{1,2}|\d+)$", "", each) for each in across}) == 1 < len({*across})
+        is_cornered = not any(labels[:keys]) or bool(re.search(r"\\| / ", labels[keys - 1]))
+        is_square = len(across) > 2 and {*across} <= {*_texts(grid, mapping, start - 1)}
+        is_bounded = kinds == {"text"} and any(map(_bound_of, across[:2])) and not is_coded
+        if (kinds <= {"value", "test"} or is_spanned or is_coded or is_cornered or is_square) and not is_bounded:
+            return keys
+    return 0
+
+
+def _matrix_fields(grid: SheetGrid, mapping: TableMapping, keys: list[MappedField]) -> tuple[MappedField, ...]:
+    columns = range(keys[-1].at + 1, mapping.area.right + 1)
+    down, _, caption = (each.strip() for each in [*re.split(r"(\\| / )", keys[-1].heading, maxsplit=1), "", ""][:3])
+    fields, side = list[MappedField](), ""
+    for key in keys:
+        texts = _texts(grid, mapping, key.at)
+        if key is not keys[-1] and len({*texts} - {""}) == 1 < len(texts) and not key.heading:
+            fields.append(replace(key, role="left out"))  # a caption down the side
+            side = max(texts)
+        else:
+            is_grouped = key is not keys[-1] and _is_grouped(texts)
+            label = (down if key is keys[-1] else key.heading) or side or "Row"
+            fields.append(replace(key, role="group" if is_grouped else "if", member=label))
+    fields = _with_bounds(grid, replace(mapping, layout="matrix"), [*fields, MappedField("cells", columns[0], "")])[:-1]
+    for at, row in enumerate(mapping.headings):
+        texts = [grid.text(row, each) for each in columns]
+        if len({*texts} - {""}) < 2 and (len(columns) > 1 or row < mapping.headings[-1]):
+            fields.append(MappedField("heading row", at, "", "left out"))
+            caption = max(texts) or caption
+            continue
+        stems = {re.sub(r" *\b(?:[A-Z]{1,2}|\d+)$", "", each) for each in texts if each}
+        is_years = all(re.fullmatch(r"(?:19|20)\d\d", each) for each in texts)
+        label = caption or ("Year" if is_years else min(stems) if len(stems) == 1 else "") or "Column"
+        fields.append(MappedField("heading row", at, "", "if" if all(texts) else "group", label))
+        caption = ""
+    return (*fields, MappedField("cells", 0, "", "then", mapping.name))
+
+
+def _plain(label: str) -> str:
+    """A heading without its unit."""
+    return " ".join(re.sub(r"\([^)]*\)|\[[^]]*\]|[%£$€:*_]|[-–—] *$", " ", label).split())
+
+
+def _with_members(mapping: TableMapping, headings: Headings) -> TableMapping:
+    """Turns each field's label into a member that exists, or else into a name for a new one."""
+    fields, names = list(mapping.fields), dict[object, str]()
+    results = [each for each in fields if each.role == "then"]
+    # Results choose first: of Postcode area and Rating area, the second is the Area.
+    for at, field in sorted(enumerate(fields), key=lambda each: each[1].role != "then"):
+        if not field.has_member:
+            fields[at] = replace(field, member="")
+            continue
+        label = _plain(_PERIOD.sub("", field.member) if field.role == "then" else field.member)
+        label = label or (_plain(mapping.name) if field.role == "then" else f"Column {column_letter(field.at)}")
+        is_dated = field.role == "then" and len(results) > 1 and _PERIOD.search(field.member)
+        key = (field.side, loosely(label)) if is_dated or field.role in BOUND_SIGNS else at
+        if key not in names:
+            label = shortened(fact_label(label) or label if field.place == "cells" else label, 40)
+            words = label.split()
+            tests = (f"{_plain(each.member)} {label}" for each in fields if each.side != field.side == "then")
+            wishes = (field.member, label, *tests, *(" ".join(words[start:]) for start in range(1, len(words))))
+            known = [found[0] for each in wishes if each and (found := headings.member(each))]
+            name = member_names([label[:1].upper() + label[1:]]).popitem()[1]
+            name += "Value" * is_reserved(name)
+            names[key] = free_name([*known, name], names.values(), name)
+        fields[at] = replace(field, member=names[key])
+    return replace(mapping, fields=tuple(fields))
+
+
+def period_label(field: MappedField) -> str:
+    """The words of a result's heading that name its period."""
+    return found[0] if (found := _PERIOD.search(field.heading)) else field.heading
+
+
+def _start_of(text: str) -> date | None:
+    if not (found := _PERIOD.search(text)):
+        return None
+    if found["day"]:
+        return next((each.date() for each in date_readings(found["day"]).values()), None)
+    month = [each[:3].lower() for each in MONTHS].index(found["month"][:3].lower()) + 1 if found["month"] else 1
+    quarter = found["quarter"] or found["late"]
+    return date(int(found["year"]), 3 * int(quarter) - 2 if quarter else month, 1)
+
+
+def _with_periods(mappings: list[TableMapping]) -> list[TableMapping]:
+    """Gives results for one member, whose headings or tables name different dates, a period up to the next."""
+    rivals: dict[object, list[tuple[date, int, int]]] = defaultdict(list)
+    for index, mapping in enumerate(mappings):
+        tested = frozenset(member for side, member in mapping.targets if side == "if")
+        for at, field in enumerate(mapping.fields):
+            texts = (field.heading, mapping.name, mapping.title) if field.role == "then" else ()
+            if start := next(filter(None, map(_start_of, texts)), None):
+                rivals[tested, field.member].append((start, index, at))
+    for group in rivals.values():
+        starts = sorted({start for start, _, _ in group})
+        for start, index, at in group if len(starts) == len(group) > 1 else ():
+            end = next((each for each in starts if each > start), None)
+            period = f">= {start}" if not end else f"< {end}" if start == starts[0] else f"[{start}..{end})"
+            mappings[index] = mappings[index].with_field(at, period=period)
+    return mappings

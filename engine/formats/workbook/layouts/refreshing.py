@@ -1,0 +1,151 @@
+"""Finds imported tables again in a newer workbook, by their headings."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from pathlib import PurePath
+
+from engine.facts.input_files import file_bytes
+from engine.facts.tabular.cells import loosely
+from engine.facts.tabular.dialect import UNSTATED, Dialect
+from engine.formats.workbook.cell_tests import shown
+from engine.formats.workbook.layouts.finding import heading_rows, table_areas, title_of
+from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid, read_grids
+from engine.formats.workbook.layouts.importing import TableImport, imported_tables
+from engine.formats.workbook.layouts.mappings import MappedField, TableMapping, remembered, workbook_of
+from engine.model.documents import RuleSet
+from engine.model.errors import FileError, Place
+from engine.model.types import Schema
+from engine.model.words import first_lines, listing
+
+
+def refresh_tables(
+    ruleset: RuleSet, workbook: str | os.PathLike[str], schema: Schema | None = None, dialect: Dialect = UNSTATED
+) -> TableImport:
+    """Reads a ruleset's imported tables from a newer workbook. Nothing is saved.
+
+    Raises FileError if a cell cannot be read, or a sheet or a heading has gone.
+    """
+    file = os.fspath(workbook)
+    grids = read_grids(file_bytes(file), file)
+    mappings, doubts = found_again(ruleset, grids, file)
+    if doubts:
+        raise FileError("\n".join([*doubts, "To say where it is now, refresh in the window."]), Place(file))
+    for at, each in enumerate(mappings):
+        stated = Dialect(decimal=dialect.decimal or each.dialect.decimal, dates=dialect.dates or each.dialect.dates)
+        mappings[at] = replace(each, dialect=stated)
+    result = imported_tables(ruleset, schema, grids, mappings, file)
+    if result.faults:
+        advice = [rows.ambiguity.advice for group in result.tables for rows in group if rows.ambiguity]
+        raise FileError(first_lines([*advice[:1], *result.faults], 200), Place(file))
+    return result
+
+
+def found_again(ruleset: RuleSet, grids: Sequence[SheetGrid], file: str) -> tuple[list[TableMapping], list[str]]:
+    """The mappings for these sheets, and why some are only guesses that the user must look at.
+
+    They are of the tables that came from a workbook of this name, or else from the one with most of these sheets.
+    """
+    kept = [(workbook_of(each), remembered(each)) for each in ruleset.rules if workbook_of(each)]
+    if not kept or not grids:
+        cause = "The workbook is empty." if kept else "No table of these rules was imported from a workbook."
+        raise FileError(cause, Place(file))
+    sheets, areas_of = {loosely(each.title): each for each in grids}, cache(table_areas)
+    fit = Counter(name for name, each in kept if loosely(each.sheet) in sheets)
+    source = max((name for name, _ in kept), key=lambda name: (name == PurePath(file).name, fit[name]))
+    old = [each for name, each in kept if name == source]
+    mappings, doubts = [], []
+    for mapping in old:
+        is_only_sheet = len(grids) == len({each.sheet for each in old}) == 1
+        grid = grids[0] if is_only_sheet else sheets.get(loosely(mapping.sheet))
+        taken = {loosely(each.sheet) for each in old}
+        searched = [grid] if grid else [each for each in grids if loosely(each.title) not in taken] or grids
+        found = [
+            _placed(mapping, each, area)
+            for each in searched
+            for area in (areas_of(each) if mapping.stop is None else _picked_areas(mapping, each))
+        ] or [_placed(mapping, searched[0], mapping.area)]
+        found.sort(key=lambda each: (len(each.needed), each.title != mapping.title))
+        best, rivals = found[0], [each for each in found if not each.needed]
+        mappings.append(best)
+        if not grid:
+            doubts.append(f'"{mapping.name}" was on the sheet {mapping.sheet}, which is no longer there.')
+        elif best.needed:
+            gone = [shown(each.heading) for each in mapping.columns if each.has_member and each.member in best.needed]
+            doubts.append(f'"{mapping.name}": The sheet {grid.title} has no table with the heading {listing(gone)}.')
+        elif rivals[1:] and sum(each.title == mapping.title for each in rivals) != 1:
+            doubts.append(f'"{mapping.name}" could be any of {listing([str(each.area) for each in rivals])}.')
+        elif mapping.stop is None and heading_rows(grid, best.area) != mapping.heading_rows:
+            doubts.append(f'"{mapping.name}" seems to have another number of rows of headings.')
+    places = Counter((each.sheet, each.area) for each in mappings)
+    for before, after in zip(old, mappings, strict=True):
+        if places[after.sheet, after.area] > sum((each.sheet, each.area) == (before.sheet, before.area) for each in old):
+            doubts.append(f'"{after.name}" would be read from {after.sheet}!{after.area}, as would another table.')
+    return mappings, doubts
+
+
+def picked(mapping: TableMapping, grid: SheetGrid) -> TableMapping:
+    """The mapping with what marks its end, if the user has given it a range that would not be found."""
+    area = mapping.area
+    if area in table_areas(grid) and heading_rows(grid, area) == mapping.heading_rows:
+        return replace(mapping, stop=None)
+    return replace(mapping, stop=_first_text(grid, area.bottom + 1, area.columns))
+
+
+def _first_text(grid: SheetGrid, row: int, columns: range) -> str:
+    return next((grid.text(row, at) for at in grid.filled(row, columns)), "")
+
+
+def _picked_areas(mapping: TableMapping, grid: SheetGrid) -> Iterator[SheetArea]:
+    """Each range that has the mapping's first heading. It is as long as before, and then goes on to its stop."""
+    old, anchor = mapping.area, next((each for each in mapping.columns if each.heading), None)
+    starts = [(old.top, old.left)] if not anchor else []
+    for top in sorted(grid.rows) if anchor else ():
+        for at, cell in grid.rows[top].items():
+            if anchor and str(cell)[:1] in anchor.heading + anchor.heading.swapcase():
+                for first in range(max(top - mapping.heading_rows + 1, 0), top + 1):
+                    rows = range(first, first + mapping.heading_rows)
+                    if loosely(grid.heading(rows, at)) == loosely(anchor.heading) and grid.cell(rows[-1], at) != "":
+                        starts.append((first, at if mapping.layout != "matrix" else max(at - anchor.at + old.left, 0)))
+    for top, left in dict.fromkeys(starts):
+        rows = range(top, top + max(mapping.heading_rows, 1))
+        right = left + len(mapping.columns) - 1 if mapping.layout == "matrix" or not anchor else left
+        while anchor and mapping.layout != "matrix" and left and grid.heading(rows, left - 1):
+            left -= 1
+        while grid.heading(rows, right + 1):
+            right += 1
+        right = max(right, left + len(mapping.columns) - 1)
+        least = top + len(old.rows)
+        for row in count(rows.stop):
+            text = _first_text(grid, row, range(left, right + 1))
+            if (text and text == mapping.stop) or (not text and row >= least):
+                yield SheetArea(top, left, row - 1, right)
+                break
+
+
+def _numbered(headings: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Each heading, with how many like it have come before."""
+    seen = Counter[str]()
+    for each in map(loosely, headings):
+        seen[each] += 1
+        yield each, seen[each]
+
+
+def _placed(mapping: TableMapping, grid: SheetGrid, area: SheetArea) -> TableMapping:
+    """The mapping for that range, whose columns have the roles of the old ones with the same headings."""
+    new = replace(mapping, sheet=grid.title, area=area, title=title_of(grid, area))
+    columns = area.columns[: len(mapping.columns)] if mapping.layout == "matrix" else area.columns
+    old = dict(zip(_numbered(each.heading for each in mapping.columns), mapping.columns, strict=True))
+    order, headings = {each: at for at, each in enumerate(old)}, [grid.heading(new.headings, at) for at in columns]
+    keys = [*_numbered(headings)]
+    needed = tuple(each.member for key, each in old.items() if each.has_member and key not in keys)
+    unknown = MappedField("column", 0, "", "undecided" if needed else "left out")
+    fields = [replace(old.get(key, unknown), at=at, heading=text) for key, at, text in zip(keys, columns, headings, strict=True)]
+    if mapping.layout != "matrix":  # the table keeps the order of its columns
+        fields = [each for _, each in sorted(zip(keys, fields, strict=True), key=lambda e: order.get(e[0], len(order)))]
+    return replace(new, fields=(*fields, *(each for each in mapping.fields if each.place != "column")), needed=needed)

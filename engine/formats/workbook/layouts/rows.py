@@ -1,0 +1,276 @@
+"""Reads the rows of one decision table from a sheet, as its mapping says."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import NamedTuple, TypeAlias
+
+from engine.background import paced
+from engine.facts.tabular.cells import AmbiguousCellError, ErrorCell, cell_text, loosely
+from engine.facts.tabular.totals import is_totals
+from engine.formats.workbook.cell_tests import is_plain_number, range_text, shown
+from engine.formats.workbook.cells import CellConverter, StoredValue
+from engine.formats.workbook.layouts.grids import SheetGrid
+from engine.formats.workbook.layouts.mappings import BOUND_SIGNS, LOWER_BOUNDS, MappedField, TableMapping
+from engine.formats.workbook.sheets import bounded, column_letter
+from engine.language.syntax.cells import BLANKS
+from engine.model.tables import MAX_CELLS, Column, Row
+from engine.model.words import listing
+
+SheetSpot: TypeAlias = tuple[int, int]  # a row and a column of the sheet
+
+_VALUE = r"-?[0-9]+(?:\.[0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_CLOSED = re.compile(rf"\[({_VALUE})\.\.({_VALUE})([])])|>= ?({_VALUE})|<(=?) ?({_VALUE})").fullmatch
+_BOUND = re.compile(rf"([<>]=?) ?({_VALUE})").fullmatch
+_OPPOSITES = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
+_SIGN_WORDS = dict.fromkeys(("", "is", "=", "==", "isoneof", "within", "inside", "interval"), "")
+_SIGN_WORDS |= {"isnot": "<> ", "isnotoneof": "<> ", "!=": "<> ", **{each: f"{each} " for each in _OPPOSITES}}
+
+
+class UnreadCell(NamedTuple):
+    """A cell that keeps its row from being read."""
+
+    text: str
+    message: str  # with its address
+
+
+@dataclass
+class SheetRows:
+    """The rows that a mapping gives, with all that could not be read, was assumed or was left out."""
+
+    grid: SheetGrid
+    mapping: TableMapping
+    columns: tuple[Column, ...] = ()
+    rows: tuple[Row, ...] = ()
+    questions: list[str] = field(default_factory=list)  # what the mapping must yet say
+    unread: dict[SheetSpot, UnreadCell] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    ambiguity: AmbiguousCellError | None = None
+    meeting: str = ""  # a value at which one band ends and the next starts
+
+    def __post_init__(self) -> None:
+        mapping = self.mapping
+        self._dropped: set[int] = set()
+        self.questions += (f"{mapping.name}: {each}" for each in self._questions())
+        self.fields = [] if self.questions else [each for each in mapping.fields if each.has_member]
+        self._records = [*self._find_records()] if self.fields else []
+        self.spots = {each: self._spots(each) for each in self.fields}
+        self.typed = {each: self._typed(each) for each in self.fields}
+
+    def _questions(self) -> Iterator[str]:
+        mapping = self.mapping
+        members = {member for _, member in mapping.targets}
+        for member in (each for each in mapping.needed if each not in members):
+            yield f"The heading of {member} is no longer there. Say which column it is now."
+        for each in mapping.fields:
+            if each.role == "undecided" or (each.has_member and not each.member):
+                yield f"Say what {field_words(mapping, each)} is{', and for which member' * each.has_member}."
+        if {side for side, _ in mapping.targets} != {"if", "then"}:
+            yield "A table needs a column to test and a result."
+        for side, member in mapping.targets:
+            roles = [each.role for each in mapping.fields if each.has_member and (each.side, each.member) == (side, member)]
+            if roles[1:] and sorted(each in LOWER_BOUNDS for each in roles if each in BOUND_SIGNS) != [False, True]:
+                advice = "Give each result a period" if side == "then" else "Make them the two ends of a band"
+                if side == "then" or mapping.layout != "rules" or roles[2:]:
+                    yield f"Several columns are for {member}. {advice}, or a member of its own."
+        if len(mapping.area.rows) * len(mapping.area.columns) > MAX_CELLS:
+            yield f"The range is over the limit of {MAX_CELLS:,} cells."
+
+    def _find_records(self) -> Iterator[SheetSpot]:
+        """The row of each record, and in a matrix the column of its result."""
+        grid, mapping, area = self.grid, self.mapping, self.mapping.area
+        results = [each.at for each in self.fields if each.role == "then"]
+        across = [-1]
+        if mapping.layout == "matrix":
+            results = across = [*range(mapping.columns[-1].at + 1, area.right + 1)]
+            for at in [each for each in across if is_totals([grid.heading(mapping.headings, each) or "?"])]:
+                self.left_out.append(f"{grid.title}: column {column_letter(at)}, which holds totals.")
+                across.remove(at)
+        blanks, last = list[SheetSpot](), mapping.headings.stop - 1
+        for row in paced(mapping.body):
+            if not (filled := grid.filled(row, area.columns)):
+                continue
+            first = grid.text(row, filled[0])
+            is_caption = not filled[1:] and grid.corner(row, area.right) == grid.corner(row, area.left)
+            is_repeat = mapping.heading_rows and all(grid.cell(row, at) == grid.cell(last, at) for at in area.columns)
+            is_empty = mapping.layout != "rules" and all(grid.cell(row, at) == "" for at in results)
+            if is_caption or is_repeat or is_empty or is_totals([first]):
+                self.left_out.append(f"{grid.title}: row {row + 1} ({shown(first)}), which gives no result.")
+                continue
+            for at in across:
+                if at >= 0 and grid.text(row, at) in ("", "-", "–", "—"):
+                    blanks.append((row, at))
+                else:
+                    yield row, at
+        if blanks:
+            places = listing([grid.address(*each) for each in blanks[:500]], 500)
+            self.left_out.append(f"{len(blanks):,} of the matrix's cells, which are blank: {places}.")
+
+    def _spots(self, field: MappedField) -> list[SheetSpot]:
+        """Where each record has its value for the field."""
+        area, grid = self.mapping.area, self.grid
+        if field.place == "cells":
+            return self._records
+        is_down = field.place == "column"
+        start = self.mapping.body.start if is_down else self.mapping.columns[-1].at + 1
+        found, last = dict[int, SheetSpot](), None
+        for each in range(start, (area.bottom if is_down else area.right) + 1):
+            spot = (each, field.at) if is_down else (area.top + field.at, each)
+            last = found[each] = last if last and field.role == "group" and grid.cell(*spot) == "" else spot
+        return [found[record[not is_down]] for record in self._records]
+
+    def _typed(self, field: MappedField) -> list[str]:
+        """The field's cells, as they would be typed in the grid."""
+        has_sign = field.place == "column" and any(
+            each.role == "sign" and each.at == field.at - 1 for each in self.mapping.columns
+        )
+        known: dict[SheetSpot, str] = {}
+        for spot in paced(dict.fromkeys(self.spots[field])):
+            cell = self.grid.cell(*spot)
+            text = "" if isinstance(cell, ErrorCell) else cell if isinstance(cell, str) else StoredValue(cell_text(cell))
+            if isinstance(cell, ErrorCell):
+                self._refuse(spot, cell.cause)
+            if has_sign and text:
+                sign = _SIGN_WORDS.get(loosely(word := self.grid.text(spot[0], spot[1] - 1)))
+                if sign is None or (sign and field.role == "then"):
+                    self._refuse(spot, f"{shown(word)} is not a plain comparison.")
+                text = (StoredValue if isinstance(text, StoredValue) else str)(sign + text) if sign else text
+            known[spot] = bounded(BOUND_SIGNS[field.role], text) if field.role in BOUND_SIGNS else text
+        blanks = [self.grid.address(*spot) for spot, text in known.items() if not text and spot not in self.unread]
+        if blanks and field.role == "if" and self.mapping.layout != "rules":
+            self.warnings.append(f"{listing(blanks, 6)}: A blank cell is read as any {field.member}.")
+        return [known[each] for each in self.spots[field]]
+
+    def _refuse(self, spot: SheetSpot, cause: str) -> None:
+        message = f"{self.grid.address(*spot)}: {cause[0].upper()}{cause[1:]}"
+        self.unread.setdefault(spot, UnreadCell(self.grid.text(*spot), message))
+
+    def convert(self, readers: Mapping[MappedField, CellConverter]) -> None:
+        """Makes the rows, in rule text."""
+        texts = {each: self._rule_texts(each, readers[each]) for each in self.fields}
+        kept = [at for at in range(len(self._records)) if at not in self._dropped]
+        targets = self.mapping.targets if self.fields else []
+        groups = [[each for each in self.fields if (each.side, each.member) == target] for target in targets]
+        cells = [self._joined(group, texts) for group in groups]
+        tests = [at for at, (side, _) in enumerate(targets) if side == "if"]
+        for at in tests if self.mapping.layout != "rules" else ():
+            if groups[at][0].role in BOUND_SIGNS or any(".." in each for each in {*cells[at]}):
+                peers = defaultdict(list)  # rows that differ only in this column
+                for row in range(len(self._records)):
+                    peers[tuple(cells[other][row] for other in tests if other != at)].append(row)
+                for rows in paced(peers.values()):
+                    bands = self._bands(groups[at], {cells[at][row] for row in rows}, self.typed[groups[at][0]][rows[0]])
+                    for row in rows:
+                        cells[at][row] = bands.get(cells[at][row], cells[at][row])
+        if self.meeting and not self.mapping.ends:
+            self.questions.append(f"{self.mapping.name}: Two bands meet at {self.meeting}. Say which includes it.")
+        self.columns = tuple(Column(*each) for each in targets)
+        every, seen = [*zip(*cells, strict=True)], dict[Row, int]()
+        for at in kept if self.mapping.layout != "rules" else ():
+            first = seen.setdefault(every[at][: len(tests)], at)
+            if every[first] != every[at]:
+                spots = self.spots[groups[len(tests)][0]]
+                self._refuse(spots[at], f"It has the same tests as {self.grid.address(*spots[first])}, but another result.")
+                self._dropped.add(at)
+        self.rows = tuple(every[at] for at in kept if at not in self._dropped)
+        for spot in [spot for spot, each in self.unread.items() if each.text in self.mapping.skipped]:
+            self.left_out.append(f"{self.grid.address(*spot)} ({shown(self.unread.pop(spot).text)}), with its row.")
+        if not (self.rows or self.questions or self.unread):
+            self.questions.append(f"{self.mapping.name}: The range {self.mapping.area} has no rows with a result.")
+
+    def _rule_texts(self, field: MappedField, reader: CellConverter) -> list[str]:
+        typed, known = self.typed[field], dict[tuple[type, str], str]()
+        reader, texts = replace(reader, dialect=self.mapping.dialect).suited_to(typed), []
+        for at, (cell, spot) in paced(enumerate(zip(typed, self.spots[field], strict=True))):
+            try:
+                if (key := (type(cell), cell)) not in known and spot not in self.unread:
+                    known[key] = reader.rule_text(cell)
+                    if assumption := reader.assumption(cell):
+                        self.warnings.append(f"{self.grid.address(*spot)}: {assumption}")
+            except AmbiguousCellError as ambiguity:
+                self.ambiguity = self.ambiguity or ambiguity
+                self._refuse(spot, str(ambiguity))
+            except ValueError as fault:
+                self._refuse(spot, str(fault))
+            if spot in self.unread:
+                self._dropped.add(at)
+            texts.append(known.get(key, ""))
+        return texts
+
+    def _joined(self, group: Sequence[MappedField], texts: Mapping[MappedField, list[str]]) -> list[str]:
+        if len(group) == 1:
+            return texts[group[0]]
+        joined = []
+        for at, (first, second) in enumerate(zip(*(texts[each] for each in group), strict=True)):
+            text = range_text(first, second) or range_text(second, first)
+            ends = [_order(found[2]) for each in sorted((first, second), reverse=True) if (found := _BOUND(each))]
+            if text is None or ends[1:] and ends[0] > ends[1]:
+                self._refuse(self.spots[group[1]][at], f"{first} and {second} do not make a band.")
+                self._dropped.add(at)
+            joined.append(text or "")
+        return joined
+
+    def _bands(self, group: Sequence[MappedField], cells: set[str], typed: str) -> dict[str, str]:
+        """What the cells of rows that are otherwise alike become, so that no two bands share a value."""
+        if len(group) == 1 and group[0].role in BOUND_SIGNS:
+            return _between_bounds(cells, group[0].role in LOWER_BOUNDS)
+        ends = {each: found for each in cells if (found := _included_ends(each)) and found[0] != found[1]}
+        lows, highs = ({_order(each[side]) for each in ends.values() if each[side]} for side in (0, 1))
+        if typed.startswith(("[", "(")) or not (shared := lows & highs):
+            return {}
+        self.meeting = self.meeting or next(low for low, _ in sorted(ends.values()) if low and _order(low) in shared)
+        bands = {}
+        for cell, (low, high) in ends.items() if self.mapping.ends else ():
+            lower, upper = low and f">= {low}", high and (f"< {_day(high, 1)}" if _is_day(high) else f"<= {high}")
+            if self.mapping.ends == "start" and high and _order(high) in shared:
+                upper = f"< {high}"
+            elif self.mapping.ends == "end" and low and _order(low) in shared:
+                lower = f">= {_day(low, 1)}" if _is_day(low) else f"> {low}"
+            bands[cell] = range_text(lower, upper) or cell
+        return bands
+
+
+def _is_day(value: str) -> bool:
+    return value.count("-") == 2
+
+
+def _day(day: str, later: int) -> str:
+    return (date.fromisoformat(day) + timedelta(later)).isoformat()
+
+
+def _order(value: str) -> Decimal:
+    return Decimal(value if is_plain_number(value) or not _is_day(value) else value.replace("-", ""))
+
+
+def _included_ends(cell: str) -> tuple[str, str] | None:
+    """The lowest and the highest value of a band. One that it does not include, or does not have, is blank."""
+    if not (found := _CLOSED(cell)):
+        return None
+    low, high, is_included = found[1] or found[4] or "", found[2] or found[6] or "", found[3] == "]" or found[5]
+    if high and not is_included:  # a whole day is written as all before the next
+        return (low, _day(high, -1)) if _is_day(high) else None
+    return low, high
+
+
+def _between_bounds(cells: set[str], is_lower: bool) -> dict[str, str]:
+    """Makes each lower bound a band up to the next, or each upper bound one from the bound before it."""
+    found = [each for cell in cells - {*BLANKS} if (each := _BOUND(cell)) and (each[1][0] == ">") == is_lower]
+    found.sort(key=lambda each: _order(each[2]), reverse=not is_lower)
+    bands = {}
+    for own, following in zip(found, found[1:], strict=False):
+        other = f"{_OPPOSITES[following[1]]} {following[2]}"
+        bands[own[0]] = (range_text(own[0], other) if is_lower else range_text(other, own[0])) or own[0]
+    return bands
+
+
+def field_words(mapping: TableMapping, field: MappedField) -> str:
+    """Where a field is, such as `column B ("Age")`."""
+    if field.place == "column":
+        return f"column {column_letter(field.at)}" + (f" ({shown(field.heading)})" if field.heading else "")
+    return "the cells" if field.place == "cells" else f"row {mapping.area.top + field.at + 1}"
