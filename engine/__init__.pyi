@@ -50,6 +50,8 @@ from .flows.running.records import ActionRecord as ActionRecord
 from .flows.running.records import Attempt as Attempt
 from .flows.running.records import FlowRun as FlowRun
 from .formats.files import read_document as read_document
+from .formats.workbook.layouts.importing import TableImport as TableImport
+from .formats.workbook.layouts.refreshing import refresh_tables as refresh_tables
 from .language.checking.rulesets import Checked as Checked
 from .model.documents import Document as Document
 from .model.documents import RuleSet as RuleSet

@@ -124,6 +124,20 @@ def _convert(
     finish(lambda: convert(source, target, options, force, with_facts))
 
 
+@commands.add
+def _refresh(
+    rules: Annotated[Path, typer.Argument(metavar="RULES", help="A file with tables that the wizard imported.")],
+    workbook: Annotated[Path, typer.Argument(metavar="WORKBOOK", help="The newer workbook.")],
+    options: RulesOptions,
+    write: Annotated[bool, typer.Option("--write", help="Save the changes in RULES.")] = False,
+    force: Force = False,
+) -> None:
+    """Read imported tables again from a newer workbook, and list what changes."""
+    from composer.cli.refresh import refresh
+
+    finish(lambda: refresh(rules, workbook, options, write, force))
+
+
 @commands.command(
     "repo", add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True}
 )

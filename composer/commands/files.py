@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QWidget
 
 from composer.commands.base import Commands
 from composer.commands.saving import Saving
+from composer.commands.workbooks import WorkbookCommands
 from composer.dialogs.dialects import read_asking, tell_left_out
 from composer.dialogs.time_zone import own_zone
 from composer.document import storage
@@ -34,7 +35,7 @@ from composer.wording import NEW_MODE
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError, RuleError
+from engine.model.errors import FileError, NoTableError, RuleError
 from engine.model.words import counted, listing
 
 _WHOLE_TRACE = ("The whole run, for the debugger", ".trace")
@@ -289,7 +290,13 @@ class FileCommands(Commands):
             if not self._should_read_again(older):
                 return
         with self._reporting(f"{path.name} could not be opened."):
-            (content, file), _ = read_asking(self._window, f"Opening {path.name}", partial(load_rules_or_flow, path))
+            try:
+                (content, file), _ = read_asking(
+                    self._window, f"Opening {path.name}", partial(load_rules_or_flow, path)
+                )
+            except NoTableError:
+                WorkbookCommands(self._context, self._window).open_with_wizard(path)
+                return
         if isinstance(content, FlowContent):
             self._wait(f"Opening {path.name}", _import_flows)
         remember_file(path)

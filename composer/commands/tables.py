@@ -9,53 +9,25 @@ from typing import Literal
 from PySide6.QtWidgets import QApplication
 
 from composer.commands.base import Commands
-from composer.dialogs.dialects import read_asking, tell_left_out
-from composer.dialogs.tables import ask_column, confirm_import
+from composer.dialogs.dialects import read_asking
+from composer.dialogs.tables import ask_column
 from composer.document import table_edits as edits
 from composer.document.edits import spliced
 from composer.document.table_edits import Area
 from composer.state.workspace import Spot
 from composer.widgets.prompts import checked_now
-from composer.wording import ruleset_title
-from engine.facts.input_files import file_bytes
-from engine.facts.tabular.dialect import Dialect
-from engine.model.documents import Document, Rule, RuleSet
+from engine.model.documents import Rule
 from engine.model.tables import Column, DecisionTable
 
 
 class TableCommands(Commands):
-    """Imports tables, and edits the selected area of the grid."""
+    """Edits the selected area of the grid."""
 
     _copied = ""  # what was last put on the clipboard from here
 
     @property
     def _table(self) -> DecisionTable:
         return self._grid.table or DecisionTable()
-
-    def import_workbook(self) -> None:
-        """Brings a workbook's tables into the selected ruleset, once the user has seen what that changes."""
-        from engine.analysis.comparison import Change, compare, summary
-
-        path = self._ask_file("Import tables from Excel", "Excel workbook (*.xlsx *.xlsm)")
-        old, schema = self._ruleset, self._document.types.schema
-        notices: list[str] = []
-
-        def read(dialect: Dialect) -> tuple[RuleSet, list[Change]]:
-            from engine.formats.workbook.reading import with_workbook_tables
-
-            new = with_workbook_tables(old, file_bytes(path), str(path), schema, dialect, notices.extend)
-            return new, compare(Document((old,)), Document((new,)))
-
-        with self._reporting(f"{path.name} could not be imported. Nothing was changed."):
-            (new, changes), _ = read_asking(self._window, f"Reading {path.name}", read)
-        tell_left_out(self._window, notices)
-        if not changes:
-            self._announce(f"The tables of {path.name} are the same as those here.")
-            return
-        confirm_import(self._window, changes, (ruleset_title(old), path.name))
-        first = next(at for at, each in enumerate(new.rules) if old.rules[at : at + 1] != (each,))
-        self._workspace.edit_ruleset("import of tables", new, self._workspace.selection.on(("rule", first)))
-        self._announce(f"Imported {path.name}: {summary(changes)}.")
 
     def copy(self) -> None:
         self._copy(self._grid.rows, self._grid.area.columns, [])

@@ -130,6 +130,8 @@ class WorkbookCommands(Commands):
             self._refuse("Nothing was changed.", "The rules have changed since the workbook was read. Try again.")
         if new != old:  # even without changes, a mapping may now know other headings
             first = next((at for at, each in enumerate(new.rules) if old.rules[at : at + 1] != (each,)), 0)
-            self._workspace.edit_ruleset(f"{verb.lower()} of tables", new, self._workspace.selection.on(("rule", first)))
+            self._workspace.edit_ruleset(
+                f"{verb.lower()} of tables", new, self._workspace.selection.on(("rule", first))
+            )
         same = f"The tables of {path.name} are the same as those here."
         self._announce(f"{verb}ed {path.name}: {summary(changes)}." if changes else same)

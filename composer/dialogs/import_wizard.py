@@ -10,7 +10,16 @@ from typing import Any, get_args
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QCompleter, QLayout, QListWidget, QListWidgetItem, QSizePolicy, QSpinBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import (
+    QCompleter,
+    QLayout,
+    QListWidget,
+    QListWidgetItem,
+    QSizePolicy,
+    QSpinBox,
+    QStackedWidget,
+    QWidget,
+)
 
 from composer.dialogs.dialects import ImportNotes, ask_dialect
 from composer.state.background import LatestJob
@@ -44,7 +53,7 @@ _ROLES: dict[FieldRole, str] = {
     "left out": "Left out",
     "undecided": "? Not yet said",
 }
-_LAYOUTS = ("A list, where the first row that fits acts", "A matrix", "Rules, where every row that fits acts")
+_LAYOUTS = ("List: the first fit acts", "Matrix", "Rules: every fit acts")
 _ENDS = ("? Choose one", "the band that starts there", "the band that ends there")
 _NOTES = 2
 _TYPING_PAUSE_MS = 200
@@ -57,7 +66,6 @@ class WorkbookSource:
     path: Path
     grids: Sequence[SheetGrid]
     checked: Checked  # without the rows of its tables
-
 
     def grid(self, title: str) -> SheetGrid:
         return next(each for each in self.grids if each.title == title)
@@ -104,10 +112,12 @@ class ImportWizard(FormDialog):
         self._tables.setFixedHeight(line_height() * 7)
         titles = (each.title + " (hidden)" * (not each.is_visible) for each in self._source.grids)
         self._sheets, self._sheet = combo_box("Sheet", titles, least_characters=14), SheetView("Cells of the sheet")
-        self._add = button("+ New table from selection", self._add_selection)
+        self._add = button("+ Table from selection", self._add_selection)
         self._use = button("Use as its range", self._use_selection)
         tools = row(Label("Sheet", "muted"), self._sheets, STRETCH, self._add, self._use)
-        return column(Label("Tables to import", "part"), self._tables, tools, self._sheet, spacing=6, grow=[self._sheet])
+        return column(
+            Label("Tables to import", "part"), self._tables, tools, self._sheet, spacing=6, grow=[self._sheet]
+        )
 
     def _table_side(self) -> QLayout:
         self._name, self._range = text_field("Name of the table"), text_field("Range")
@@ -140,7 +150,9 @@ class ImportWizard(FormDialog):
             self._pages.addWidget(page)
         self._pages.addWidget(self._notes)
         naming = row(Label("Name", "muted"), self._name, Label("Range", "muted"), self._range)
-        shape = row(self._layout, Label("Headings: rows", "muted"), self._heading_rows, self._across, grow=[self._layout])
+        shape = row(
+            self._layout, Label("Headings: rows", "muted"), self._heading_rows, self._across, grow=[self._layout]
+        )
         self._form = boxed(column(naming, shape, self._fault, self._band, spacing=6))
         return column(self._form, self._tabs, self._pages, spacing=6, grow=[self._pages])
 
@@ -295,7 +307,8 @@ class ImportWizard(FormDialog):
         self._tables.blockSignals(True)
         for at, mapping in enumerate(self._mappings):
             is_faulty = any(each.questions or each.unread for each in self._read.get(at, ()))
-            self._tables.item(at).setText(f"{'✕ ' * is_faulty}{mapping.name}  ·  {mapping.sheet}!{mapping.area}")
+            sheet = f"{mapping.sheet}!" * (mapping.sheet != mapping.name)
+            self._tables.item(at).setText(f"{'✕ ' * is_faulty}{mapping.name}  ·  {sheet}{mapping.area}")
         self._tables.blockSignals(False)
         self._notes.show_notes(outcome.faults, [*self._doubts, *outcome.warnings], outcome.left_out)
         self._tabs.setTabText(_NOTES, self._notes.title)
@@ -374,8 +387,6 @@ class ImportWizard(FormDialog):
             return Row((Cell(by_title.get(titles[column], "") if column < len(titles) else part.mapping.name),))
 
         self._rows.show_cells(len(lines), titles + ["Table"] * (len(parts) > 1), cell_at)
-        self._rows.horizontalHeader().setDefaultSectionSize(line_height() * 8)
-        self._rows.horizontalHeader().setStretchLastSection(True)
         self._tabs.setTabText(1, f"Rows ({len(lines):,})")
 
     def _show_sheet(self) -> None:

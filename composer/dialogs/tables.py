@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
-from composer.widgets.controls import Label, combo_box, text_field
+from composer.dialogs.dialects import ImportNotes
+from composer.widgets.controls import Label, combo_box, tab_bar, text_field
 from composer.widgets.item_views import Cell, Row, Table, dialog_size
 from composer.widgets.prompts import FormDialog, require
 from composer.wording import type_words
@@ -76,14 +77,29 @@ def _member_paths(members: Mapping[str, Type], owner: str = "", depth: int = 1) 
             yield from _member_paths({key: each.type for key, each in fact.members.items()}, path, depth + 1)
 
 
-def confirm_import(window: QWidget, changes: Sequence[Change], titles: tuple[str, str]) -> None:
+def confirm_import(
+    window: QWidget,
+    changes: Sequence[Change],
+    titles: tuple[str, str],
+    verb: str,
+    warnings: Sequence[str],
+    left_out: Sequence[str],
+) -> None:
     from composer.editors.diff_view import ChangesView
     from engine.analysis.comparison import summary
 
     view = ChangesView()
     view.show_changes(changes, titles, "")
     words = f"Tables: {summary(changes)}. Rules, and tables that the workbook lacks, stay as they are."
-    dialog = FormDialog(window, f"Import {titles[1]}", Label(words, wraps=True), view, answer="Import")
+    notes, pages = ImportNotes(), QStackedWidget()
+    notes.show_notes((), warnings, left_out)
+    tabs = tab_bar("Parts of the import", "Changes", notes.title)
+    tabs.setVisible(bool(warnings or left_out))
+    tabs.currentChanged.connect(pages.setCurrentIndex)
+    for page in (view, notes):
+        pages.addWidget(page)
+    parts, foot = (Label(words, wraps=True), tabs, pages), (notes.warning, notes.omitted)
+    dialog = FormDialog(window, f"{verb} {titles[1]}", *parts, foot=foot, answer=verb)
     dialog.resize(dialog_size(58, 36))
-    view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+    pages.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
     require(dialog)

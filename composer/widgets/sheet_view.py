@@ -13,7 +13,8 @@ from composer.widgets import theme
 from composer.widgets.controls import named, tooltip
 from composer.widgets.item_views import TOP, Cell, Index, Row, line_height, paint_cell
 
-_COLUMN_CHARACTERS = 12
+_WIDTHS = 8, 20  # of a column, in characters
+_MEASURED_ROWS, _MEASURED_COLUMNS = 25, 40
 
 
 class _SheetModel(QAbstractTableModel):
@@ -34,7 +35,9 @@ class _SheetModel(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         is_title = orientation == Qt.Orientation.Horizontal and section < len(self.titles)
         text = self.titles[section] if is_title else str(section + 1)
-        return {Qt.ItemDataRole.DisplayRole: text, Qt.ItemDataRole.ToolTipRole: tooltip(text)}.get(Qt.ItemDataRole(role))
+        return {Qt.ItemDataRole.DisplayRole: text, Qt.ItemDataRole.ToolTipRole: tooltip(text)}.get(
+            Qt.ItemDataRole(role)
+        )
 
 
 class _SheetDelegate(QStyledItemDelegate):
@@ -59,7 +62,6 @@ class SheetView(QTableView):
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.ContiguousSelection)
         self.verticalHeader().setDefaultSectionSize(line_height() + 5)
-        self.horizontalHeader().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("0") * _COLUMN_CHARACTERS)
 
     def show_cells(self, height: int, titles: list[str], cell_at: Callable[[int, int], Row]) -> None:
         """The view stays where it is unless the grid has another shape."""
@@ -70,6 +72,11 @@ class SheetView(QTableView):
         if is_reshaped:
             cells.endResetModel()
         self.viewport().update()
+        for at, title in enumerate(titles[:_MEASURED_COLUMNS]):
+            shown = (cell_at(row, at) for row in range(min(height, _MEASURED_ROWS)))
+            longest = max([len(title), *(len(each.cells[0].text) for each in shown if each.cells[0].tone != "muted")])
+            characters = max(_WIDTHS[0], min(longest + 3, _WIDTHS[1]))
+            self.setColumnWidth(at, self.fontMetrics().horizontalAdvance("0") * characters)
 
     def keyboardSearch(self, search: str) -> None:
         """Qt's search by typing would make every row."""

@@ -20,6 +20,7 @@ from composer.commands.tables import TableCommands
 from composer.commands.terms import TermCommands
 from composer.commands.testing import FindingCommands, ScenarioCommands
 from composer.commands.vocabularies import SharingCommands
+from composer.commands.workbooks import WorkbookCommands
 from composer.dialogs.batch import run_on_facts
 from composer.dialogs.help import list_keys, show_about
 from composer.document.samples import SAMPLES
@@ -261,7 +262,7 @@ def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCom
 
 def _table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
     """The Table menu. The grid gives most of these commands keys of its own."""
-    grid, table = context.grid, TableCommands(context, window)
+    grid, table, workbooks = context.grid, TableCommands(context, window), WorkbookCommands(context, window)
 
     def has_columns() -> bool:
         return bool(grid.table and grid.table.columns)
@@ -286,7 +287,9 @@ def _table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
     return [
         [
             edit_command("add_table", "Add table", rules.add_table, "Ctrl+Shift+T"),
-            edit_command("import_tables", "Import tables from Excel…", table.import_workbook),
+            edit_command("import_tables", "Import tables from Excel…", workbooks.import_tables),
+            edit_command("import_wizard", "Pick tables in a workbook…", workbooks.import_with_wizard),
+            edit_command("refresh_tables", "Refresh tables from a newer workbook…", workbooks.refresh),
         ],
         [
             edit("add_if_column", "Add If column…", partial(table.add_column, "if")),

@@ -95,6 +95,10 @@ class FileError(RuleError):
     kind = "File"
 
 
+class NoTableError(FileError):
+    """No sheet of a workbook has `if` and `then` headings."""
+
+
 class CheckError(RuleError):
     """Rules cannot be run or exported as they stand."""
 

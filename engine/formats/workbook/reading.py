@@ -27,7 +27,7 @@ from engine.language.syntax.cells import CellTest, read_test
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.literals import quoted
 from engine.model.documents import Clause, Document, Rule, RuleSet
-from engine.model.errors import FileError, Place
+from engine.model.errors import FileError, NoTableError, Place
 from engine.model.source import Source
 from engine.model.tables import MAX_CELLS, DecisionTable
 from engine.model.types import STRING, Schema
@@ -35,11 +35,10 @@ from engine.model.words import listing, ruleset_label
 
 _PRIORITY_GAP = 10
 _STRUCK = ErrorCell("The cell is struck through, but would count. Delete its row, or take the line off.")
-_NO_TABLE = 'No sheet holds a decision table. One has a row of headings such as "if Region" and "then Shipping".'
-
-
-class NoTableError(FileError):
-    """No sheet of a workbook has `if` and `then` headings."""
+_NO_TABLE = (
+    'No sheet holds a decision table. One has a row of headings such as "if Region" and "then Shipping". '
+    "For any other layout, open the workbook in the window."
+)
 
 
 def read_workbook(data: bytes, file: str, schema: Schema | None, dialect: Dialect = UNSTATED) -> Document:
@@ -312,7 +311,8 @@ def _refuse_faults(sheets: Sequence[Sheet], file: str) -> None:
         if len(ambiguities) == len(messages):
             first = ambiguities[0]
             raise AmbiguityError(text, Place(file), first.setting, first.choices, first.readings)
-        raise FileError(text, Place(file))
+        is_table = any(each.columns or each.is_own for each in sheets)
+        raise (FileError if is_table else NoTableError)(text, Place(file))
 
 
 # Workbooks that were exported in format 1. Their cells mean what they meant then, though some now look like tests.

@@ -15,6 +15,7 @@ from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid
 _MOST_HEADING_ROWS = 4
 _TITLE_REACH = 3
 _RULES_TITLE = re.compile(r"RuleTable\b|(?:DecisionTable\w*|Decision|Rules) \S").match
+_SET_UP_TITLE = re.compile(r"Environment|(?:Glossary|Datatype|DecisionObject|DecisionTableTest) \w+").fullmatch
 _DROOLS_WORDS = {"CONDITION", "ACTION"}
 SIDE_WORDS: dict[str, Literal["if", "then"]] = {
     **dict.fromkeys(("if", "condition", "conditions", "input", "inputs", "when"), "if"),
@@ -48,7 +49,12 @@ def table_areas(grid: SheetGrid) -> list[SheetArea]:
             found[found.index(last)] = last._replace(bottom=block.bottom, left=min(last.left, block.left))
         else:
             found.append(block)
-    return [each for each in found if each.bottom > each.top]
+    return [each for each in found if each.bottom > each.top and not _is_set_up(grid, each)]
+
+
+def _is_set_up(grid: SheetGrid, area: SheetArea) -> bool:
+    """Whether it is a block with which Drools or OpenRules declares things."""
+    return grid.text(area.top, area.left) == "RuleSet" or bool(_SET_UP_TITLE(title_of(grid, area)))
 
 
 def _runs(numbers: Iterable[int]) -> list[tuple[int, int]]:

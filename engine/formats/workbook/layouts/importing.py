@@ -65,7 +65,7 @@ def imported_tables(
         new = _with_date(new, schema, headings.rule_text(dated_by.strip() or "StartDate"))
     for rows, readers in zip(sound, _readers(new, schema, headings, sound), strict=True):
         rows.convert(readers)
-    rules, names = list(new.rules), [each.mapping.name for each in every]
+    rules, names = list(ruleset.rules), [each.mapping.name for each in every]
     places = {each.name: at for at, each in enumerate(rules)}
     faults = [f'Two tables are named "{each}". Rename one.' for each in dict.fromkeys(names) if names.count(each) > 1]
     faults += ["A table has no name."] * ("" in names)
@@ -97,7 +97,9 @@ def _by_period(mapping: TableMapping, headings: Headings) -> Iterator[TableMappi
     fields = [replace(each, member=each.member and headings.rule_text(each.member)) for each in mapping.fields]
     periods = {each.period: period_label(each) for each in fields if each.role == "then"}
     for period, label in periods.items() or [("", "")]:
-        own = (replace(each, role="left out") if each.role == "then" and each.period != period else each for each in fields)
+        own = (
+            replace(each, role="left out") if each.role == "then" and each.period != period else each for each in fields
+        )
         name = f"{mapping.name} {label or period}" if len(periods) > 1 and period else mapping.name
         yield replace(mapping, name=name.strip(), fields=tuple(own))
 
@@ -177,7 +179,9 @@ def _with_priorities(rules: list[Rule], first_new: int) -> tuple[Rule, ...]:
     """Puts each new table after whatever sets what it tests, and before whatever reads its results."""
     new = range(first_new, len(rules))
     members = [*map(_members, rules)] if new else []
-    feeding = {at: [other for other, each in enumerate(members) if other != at and each[1] & members[at][0]] for at in new}
+    feeding = {
+        at: [other for other, each in enumerate(members) if other != at and each[1] & members[at][0]] for at in new
+    }
     results = {name for at in new for name in members[at][1]}
     floor = max((rules[at].priority for at in range(first_new) if new and members[at][0] & results), default=0)
     order = list(new)
@@ -190,7 +194,9 @@ def _with_priorities(rules: list[Rule], first_new: int) -> tuple[Rule, ...]:
     before = (rules[each].priority for at in new for each in feeding[at] if each < first_new)
     ceiling = min(before, default=floor + _PRIORITY_GAP * levels)
     gap = max(1, min(_PRIORITY_GAP, (ceiling - floor) // levels))
-    return tuple(replace(each, priority=ceiling - gap * depths[at]) if at in new else each for at, each in enumerate(rules))
+    return tuple(
+        replace(each, priority=ceiling - gap * depths[at]) if at in new else each for at, each in enumerate(rules)
+    )
 
 
 def _check_faults(before: Checked, after: Checked, names: Sequence[str]) -> Iterator[str]:

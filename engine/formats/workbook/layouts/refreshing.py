@@ -84,7 +84,9 @@ def found_again(ruleset: RuleSet, grids: Sequence[SheetGrid], file: str) -> tupl
             doubts.append(f'"{mapping.name}" seems to have another number of rows of headings.')
     places = Counter((each.sheet, each.area) for each in mappings)
     for before, after in zip(old, mappings, strict=True):
-        if places[after.sheet, after.area] > sum((each.sheet, each.area) == (before.sheet, before.area) for each in old):
+        if places[after.sheet, after.area] > sum(
+            (each.sheet, each.area) == (before.sheet, before.area) for each in old
+        ):
             doubts.append(f'"{after.name}" would be read from {after.sheet}!{after.area}, as would another table.')
     return mappings, doubts
 
@@ -145,7 +147,10 @@ def _placed(mapping: TableMapping, grid: SheetGrid, area: SheetArea) -> TableMap
     keys = [*_numbered(headings)]
     needed = tuple(each.member for key, each in old.items() if each.has_member and key not in keys)
     unknown = MappedField("column", 0, "", "undecided" if needed else "left out")
-    fields = [replace(old.get(key, unknown), at=at, heading=text) for key, at, text in zip(keys, columns, headings, strict=True)]
+    fields = [
+        replace(old.get(key, unknown), at=at, heading=text)
+        for key, at, text in zip(keys, columns, headings, strict=True)
+    ]
     if mapping.layout != "matrix":  # the table keeps the order of its columns
         fields = [each for _, each in sorted(zip(keys, fields, strict=True), key=lambda e: order.get(e[0], len(order)))]
     return replace(new, fields=(*fields, *(each for each in mapping.fields if each.place != "column")), needed=needed)

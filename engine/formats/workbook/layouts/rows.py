@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from engine.background import paced
@@ -74,7 +75,9 @@ class SheetRows:
         if {side for side, _ in mapping.targets} != {"if", "then"}:
             yield "A table needs a column to test and a result."
         for side, member in mapping.targets:
-            roles = [each.role for each in mapping.fields if each.has_member and (each.side, each.member) == (side, member)]
+            roles = [
+                each.role for each in mapping.fields if each.has_member and (each.side, each.member) == (side, member)
+            ]
             if roles[1:] and sorted(each in LOWER_BOUNDS for each in roles if each in BOUND_SIGNS) != [False, True]:
                 advice = "Give each result a period" if side == "then" else "Make them the two ends of a band"
                 if side == "then" or mapping.layout != "rules" or roles[2:]:
@@ -133,7 +136,9 @@ class SheetRows:
         known: dict[SheetSpot, str] = {}
         for spot in paced(dict.fromkeys(self.spots[field])):
             cell = self.grid.cell(*spot)
-            text = "" if isinstance(cell, ErrorCell) else cell if isinstance(cell, str) else StoredValue(cell_text(cell))
+            text = (
+                "" if isinstance(cell, ErrorCell) else cell if isinstance(cell, str) else StoredValue(cell_text(cell))
+            )
             if isinstance(cell, ErrorCell):
                 self._refuse(spot, cell.cause)
             if has_sign and text:
@@ -165,7 +170,9 @@ class SheetRows:
                 for row in range(len(self._records)):
                     peers[tuple(cells[other][row] for other in tests if other != at)].append(row)
                 for rows in paced(peers.values()):
-                    bands = self._bands(groups[at], {cells[at][row] for row in rows}, self.typed[groups[at][0]][rows[0]])
+                    bands = self._bands(
+                        groups[at], {cells[at][row] for row in rows}, self.typed[groups[at][0]][rows[0]]
+                    )
                     for row in rows:
                         cells[at][row] = bands.get(cells[at][row], cells[at][row])
         if self.meeting and not self.mapping.ends:
@@ -176,7 +183,9 @@ class SheetRows:
             first = seen.setdefault(every[at][: len(tests)], at)
             if every[first] != every[at]:
                 spots = self.spots[groups[len(tests)][0]]
-                self._refuse(spots[at], f"It has the same tests as {self.grid.address(*spots[first])}, but another result.")
+                self._refuse(
+                    spots[at], f"It has the same tests as {self.grid.address(*spots[first])}, but another result."
+                )
                 self._dropped.add(at)
         self.rows = tuple(every[at] for at in kept if at not in self._dropped)
         for spot in [spot for spot, each in self.unread.items() if each.text in self.mapping.skipped]:
@@ -210,7 +219,7 @@ class SheetRows:
         for at, (first, second) in enumerate(zip(*(texts[each] for each in group), strict=True)):
             text = range_text(first, second) or range_text(second, first)
             ends = [_order(found[2]) for each in sorted((first, second), reverse=True) if (found := _BOUND(each))]
-            if text is None or ends[1:] and ends[0] > ends[1]:
+            if text is None or (ends[1:] and ends[0] > ends[1]):
                 self._refuse(self.spots[group[1]][at], f"{first} and {second} do not make a band.")
                 self._dropped.add(at)
             joined.append(text or "")
@@ -263,7 +272,7 @@ def _between_bounds(cells: set[str], is_lower: bool) -> dict[str, str]:
     found = [each for cell in cells - {*BLANKS} if (each := _BOUND(cell)) and (each[1][0] == ">") == is_lower]
     found.sort(key=lambda each: _order(each[2]), reverse=not is_lower)
     bands = {}
-    for own, following in zip(found, found[1:], strict=False):
+    for own, following in pairwise(found):
         other = f"{_OPPOSITES[following[1]]} {following[2]}"
         bands[own[0]] = (range_text(own[0], other) if is_lower else range_text(other, own[0])) or own[0]
     return bands

@@ -204,15 +204,15 @@ def test_a_cell_that_shows_something_else_than_it_holds_is_refused(style, cause)
 @pytest.mark.parametrize(
     ("ends", "texts"),
     [
-        (["Jan 1, 2024", "Jun 30, 2024"], [">= 2024-01-01", "< 2024-07-01"]),
-        (["¥100", "¥200"], [">= 100", "<= 200"]),
-        ([10, "and over"], [">= 10", ""]),
-        (["over 10", "= Limit"], ["> 10", "<= Limit"]),
+        (["Jan 1, 2024", "Jun 30, 2024"], ["[2024-01-01..2024-07-01)", ">= 2024-01-01"]),
+        (["¥100", "¥200"], ["[100..200]", ">= 100"]),
+        ([10, "and over"], [">= 10", ">= 10"]),
+        (["over 10", "= Limit"], ["(10..Limit]", "> 10"]),
     ],
 )
 def test_any_value_in_a_column_of_bounds_is_a_bound(ends, texts):
     rows = [["if Min Value", "if Limit", "if Max Value", "then Fee"], [ends[0], 5, ends[1], 1], [ends[0], 6, None, 2]]
-    assert [*table(rows, as_typed).rows[0][:3:2]] == texts
+    assert [row[0] for row in table(rows, as_typed).rows] == texts
 
 
 def test_a_midnight_in_rule_text_stays_one_in_an_export():

@@ -1,0 +1,271 @@
+"""Tables as people lay them out: what is proposed, what is imported, and what a refresh finds."""
+
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+import engine
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes
+from engine.formats.workbook.columns import Headings, checked_without_rows
+from engine.formats.workbook.layouts.grids import SheetArea, read_grids
+from engine.formats.workbook.layouts.importing import imported_tables
+from engine.formats.workbook.layouts.proposing import proposed_mapping, proposed_mappings
+from engine.formats.workbook.layouts.refreshing import picked
+from engine.model.documents import Document, RuleSet
+from engine.model.errors import FileError
+from tests.engine.formats.workbook.samples import workbook
+from tests.support import document
+
+_ = None
+BANDS = [["Age From", "Age To", "Factor"], [17, 20, 2.4], [21, 69, 1], [70, _, 1.2]]
+MATRIX = [["Prices"], [], [_, "Zone"], ["Size", "A", "B"], ["S", 1, 2], ["L", 3, 4], [], ["Source: Sales"]]
+TOUCHING = [["Min weight", "Max weight", "Fee"], [0, 5, 1], [5, 10, 2]]
+
+
+def imported(rows, merged="", ruleset=None, change=lambda mapping: mapping, **further):
+    ruleset = ruleset or RuleSet("Rates")
+    data = workbook(rows, lambda sheet: [*map(sheet.merge_cells, merged.split())], **further)
+    grids = read_grids(data, "rates.xlsx")
+    mappings = proposed_mappings(grids, Headings(checked_without_rows(ruleset, None)))
+    return imported_tables(ruleset, None, grids, [*map(change, mappings)], "/home/someone/rates.xlsx")
+
+
+def said(result):
+    assert not result.faults
+    tables = (each.table for each in result.ruleset.rules if each.table)
+    return " / ".join("; ".join(" ".join(map(str, row)) for row in (each.columns, *each.rows)) for each in tables)
+
+
+def refreshed(ruleset, rows, tmp_path, **further):
+    (tmp_path / "new.xlsx").write_bytes(workbook(rows, **further))
+    return engine.refresh_tables(ruleset, tmp_path / "new.xlsx")
+
+
+LAYOUTS = {
+    "look-up": (
+        [["Country code", "VAT %", "Notes"], ["DE", 0.19, "x"], ["FR", 0.2]],
+        "",
+        'if CountryCode then VAT; "DE" 0.19; "FR" 0.2',
+    ),
+    "two keys": (
+        [["Plan", "Term", "Fee", "Cap"], ["A", 1, 5, 9], ["A", 2, 6, 9], ["B", 1, 7, 9]],
+        "",
+        'if Plan if Term then Fee then Cap; "A" 1 5 9; "A" 2 6 9; "B" 1 7 9',
+    ),
+    "bands": (BANDS, "", "if Age then Factor; [17..20] 2.4; [21..69] 1; >= 70 1.2"),
+    "named bands": (
+        [["Grade", "Min score", "Max score"], ["A", 90, 100], ["B", 0, 89]],
+        "",
+        'if Score then Grade; [90..100] "A"; [0..89] "B"',
+    ),
+    "over, but not over": (
+        [["Income over", "But not over", "Rate"], [0, 100, 0.1], [100, "and above", 0.2]],
+        "",
+        "if Income then Rate; (0..100] 0.1; > 100 0.2",
+    ),
+    "a heading merged over both ends": (
+        [["Income", _, "Rate"], [0, 99, 0.1], [100, 199, 0.2], [200, 299, 0.3]],
+        "A1:B1",
+        "if Income then Rate; [0..99] 0.1; [100..199] 0.2; [200..299] 0.3",
+    ),
+    "two rows of headings": (
+        [["Age", _, "Rate"], ["From", "To"], [0, 17, 1], [18, 99, 2]],
+        "A1:B1 C1:C2",
+        "if Age then Rate; [0..17] 1; [18..99] 2",
+    ),
+    "lower bounds": (
+        [["Min quantity", "Discount"], [10, 0.05], [1, 0], [100, 0.1]],
+        "",
+        "if Quantity then Discount; [10..100) 0.05; [1..10) 0; >= 100 0.1",
+    ),
+    "upper bounds down a matrix": (
+        [["Weight up to (kg)", "Zone 1", "Zone 2"], [1, 5, 6], [2, 7, 8]],
+        "",
+        'if Weight if Zone then Rate; <= 1 "Zone 1" 5; <= 1 "Zone 2" 6; (1..2] "Zone 1" 7; (1..2] "Zone 2" 8',
+    ),
+    "matrix": (MATRIX, "B3:C3", 'if Size if Zone then Rate; "S" "A" 1; "S" "B" 2; "L" "A" 3; "L" "B" 4'),
+    "numbers each way": (
+        [["Age \\ Term", 10, 20], ["18-29", 1, 2], ["30+", 3, _]],
+        "",
+        "if Age if Term then Rate; [18..29] 10 1; [18..29] 20 2; >= 30 10 3",
+    ),
+    "two headings each way": (
+        [
+            [_, _, "Male", _, "Female"],
+            ["Plan", "Age", "Yes", "No", "Yes", "No"],
+            ["P", 1, 1, 2, 3, 4],
+            [_, 2, 5, _, _, 6],
+        ],
+        "C1:D1 E1:F1 A3:A4",
+        'if Plan if Age if Column if Column2 then Rate; "P" 1 "Male" "Yes" 1; "P" 1 "Male" "No" 2; '
+        '"P" 1 "Female" "Yes" 3; "P" 1 "Female" "No" 4; "P" 2 "Male" "Yes" 5; "P" 2 "Female" "No" 6',
+    ),
+    "beside and below each other": (
+        [
+            ["All our fees"],
+            ["Size", "Fee", _, "Land", "Tax"],
+            ["S", 1, _, "DE", 2],
+            [],
+            ["Extras"],
+            ["Item", "Cost"],
+            ["Box", 3],
+        ],
+        "A1:E1",
+        'if Size then Fee; "S" 1 / if Land then Tax; "DE" 2 / if Item then Cost; "Box" 3',
+    ),
+    "a blank row and totals": (
+        [["Land", "Fee"], ["DE", 1], ["FR", 2], [], ["US", 3], ["Total", 6]],
+        "",
+        'if Land then Fee; "DE" 1; "FR" 2; "US" 3',
+    ),
+    "groups": (
+        [["Land", "Size", "Fee"], ["DE", "S", 1], [_, "L", 2], ["FR", "S", 3], [_, "L", 4]],
+        "",
+        'if Land if Size then Fee; "DE" "S" 1; "DE" "L" 2; "FR" "S" 3; "FR" "L" 4',
+    ),
+    "Drools": (
+        [
+            ["RuleSet", "shop"],
+            ["Import", "shop.Order"],
+            [],
+            ["RuleTable Discounts"],
+            ["NAME", "CONDITION", "CONDITION", "CONDITION", "ACTION"],
+            [_, "$o: Order"],
+            [_, 'kind == "$param"', "years >= $1", "years < $1", "$o.setDiscount($param);"],
+            ["Name", "Kind", "Since", "Until", "Off"],
+            ["New", "A", 0, 3, 5],
+            ["Old", _, 3, _, 15],
+        ],
+        "B6:D6",
+        'if Kind if Years then Discount; "A" [0..3) 5;  >= 3 15',
+    ),
+    "OpenRules": (
+        [
+            ["DecisionTable Greet"],
+            ["Condition", _, "Conclusion"],
+            ["Current Hour", _, "Greeting"],
+            ["<", 12, "Is", "Morning"],
+            [">=", 12, "Is", "Day"],
+        ],
+        "A1:D1 A2:B2 C2:D2 A3:B3 C3:D3",
+        'if CurrentHour then Greeting; < 12 "Morning"; >= 12 "Day"',
+    ),
+}
+
+
+@pytest.mark.parametrize(("rows", "merged", "expected"), LAYOUTS.values(), ids=LAYOUTS)
+def test_a_layout_is_proposed_and_is_found_again(rows, merged, expected, tmp_path):
+    result = imported(rows, merged)
+    assert said(result) == expected
+    (saved,) = read_bytes(document_bytes(Document((result.ruleset,)), ".ruleset"), "rates.ruleset").rulesets
+    engine.load(Document((saved,)))
+    (tmp_path / "rates.xlsx").write_bytes(workbook(rows, lambda sheet: [*map(sheet.merge_cells, merged.split())]))
+    assert engine.refresh_tables(saved, tmp_path / "rates.xlsx").ruleset == saved
+
+
+def test_a_matrix_is_required_and_all_around_it_is_listed():
+    result = imported(MATRIX, Notes=[["Nothing here"]])
+    table = result.ruleset.rules[0].table
+    assert (table.required, table.across) == (True, "Zone")
+    assert result.left_out == ('Rates!A1 ("Prices").', 'Rates!A8 ("Source: Sales").', "The sheet Notes.")
+    assert b"someone" not in document_bytes(Document((result.ruleset,)), ".ruleset")
+
+
+def test_a_column_for_each_period_gives_a_table_for_each():
+    result = imported([["Size", "Fee 2025", "Fee Apr 2026", "Fee Q3 2026"], ["S", 1, 2, 3]])
+    assert [(each.name, each.effective) for each in result.ruleset.rules] == [
+        ("Rates 2025", "< 2026-04-01"),
+        ("Rates Apr 2026", "[2026-04-01..2026-07-01)"),
+        ("Rates Q3 2026", ">= 2026-07-01"),
+    ]
+    assert engine.load(Document((result.ruleset,))).run({"Size": "S", "StartDate": "2026-06-30"}).facts["Fee"] == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "ends", "expected"),
+    [
+        (TOUCHING, "start", ["[0..5)", "[5..10]"]),
+        (TOUCHING, "end", ["[0..5]", "(5..10]"]),
+        ([["Weight", "Fee"], ["0-5", 1], ["5+", 2]], "end", ["[0..5]", "> 5"]),
+        (
+            [["From", "To", "Fee"], [date(2026, 1, 1), date(2026, 2, 1), 1], [date(2026, 2, 1), _, 2]],
+            "start",
+            ["[2026-01-01..2026-02-01)", ">= 2026-02-01"],
+        ),
+    ],
+)
+def test_bands_that_meet_are_asked_about(rows, ends, expected):
+    assert "Say which includes it" in imported(rows).faults[0]
+    result = imported(rows, change=lambda each: replace(each, ends=ends))
+    assert ([row[0] for row in result.ruleset.rules[0].table.rows], result.faults) == (expected, ())
+
+
+def test_every_unread_cell_is_named_and_can_be_left_out():
+    rows = [["Size", "Fee"], ["S", 1], ["M", "on request"], ["L", "#N/A"], ["XL", 4], ["XL", 5]]
+    assert sorted(each.partition(":")[0] for each in imported(rows).faults) == ["Rates!B3", "Rates!B4", "Rates!B6"]
+    result = imported(rows, change=lambda each: replace(each, skipped=("on request", "#ERROR", "5")))
+    assert (said(result), len(result.left_out)) == ('if Size then Fee; "S" 1; "XL" 4', 3)
+
+
+def test_members_are_matched_or_declared_and_tables_run_in_order():
+    ruleset = document(
+        'fact Q\n    Land: string\nrule "R"\n    if true\n    then Due = Fee * 2', "this Q\n    mode sequential"
+    )
+    ruleset = replace(ruleset.rulesets[0], this="", facts=())
+    result = imported([["Zone", "Fee (£)"], ["A", 1.5]], ruleset=ruleset, Zones=[["land", "Zone"], ["DE", "A"]])
+    assert engine.load(Document((result.ruleset,))).run({"Land": "DE"}).facts["Due"] == 3
+
+
+def test_other_tables_stay_as_they_are():
+    (ruleset,) = document('table "Own"\n    | if A | then B |\n    | 1 | 2 |').rulesets
+    result = imported([["Size", "Fee 2025", "Fee 2026"], ["S", 1, 2]], ruleset=ruleset)
+    assert (result.ruleset.rules[0], result.faults) == (ruleset.rules[0], ())
+
+
+def test_a_refresh_follows_headings_and_keeps_settings(tmp_path):
+    old = imported(BANDS).ruleset
+    rule = replace(old.rules[0], name="Ages", priority=7, table=replace(old.rules[0].table, hit="unique"))
+    rows = [["New rates"], [], [_, "factor", "Who", "Age To", "Age From"], [_, 2.5, "x", 20, 17], [_, 1, "y", _, 21]]
+    result = refreshed(replace(old, rules=(rule,)), rows, tmp_path)
+    (new,) = result.ruleset.rules
+    assert (said(result), result.hand_edited) == ("if Age then Factor; [17..20] 2.5; >= 21 1", ())
+    assert (new.name, new.priority, new.table.hit) == ("Ages", 7, "unique")
+    assert 'Rates: column C ("Who").' in result.left_out
+
+
+def test_a_refresh_tells_of_hand_edits_and_follows_a_renamed_member(tmp_path):
+    text = document_bytes(Document((imported(BANDS).ruleset,)), ".ruleset")
+    text = text.replace(b"then Factor", b"then Load").replace(b"Factor: ", b"Load: ").replace(b"2.4", b"9.9")
+    result = refreshed(read_bytes(text, "r.ruleset").rulesets[0], BANDS, tmp_path)
+    assert (said(result)[:31], result.hand_edited) == ("if Age then Load; [17..20] 2.4;", ("Rates",))
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([["Age From", "Age To", "Load"], *BANDS[1:]], 'no table with the heading "Factor"'),
+        ([*BANDS, [], *BANDS], "could be any of A1:C4, A6:C9"),
+        ([*BANDS, [80, 90, "tbc"]], "Rates!C5"),
+    ],
+)
+def test_a_refresh_never_guesses(rows, cause, tmp_path):
+    with pytest.raises(FileError, match=cause):
+        refreshed(imported(BANDS).ruleset, rows, tmp_path)
+
+
+def test_a_picked_range_is_found_again_up_to_what_stood_below_it(tmp_path):
+    rows, ruleset = [["Size", "Fee"], ["S", 1], ["Old", 9], ["M", 8]], RuleSet("R")
+    (grid,) = grids = read_grids(workbook(rows), "r.xlsx")
+    mapping = proposed_mapping(grid, SheetArea.parse("A1:B2"), Headings(checked_without_rows(ruleset, None)))
+    old = imported_tables(ruleset, None, grids, [picked(mapping, grid)], "r.xlsx").ruleset
+    new = [[], ["Fee", "Size"], [2, "S"], [3, "L"], [_, "Old"], [8, "M"]]
+    assert said(refreshed(old, new, tmp_path)) == 'if Size then Fee; "S" 2; "L" 3'
+
+
+def test_a_damaged_mapping_is_refused(tmp_path):
+    text = document_bytes(Document((imported(BANDS).ruleset,)), ".ruleset").replace(b"A1:C4", b"there")
+    with pytest.raises(FileError, match="damaged"):
+        refreshed(read_bytes(text, "r.ruleset").rulesets[0], BANDS, Path(tmp_path))
