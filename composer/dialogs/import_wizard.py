@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 
 from composer.dialogs.dialects import ImportNotes, ask_dialect
 from composer.state.background import LatestJob
-from composer.widgets.controls import Label, Message, button, combo_box, is_enter, named, tab_bar, text_field
+from composer.widgets.controls import Label, Message, button, check_box, combo_box, is_enter, named, tab_bar, text_field
 from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import FormDialog, cancellable, confirm_loss, wait_for
@@ -126,6 +126,8 @@ class ImportWizard(FormDialog):
         self._heading_rows, self._keys = named(QSpinBox(), "Rows of headings"), named(QSpinBox(), "Columns of headings")
         self._keys.setMinimum(1)
         self._ends, self._meeting = combo_box("Which band has the value at which two meet", _ENDS), Label()
+        self._any_case = check_box("Text matches in any letter case")
+        self._any_case.setEnabled(not self._doubts)
         self._fault = named(Message(), "What is wrong")
         self._tabs, self._pages = tab_bar("Parts of the import", "Columns", "Rows", "Notes"), QStackedWidget()
         widths = {"In the sheet": 0.34, "What it is": 0.33, "Member": 0}
@@ -153,7 +155,7 @@ class ImportWizard(FormDialog):
         shape = row(
             self._layout, Label("Headings: rows", "muted"), self._heading_rows, self._across, grow=[self._layout]
         )
-        self._form = boxed(column(naming, shape, self._fault, self._band, spacing=6))
+        self._form = boxed(column(naming, shape, self._any_case, self._fault, self._band, spacing=6))
         return column(self._form, self._tabs, self._pages, spacing=6, grow=[self._pages])
 
     def _connect(self) -> None:
@@ -167,6 +169,7 @@ class ImportWizard(FormDialog):
         self._heading_rows.valueChanged.connect(lambda count: self._reshape(heading_rows=count))
         self._keys.valueChanged.connect(lambda count: self._reshape(keys=count))
         self._ends.activated.connect(lambda at: self._change(ends=get_args(BandEnds)[at]))
+        self._any_case.clicked.connect(lambda is_on: self._change(ignore_case=is_on))
         self._tabs.currentChanged.connect(self._pages.setCurrentIndex)
         self._fields.visited.connect(lambda _: self._show_field())
         self._fields.entered_by_key.connect(self._role.setFocus)
@@ -241,7 +244,8 @@ class ImportWizard(FormDialog):
             said = {(each.place, each.heading or each.at): each for each in old.fields if each.role != "undecided"}
             kept = (replace(said.get((each.place, each.heading or each.at), each), at=each.at) for each in new.fields)
             new = replace(new, fields=tuple(kept))
-        self._set(replace(new, name=old.name, ends=old.ends, dialect=old.dialect, needed=old.needed))
+        place = {name: getattr(new, name) for name in ("sheet", "area", "layout", "heading_rows", "title", "stop")}
+        self._change(fields=new.fields, **place)
         self._show_table()
 
     def _within_sheet(self, area: SheetArea, grid: SheetGrid) -> SheetArea | None:
@@ -333,6 +337,7 @@ class ImportWizard(FormDialog):
                 box.setValue(count)
                 box.blockSignals(False)
             self._across.setVisible(mapping.layout == "matrix")
+            self._any_case.setChecked(mapping.ignore_case)
             self._ends.setCurrentIndex(get_args(BandEnds).index(mapping.ends))
             self._sheets.setCurrentIndex(self._source.grids.index(self._source.grid(mapping.sheet)))
             self._show_fields()

@@ -2,8 +2,7 @@ from pathlib import Path
 
 from engine.formats.saving import write_document
 from engine.model.documents import Document
-from tests.engine.formats.workbook.samples import workbook
-from tests.engine.formats.workbook.test_layouts import BANDS, imported
+from tests.engine.formats.workbook.samples import BANDS, imported, workbook
 
 
 def test_a_refresh_lists_first_and_overwrites_hand_edits_only_by_force(command):

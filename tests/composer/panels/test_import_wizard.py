@@ -152,6 +152,8 @@ def test_the_motor_rates_price_300_quotes_and_are_refreshed(analyst):
         click(analyst, "Tables to import", 3, 0)
         click(analyst, "Columns", 0, 0)
         fill(analyst, "Member", "District")
+        analyst.find("Text matches in any letter case").setFocus()
+        analyst.press("Space", settle=False)
         finishing(analyst, "Import")
 
     with working(analyst, choosing(MOTOR / "rates.xlsx"), wizard):

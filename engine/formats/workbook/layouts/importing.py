@@ -160,6 +160,7 @@ def _rule(rows: SheetRows, old: Rule | None) -> Rule:
     across = next((each.member for each in reversed(rows.fields) if each.place == "heading row"), "")
     is_look_up = mapping.layout != "rules"
     table = DecisionTable(rows.columns, rows.rows, "first" if is_look_up else "all", required=is_look_up, across=across)
+    table = replace(table, ignore_case=mapping.ignore_case)
     return Rule(mapping.name, Clause(), table=table, effective=_period(mapping))
 
 

@@ -60,6 +60,7 @@ class TableMapping:
     skipped: tuple[str, ...] = ()  # the texts of unread cells whose rows the user has chosen to leave out
     dialect: Dialect = UNSTATED
     stop: str | None = None  # for a range that the user picked: the text below it, or "" for a blank row
+    ignore_case: bool = False  # for a new table, which then keeps it as its own setting
     needed: tuple[str, ...] = ()  # in a refresh, the members whose headings have gone
 
     @property

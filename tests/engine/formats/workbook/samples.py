@@ -6,7 +6,12 @@ import pytest
 from openpyxl import Workbook
 
 from engine.formats.files import read_bytes
+from engine.formats.workbook.columns import Headings, checked_without_rows
+from engine.formats.workbook.layouts.grids import read_grids
+from engine.formats.workbook.layouts.importing import imported_tables
+from engine.formats.workbook.layouts.proposing import proposed_mappings
 from engine.formats.workbook.reading import with_workbook_tables
+from engine.model.documents import RuleSet
 from engine.model.errors import FileError
 from tests.support import document
 
@@ -31,6 +36,7 @@ SHIPPING = [
     ["EU", None, 4.9],
     ["US, CA", "-", 12.5],
 ]
+BANDS = [["Age From", "Age To", "Factor"], [17, 20, 2.4], [21, 69, 1], [70, None, 1.2]]
 
 
 def content(book):
@@ -56,6 +62,14 @@ def read(data):
 
 def table(rows, change=None):
     return read(workbook(rows, change)).rulesets[0].rules[0].table
+
+
+def imported(rows, merged="", ruleset=None, change=lambda mapping: mapping, **further):
+    ruleset = ruleset or RuleSet("Rates")
+    data = workbook(rows, lambda sheet: [*map(sheet.merge_cells, merged.split())], **further)
+    grids = read_grids(data, "rates.xlsx")
+    mappings = proposed_mappings(grids, Headings(checked_without_rows(ruleset, None)))
+    return imported_tables(ruleset, None, grids, [*map(change, mappings)], "/home/someone/rates.xlsx")
 
 
 def declared(rows, change=None):

@@ -12,25 +12,16 @@ from engine.formats.saving import document_bytes
 from engine.formats.workbook.columns import Headings, checked_without_rows
 from engine.formats.workbook.layouts.grids import SheetArea, read_grids
 from engine.formats.workbook.layouts.importing import imported_tables
-from engine.formats.workbook.layouts.proposing import proposed_mapping, proposed_mappings
+from engine.formats.workbook.layouts.proposing import proposed_mapping
 from engine.formats.workbook.layouts.refreshing import picked
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError
-from tests.engine.formats.workbook.samples import workbook
+from tests.engine.formats.workbook.samples import BANDS, imported, workbook
 from tests.support import document
 
 _ = None
-BANDS = [["Age From", "Age To", "Factor"], [17, 20, 2.4], [21, 69, 1], [70, _, 1.2]]
 MATRIX = [["Prices"], [], [_, "Zone"], ["Size", "A", "B"], ["S", 1, 2], ["L", 3, 4], [], ["Source: Sales"]]
 TOUCHING = [["Min weight", "Max weight", "Fee"], [0, 5, 1], [5, 10, 2]]
-
-
-def imported(rows, merged="", ruleset=None, change=lambda mapping: mapping, **further):
-    ruleset = ruleset or RuleSet("Rates")
-    data = workbook(rows, lambda sheet: [*map(sheet.merge_cells, merged.split())], **further)
-    grids = read_grids(data, "rates.xlsx")
-    mappings = proposed_mappings(grids, Headings(checked_without_rows(ruleset, None)))
-    return imported_tables(ruleset, None, grids, [*map(change, mappings)], "/home/someone/rates.xlsx")
 
 
 def said(result):
