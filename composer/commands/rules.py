@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from composer.commands.base import Commands
 from composer.commands.folders import FolderCommands
+from composer.commands.periods import PeriodCommands
 from composer.dialogs.time_zone import ask_zone
 from composer.document import edits
 from composer.document.copied_rules import copied_text, pasted
@@ -37,6 +38,7 @@ class RuleCommands(Commands):
         super().__init__(context, window)
         self._folders = context.folders
         self.on_folders = FolderCommands(context, window)
+        self.on_periods = PeriodCommands(context, window)
 
     def add_rule(self) -> None:
         self._add_beside("new rule", Rule("New rule", parse_condition("true")))
@@ -216,6 +218,8 @@ class RuleCommands(Commands):
         if after is not None and ruleset.mode == "sequential":  # in a tie, its name would decide its turn
             rules, priority = edits.with_room_below(ruleset.rules, ruleset.rules[after].priority)
             ruleset = replace(ruleset, rules=rules)
+        periods = {each.effective for each in ruleset.rules if folder and each.folder == folder}
+        rule = replace(rule, effective=periods.pop()) if len(periods) == 1 else rule  # it joins its folder's period
         self._add(label, [replace(rule, folder=folder, priority=priority)], ruleset, after)
         self._workspace.reveal(Spot.NAME)
 

@@ -54,6 +54,7 @@ def copied_text(content: Document, ruleset: RuleSet, items: Sequence[Editable]) 
         tuple(each for each in spelled if isinstance(each, Rule)),
         tuple(each for each in spelled if isinstance(each, NamedCondition)),
         mode=ruleset.mode,
+        dated_by=ruleset.dated_by if any(getattr(each, "effective", "") for each in items) else "",
         terms=tuple(as_new(each) for key, each in terms.items() if key in needed),
         value_sets=tuple(as_new(each) for name, each in sets.items() if name in limits),
         uses=tuple(each for each in ruleset.uses if is_shared and not _in_file(content, each.name, each.version)),
@@ -86,6 +87,7 @@ def pasted(content: Document, ruleset: RuleSet, text: str, *, has_schema: bool) 
         declared += names
     ruleset = replace(
         ruleset,
+        dated_by=ruleset.dated_by or copies[0].dated_by,
         terms=(*ruleset.terms, *(as_new(each) for key, each in new_terms.items() if key not in terms)),
         value_sets=(*ruleset.value_sets, *(as_new(each) for name, each in new_sets.items() if name not in sets)),
         uses=(*ruleset.uses, *(each for name, each in new_uses.items() if name not in used)),

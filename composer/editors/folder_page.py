@@ -6,6 +6,7 @@ from composer.state.context import Context
 from composer.widgets.controls import ElidedLabel, Label, action_button, named
 from composer.widgets.layouts import STRETCH, column, row
 from composer.widgets.panel import Panel
+from engine.language.periods import period_words
 from engine.model.folders import name_of, parent_of
 from engine.model.words import counted
 
@@ -28,8 +29,12 @@ class FolderPage(Panel):
         self._switch = action_button(context.actions["switch"], text="Switch the folder off or on")
         add = action_button(context.actions["add_rule"], "primary", "Add a rule here")
         tools = (action_button(context.actions[name], text=text) for name, text in _TOOLS.items())
+        dating = (
+            action_button(e, text=e.text()) for e in (context.actions["set_period"], context.actions["new_period"])
+        )
         buttons = column(
             row(add, action_button(context.actions["add_formula"], text="Add a formula here"), STRETCH, spacing=8),
+            row(*dating, STRETCH, spacing=8),
             row(self._switch, *tools, STRETCH, spacing=8),
             spacing=10,
         )
@@ -49,6 +54,8 @@ class FolderPage(Panel):
         size, off = (sum(counts[each] for each in folders) for counts in counters)
         self._title.say(counted(len(folders), "folder") if folders[1:] else name_of(folders[0]))
         parts = counted(size, "rule") if size else "Empty", f"{off:,} switched off" if off else ""
-        self._contents.say(" · ".join(filter(None, (*parts, parent and f"in {parent}"))))
+        periods = {self._workspace.ruleset.rules[at].effective for _, at in self._context.folders.chosen_items}
+        dates = "several periods" if len(periods) > 1 else f"in effect {period_words(*periods)}" if any(periods) else ""
+        self._contents.say(" · ".join(filter(None, (*parts, dates, parent and f"in {parent}"))))
         self._about.setText(_ABOUT if size else _EMPTY)
         self._switch.setText("Switch on" if size and off == size else "Switch off")

@@ -13,7 +13,7 @@ from engine.projects.sections import Section
 
 _KINDS = {"enums": "enum", "facts": "fact", "scenarios": "scenario", "value_sets": "values", "terms": "term"}
 _PARTS = {"slots": "For", "given": "Facts", "expectations": "Expect", "description": "Description"}
-_PARTS |= {"answers": "Stand-in"}
+_PARTS |= {"answers": "Stand-in", "effective": "In effect"}
 _CONTEXT = 24  # characters before an occurrence
 
 

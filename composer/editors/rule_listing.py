@@ -8,6 +8,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from itertools import count, islice
 from typing import Any, NamedTuple
@@ -22,21 +23,24 @@ from composer.editors.run_outcomes import condition_outcome, rule_outcome
 from composer.state.context import Context
 from composer.widgets import controls
 from composer.widgets.controls import action_button, add_menu_item, button, named
+from composer.widgets.date_box import ask_date
 from composer.widgets.item_views import Cell, Row
 from composer.widgets.layouts import STRETCH, ancestor, boxed, column, row
 from composer.widgets.panel import Hint, Panel
+from composer.widgets.prompts import cancellable
 from composer.wording import rule_title
 from engine.language.ordering import name_order
+from engine.language.periods import is_dated, is_in_effect, period_words
 from engine.model.documents import ItemKey, Rule
 from engine.model.outline import OutlineEntry
-from engine.model.words import table_summary
+from engine.model.words import day_words, table_summary
 
 _Texts = dict[int, tuple[Editable, str]]  # by identity; holding the item keeps its id from being reused
 
 _EVERYTHING = "All rules"
 
 _READ_AT_ONCE = 200  # rules, between two events
-_BULK = ("move_to_folder", "set_priority", "shift_priority", "switch", "switch_once")
+_BULK = ("move_to_folder", "set_period", "new_period", "set_priority", "shift_priority", "switch", "switch_once")
 _LOCAL = ("cut_rules", "copy_rules", "paste_rules", "delete")  # elsewhere their keys belong to what has the focus
 _MENU = (
     ("add_rule", "add_formula", "add_table", "add_folder"),
@@ -60,6 +64,11 @@ class ListedItem(NamedTuple):
     @property
     def folder(self) -> str:
         return self.item.folder if isinstance(self.item, Rule) else ""
+
+    @property
+    def period(self) -> str:
+        """Its effective dates in words, if it has any."""
+        return period_words(self.item.effective) if isinstance(self.item, Rule) and is_dated(self.item) else ""
 
     @property
     def tone(self) -> str:
@@ -133,6 +142,7 @@ class _ListOptions:
     kind: str = _EVERYTHING
     order: ListOrder = FIRING_ORDER
     is_reversed: bool = False
+    day: datetime | None = None  # on which they must be in effect
 
     @property
     def is_plain(self) -> bool:
@@ -141,17 +151,22 @@ class _ListOptions:
     @property
     def summary(self) -> str:
         kind = "" if self.kind == _EVERYTHING else f", {self.kind.lower()}"
+        kind += f", in effect on {day_words(self.day)}" if self.day else ""
         is_sorted = self.order is not FIRING_ORDER or self.is_reversed
         return kind + f", by “{self.order.title}”{' in reverse' * self.is_reversed}, not in firing order" * is_sorted
 
     def keys(self, entries: Iterable[ListedItem], kept: Container[object], texts: _Texts) -> list[ItemKey]:
         """The items to show. Those `kept` stay even if they do not pass. Fills `texts`, to speed up the next call."""
         shown = [
-            each for each in entries if each.key in kept or (_KINDS[self.kind](each) and self._has_words(each, texts))
+            each for each in entries if each.key in kept or (self._is_of_kind(each) and self._has_words(each, texts))
         ]
         if self.order.key:
             shown.sort(key=self.order.key)
         return [each.key for each in (reversed(shown) if self.is_reversed else shown)]
+
+    def _is_of_kind(self, entry: ListedItem) -> bool:
+        is_out = self.day is not None and isinstance(entry.item, Rule) and not is_in_effect(entry.item, self.day)
+        return bool(_KINDS[self.kind](entry)) and not is_out
 
     def _has_words(self, entry: ListedItem, texts: _Texts) -> bool:
         return not self.words or all(map(_searched_text(entry, texts).__contains__, self.words))
@@ -336,9 +351,15 @@ class RuleListing(Panel):
         self._menu.clear()
         for kind in _KINDS:
             add_menu_item(self._menu, kind, partial(self._choose, kind=kind), kind == self._options.kind)
+        add_menu_item(self._menu, "In effect on a day…", self.choose_day, self._options.day is not None)
         self._menu.addSeparator()
         self._add_options(self._menu)
         self._menu.popup(self._filter.mapToGlobal(self._filter.rect().bottomLeft()))
+
+    @cancellable
+    def choose_day(self) -> None:
+        day = ask_date(self, "In effect on a day", "Show the rules in effect on", self._options.day or datetime.now())
+        self._choose(day=day.replace(hour=0, minute=0, second=0, microsecond=0))
 
     def _add_options(self, menu: QMenu) -> None:
         """Adds what this list offers beside the kinds of rules to show."""

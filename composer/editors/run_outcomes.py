@@ -67,6 +67,11 @@ def rule_outcome(player: Player, index: int, rule: Rule) -> Cell:
     fired, unmet = (recording.count(index, result, position) for result in (True, False))
     if fired:
         return Cell(f"✓ fired{_times(fired)}", "good")
+    if unmet and rule.effective and not player.is_inference:
+        from engine.debugging.explaining.why import missed_period
+
+        if missed_period(recording.timeline, recording.timeline.steps_of(index, position)[-1]):
+            return Cell("– not in effect", "muted")
     if unmet:
         return Cell(f"↳ else{_times(unmet)}", "good") if rule.otherwise.nodes else Cell("– not met", "muted")
     if player.is_inference and not recording.is_waiting(index, player.agenda_step):

@@ -106,7 +106,7 @@ class _OrderTable(RuleTable):
         row = self.rows.row_at(index.row())
         cell, below = row.cells[index.column()], ""
         if index.column() == _number_of(_NAME):
-            below = row.subject.folder
+            below = " · ".join(filter(None, (row.subject.period, row.subject.folder)))
         elif index.column() == _number_of(_READING):
             first, below = _in_two_lines(cell.text, area.width() - 2 * PADDING)
             cell = replace(cell, text=first)

@@ -33,6 +33,7 @@ from engine.model.outline import Outline, OutlineEntry
 from engine.model.words import counted, shortened
 
 _ADDING = ("add_rule", "add_formula", "add_table", "add_condition", "add_folder")
+_DATED = "◷"
 _INDENT = 14
 _HANDLE = 16  # the room before a name, for a folder's arrow or a rule's breakpoint
 _USUAL_OUTCOME = "– not met"
@@ -52,6 +53,7 @@ class _TreeLine(NamedTuple):
     is_open: bool = False
     has_breakpoint: bool | None = None  # None for all but rules
     is_carried: bool = False  # it is a selected folder, or lies in one
+    period: str = ""
 
     @property
     def outcome_words(self) -> str:
@@ -182,6 +184,9 @@ class _TreeTable(RuleTable):
             right, figure = (column, figure) if column - width_of(figure) - area.left() >= wanted else (right, "")
         else:
             figure = f"{line.outcome.text}   {figure}".strip()
+            if line.period:  # in words where the name leaves room
+                fits = wanted + width_of(f"{line.period}   {figure}") + PADDING < area.width()
+                figure = f"{line.period}   {figure}" if fits else f"{_DATED} {figure}"
         area.setRight(right)
         paint_text(painter, area, figure, "muted", ALIGN_RIGHT, small)
         room = area.width() - width_of(figure) - PADDING - metrics.horizontalAdvance(mark)
@@ -219,6 +224,7 @@ class RuleTreePanel(RuleListing):
         tree.outcome_clicked.connect(self._ask_why)
         tree.opening.connect(self._set_open)
         tree.went_sideways.connect(self._go_sideways)
+        context.on_reveal(Spot.DAY, self.choose_day)
         context.on_reveal(Spot.RULES, self._take_focus)
         context.on_reveal(Spot.FILTER, lambda: self._focus_filter(by_default=True))
         self._folders.changed.connect(self._fold)
@@ -281,7 +287,10 @@ class RuleTreePanel(RuleListing):
         if not isinstance(rule := listed.item, Rule):
             return line, ["named condition"]
         line = line._replace(figure=str(rule.priority), has_breakpoint=self._player.stops.has(on_rule(rule.name)))
-        return line, [f"priority {rule.priority}"]
+        return line._replace(period=listed.period), [
+            f"priority {rule.priority}",
+            listed.period and f"in effect {listed.period}",
+        ]
 
     def _folder_line(self, folder: str) -> tuple[_TreeLine, list[str]]:
         """A folder's row, and what a screen reader says of it beside that."""

@@ -39,6 +39,7 @@ class Spot(Enum):
     OVERVIEW = auto()
     EDITOR = auto()  # turns to the selected item, and leaves the focus where it is
     FILTER = auto()
+    DAY = auto()  # asks for the day whose rules the tree is to show
     LIST_OPTIONS = auto()  # opens the menu that shows and sorts the rules
     TEXT = auto()  # detail: text to select, or several texts, each of which is looked for after the one before
     NAME = auto()

@@ -1,7 +1,8 @@
-"""The box for a date."""
+"""The box for a date, and the dialog that asks for one."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import datetime, time
 
 from PySide6.QtCore import QDate, Qt, Signal
@@ -9,7 +10,8 @@ from PySide6.QtGui import QKeyEvent, QTextCharFormat
 from PySide6.QtWidgets import QCalendarWidget, QLineEdit, QMenu, QWidget, QWidgetAction
 
 from composer.widgets import theme
-from composer.widgets.controls import named
+from composer.widgets.controls import Label, named
+from composer.widgets.prompts import ask_form
 from engine.facts.tabular.cells import date_readings
 from engine.library.dates import iso_text
 
@@ -30,6 +32,13 @@ class DateBox(QLineEdit):
         """What the text means, if it can mean only one thing."""
         readings = set(date_readings(self.text()).values())
         return readings.pop() if len(readings) == 1 else None
+
+    def required_date(self) -> datetime:
+        """Raises ValueError, whose text says what to write."""
+        if self.date is None:
+            problem = f"“{self.text().strip()}” is not a date, or could be two. " if self.text().strip() else ""
+            raise ValueError(f"{problem}Write year, month and day, like 2026-04-01, or pick the day with Alt+Down.")
+        return self.date
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Down and event.modifiers() & Qt.KeyboardModifier.AltModifier:
@@ -62,3 +71,19 @@ class DateBox(QLineEdit):
         self.setText(iso_text(new).removesuffix("T00:00:00"))
         self.setModified(True)
         self.picked.emit()
+
+
+def ask_date(
+    parent: QWidget, title: str, question: str, day: datetime, about: Callable[[datetime], str] = lambda day: ""
+) -> datetime:
+    """Asks for a date. `about` says what would follow from one, or raises ValueError if it will not do."""
+    box, note = named(DateBox(), question), named(Label(look="muted", wraps=True), "What follows")
+    box.setText(day.date().isoformat())
+    box.selectAll()
+
+    def answer() -> datetime:
+        note.clear()
+        note.setText(about(date := box.required_date()))
+        return date
+
+    return ask_form(parent, title, answer, (box.textChanged,), (Label(question, wraps=True), box, note))

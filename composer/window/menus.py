@@ -212,6 +212,9 @@ def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCom
     def has_folders() -> bool:
         return bool(folders.outline.folders)
 
+    def has_dates() -> bool:
+        return bool(workspace.ruleset.dated_by)
+
     def can_paste() -> bool:
         return workspace.vocabulary is None
 
@@ -249,6 +252,11 @@ def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCom
                 "",
                 lambda: len(workspace.ruleset.rules) > 1,
             ),
+        ],
+        [
+            edit_command("set_period", "Effective dates…", rules.on_periods.set_period, "", has_rule),
+            edit_command("new_period", "New period…", rules.on_periods.add, "", has_rule),
+            Command("show_day", "Show what is in effect on a day…", partial(workspace.reveal, Spot.DAY), "", has_dates),
         ],
         [
             edit_command("add_folder", "Add folder…", on_folders.add, "Ctrl+G", can_paste),

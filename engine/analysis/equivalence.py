@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 # Fields that act only by way of the checked trees and the types.
 _IN_TREES: FieldNames = {
     documents.Item: "name",
-    documents.RuleSet: "unread this arithmetic uses",
-    documents.Rule: "condition then otherwise active slots priority once",
+    documents.RuleSet: "unread this arithmetic uses dated_by",
+    documents.Rule: "condition then otherwise active slots priority once effective",
     documents.NamedCondition: "condition",
     documents.Term: "words body parameters is_action",
     documents.ValueSet: "type test",

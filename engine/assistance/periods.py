@@ -57,10 +57,9 @@ def with_new_period(
         result = replace(ruleset, rules=tuple(rules))
         is_distinct = len({each.name for each in result.rules}) - len({e.name for e in ruleset.rules}) == len(chosen)
         if is_distinct and all(_keeps_order(ruleset, result, places, start) for places in (olds, news)):
-            scenarios = (
-                _following(each, ruleset, result, news if _is_from(each, ruleset, start) else olds)
-                for each in ruleset.scenarios
-            )
+            early, late = (with_expected_rules(ruleset, _renamed(ruleset, result, each)) for each in (olds, news))
+            versions = zip(early.scenarios, late.scenarios, strict=True)
+            scenarios = (b if a != b and _is_from(b, ruleset, start) else a for a, b in versions)
             return replace(result, scenarios=tuple(scenarios)), [news[each] for each in sorted(chosen)]
     raise RuleError("The copies cannot be named so that they keep their order. Give these rules their own priorities.")
 
@@ -116,10 +115,7 @@ def _is_from(scenario: Scenario, ruleset: RuleSet, start: datetime) -> bool:
     return False
 
 
-def _following(scenario: Scenario, old: RuleSet, new: RuleSet, places: list[int]) -> Scenario:
-    """The scenario, expecting the rules at these places to fire as it did the old ones."""
-    if not any("fired" in each for each in scenario.expectations):
-        return scenario
+def _renamed(old: RuleSet, new: RuleSet, places: list[int]) -> dict[str, str]:
+    """The quoted names of the rules at these places, by those of the old rules that had others."""
     pairs = ((rule.name, new.rules[at].name) for rule, at in zip(old.rules, places, strict=True))
-    names = {quoted_text(before): quoted_text(after) for before, after in pairs if before != after}
-    return with_expected_rules(RuleSet("", scenarios=(scenario,)), names).scenarios[0]
+    return {quoted_text(before): quoted_text(after) for before, after in pairs if before != after}

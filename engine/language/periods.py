@@ -113,7 +113,7 @@ def periods_of(text: str) -> tuple[Period, ...] | None:
         return (Period(),)
     if isinstance(test, Unparsed) or not all(getattr(e, "type", None) is types.DATETIME for e in test.operands):
         return None
-    found = []
+    found: list[Period] = []
     for alternative in test.mapped(lambda each: getattr(each, "value", datetime.min)).alternatives:
         period = Period()
         for symbol, moment in alternative:

@@ -35,12 +35,13 @@ from engine.assistance.search import with_expected_rule
 from engine.assistance.snippets import Kind
 from engine.formats.ruleset.blocks import FileLine
 from engine.formats.ruleset.declarations import for_text, read_slots
+from engine.language.periods import is_dated, period_words
 from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import Clause, Rule, RuleSet, UnparsedSlot
 from engine.model.errors import Diagnostic, Part
 from engine.model.settings import FOLDER, ONCE, PRIORITY, RULE_FORM, Setting
 from engine.model.syntax import Span, Unparsed
-from engine.model.words import listing
+from engine.model.words import listing, shortened
 
 if TYPE_CHECKING:
     from composer.editors.builder_rows import ClauseBuilder
@@ -96,7 +97,8 @@ class _Properties(Panel):
         self._of_rule = boxed(row(priority, *self._switches.values(), STRETCH, spacing=14))
         self._test = action_button(context.actions["test_conditions"], "primary", "Test")
         self._top = row(self._name, self._of_rule, self._test, spacing=4, grow=[self._name])
-        below = row(*self._texts.values(), EvaluationNote(context))
+        self._period = action_button(context.actions["set_period"])
+        below = row(*self._texts.values(), self._period, EvaluationNote(context))
         self.setMinimumWidth(1)  # `_fit_name` makes do with what there is
         self.setLayout(column(self._top, self._name_fault, below, spacing=0))
         self._workspace.committing.connect(self._commit)
@@ -132,6 +134,9 @@ class _Properties(Panel):
 
     def _show_settings(self, rule: Rule) -> None:
         self._priority.setValue(rule.priority)
+        words = period_words(rule.effective)
+        self._period.setText(f"In effect {shortened(words, 48)}…" if is_dated(rule) else "Effective dates…")
+        self._period.setAccessibleName(self._period.text())
         for setting, box in self._switches.items():
             box.setChecked(setting.value_in(rule))
         for setting, field in self._texts.items():
@@ -148,7 +153,7 @@ class _Properties(Panel):
             self._name.setVisible(not (isinstance(item, Rule) and item.is_formula))
             self._test.setVisible(not isinstance(item, Rule))
             self._of_rule.setVisible(isinstance(item, Rule))
-            for field in self._texts.values():
+            for field in (*self._texts.values(), self._period):
                 field.setVisible(isinstance(item, Rule))
             if isinstance(item, Rule):
                 self._show_settings(item)

@@ -340,8 +340,8 @@ def missed_period(timeline: Timeline, number: int) -> str:
     test = condition_in(timeline, number) if step.rule in timeline.checked.periods and not step.result else None
     if timeline.is_inference or test is None or test.parts[0].verdict != "false":
         return ""
-    dates = [each.value for each in test.parts[0].every_value() if isinstance(each.value, datetime)]
-    date = f", and {ruleset.dated_by} is {day_words(dates[0])}" if dates else ""
+    value = next((each.value for each in test.parts[0].every_value()), None)
+    date = f", and {ruleset.dated_by} is {day_words(datetime.fromisoformat(str(value)))}" if value else ""
     return f"It applies {period_words(ruleset.rules[step.rule].effective)}{date}"
 
 

@@ -35,7 +35,8 @@ def document_text(document: Document, brief: bool = False) -> str:
     newline = origin.source.newline if origin else "\n"
     stated = origin.format if origin else None
     needed = max((_format_needed(each, stated) for each in document.rulesets), default=1)
-    has_later_text = any(map(has_later_syntax, (*document.rulesets, *document.vocabularies)))
+    sections: list[RuleSet | Vocabulary] = [*document.vocabularies, *document.rulesets]
+    has_later_text = any(map(has_later_syntax, sections))
     needed = max(needed, 2) if has_later_text else needed
     if origin is None:
         pieces = ["" if brief and not has_later_text else f"format {needed}\n"]
@@ -44,7 +45,6 @@ def document_text(document: Document, brief: bool = False) -> str:
         pieces = [re.sub(r"(?m)(?:^|(?<=\r))(format\s+)[0-9]+\b", raised, origin.preamble, count=1)]
         pieces += [f"format {needed}{newline}"] if stated is None and has_later_text else []
     implies_arithmetic = stated == needed == 1
-    sections: list[RuleSet | Vocabulary] = [*document.vocabularies, *document.rulesets]
     positions = list(_positions(document.vocabularies, 0, 0))
     positions += _positions(document.rulesets, 0, max(positions, default=0))
     strays = {id(item) for each in document.vocabularies for item in each.unread}

@@ -181,6 +181,8 @@ class SourceMap:
     def of(self, item: ClauseOwner, part: Part, node: Node) -> tuple[Place, Span]:
         """A node's place and span. A clause from XML has no lines, so its place is the rule's line and an excerpt."""
         mark = node.span if isinstance(node.span, MarkedSpan) else MarkedSpan(None)
+        if isinstance(item, Rule) and item.effective and part == "if" and node.span is None:
+            return Place(self.file, item.line, rule=item.name, excerpt=f"dated by {self._ruleset.dated_by}"), (0, 0)
         if isinstance(item, Rule) and item.table:
             return self.of_cell(item, mark.cell, node)
         clause, node = item.clauses[part], mark.use or node

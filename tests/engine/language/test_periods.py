@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 import engine
+from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.running import find_faults
 from engine.assistance.periods import with_new_period
 from engine.debugging.explaining.why_not import why_rule
@@ -63,7 +64,7 @@ def test_the_clock_can_decide(mode):
 @pytest.mark.parametrize("facts", [{}, {"Start": None}])
 def test_a_missing_date_fails_the_run(facts):
     rules = load(FACT.replace("datetime", "datetime?") + ELSE.format("< 2026-04-01").replace("@", ""), HEADER)
-    with pytest.raises(RunError):
+    with pytest.raises(RunError, match="at `dated by Start`"):
         rules.run(facts)
 
 
@@ -159,6 +160,15 @@ def test_why_not_says_that_it_was_not_in_effect(body, header):
         lines = why_rule(record(rules.checked, {"Q": [facts]} if header is INFERENCE else facts), 0)
         assert ("not in effect" in lines[0].words and "from 1 April 2026" in lines[0].words) == is_out
         assert lines[0].children
+        assert ("Start is 2 March 2026" in lines[0].words) == (is_out and header is HEADER)
+
+
+def test_compare_proves_two_spellings_of_a_period_the_same_and_shows_a_moved_one():
+    old, same, moved = (
+        [checked(FACT + ELSE.format(each).replace("@", ""), HEADER)]
+        for each in ("< 2026-04-01", "not(>= 2026-04-01)", "< 2026-04-02")
+    )
+    assert [compare_behaviour(old, each).verdict for each in (same, moved)] == ["same", "different"]
 
 
 def test_period_words():

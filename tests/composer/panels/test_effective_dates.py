@@ -1,0 +1,60 @@
+"""Effective dates in the window."""
+
+from PySide6.QtCore import Qt
+
+RULES = """format 2
+
+ruleset "Fees"
+    mode sequential
+    this Quote
+
+fact Quote
+    Birth: datetime
+    Start: datetime
+    Fee: decimal
+    Tax: decimal
+
+rule "Standard fee"
+    folder "Rates"
+    if true
+    then Fee = 25
+
+rule "Tax"
+    folder "Rates"
+    if true
+    then Tax = 5
+"""
+
+
+def periods(analyst):
+    return [(each.name, each.folder, each.effective) for each in analyst.document.ruleset.rules]
+
+
+def test_a_rule_gets_dates_and_its_ruleset_the_date_that_decides(analyst):
+    analyst.open_text("fees.ruleset", RULES)
+    analyst.select("Tax")
+    with analyst.answering("2026-04-01"):
+        analyst.click("Effective dates…")
+    assert (analyst.rule("Tax").effective, analyst.document.ruleset.dated_by) == (">= 2026-04-01", "Start")
+    assert analyst.find("In effect from 1 April 2026…").isVisible()
+    analyst.press("Ctrl+Z")
+    assert (analyst.rule("Tax").effective, analyst.document.ruleset.dated_by) == ("", "")
+
+
+def test_a_folder_gets_a_new_period_in_one_step_and_the_tree_shows_one_day(analyst):
+    analyst.open_text("fees.ruleset", RULES)
+    before = periods(analyst)
+    analyst.click_row("Rules", "Rates")
+    with analyst.answering(Qt.Key.Key_Return, "2027-04-01"):
+        analyst.click("New period…")
+    assert periods(analyst)[:2] == [
+        ("Standard fee", "Rates", "< 2027-04-01"),
+        ("Standard fee from 1 April 2027", "Rates/From April 2027", ">= 2027-04-01"),
+    ]
+    with analyst.answering("2027-03-31"):
+        analyst.command("in effect on a day")
+    assert [("from" in each, "until 31 March" in each) for each in analyst.column("Rules", 0)[1:]] == [
+        (False, True)
+    ] * 2
+    analyst.press("Ctrl+Z")
+    assert periods(analyst) == before
