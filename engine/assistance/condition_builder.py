@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
@@ -18,6 +18,7 @@ from engine.assistance.snippets import Snippet
 from engine.facts.display import exact_text, in_per_cent, is_percentage, with_per_cent, without_quoted_per_cent
 from engine.facts.tabular.cells import number_readings
 from engine.language.scope import dotted_name
+from engine.language.syntax.cells import cell_test_of
 from engine.language.syntax.lexer import CLOSING, OPENING, scan
 from engine.language.syntax.literals import literal_text, moment_text, quoted, word_text
 from engine.language.syntax.parser import parse_condition
@@ -316,6 +317,8 @@ class _Reader:
         if found := self._field_test(node):
             return found
         match node:
+            case syntax.Within():
+                return self._within(node) or TextTest(written)
             case syntax.Logical(operator, operands):
                 return ConditionGroup("all" if operator == "and" else "any", tuple(map(self.test, operands)), written)
             case syntax.Unary("not", syntax.Logical("or", operands)):
@@ -323,6 +326,20 @@ class _Reader:
             case syntax.Unary("not", operand) if not isinstance(inner := self.test(operand), TextTest):
                 return ConditionGroup("none", (inner,), written)
         return TextTest(written)
+
+    def _within(self, node: syntax.Within) -> ConditionGroup | None:
+        """A row for each value of a list, or each end of a range. It keeps its text until one is changed."""
+        test, written = cell_test_of(node), self._text(node)
+        found = [self._field_test(syntax.Binary(sign, node.subject, v)) for e in test.alternatives for sign, v in e]
+        rows = tuple(replace(each, written="") for each in found if each)
+        # An enum's value that stands without its type would not be understood in a comparison.
+        is_bare = any(isinstance(e, syntax.Name) and field_key(e) not in self._fields for e in node.operands)
+        if len(rows) < len(found) or is_bare:
+            return None
+        if node.form == "list":
+            return ConditionGroup("none" if node.is_negated else "any", rows, written)
+        ends = ConditionGroup("all", rows)
+        return ConditionGroup("none", (ends,), written) if node.is_negated else replace(ends, written=written)
 
     def _text(self, node: Node) -> str:
         return self._snippet.text[slice(*node.span or (0, 0))]

@@ -7,6 +7,8 @@ import pytest
 
 import engine
 from engine.analysis.mutations.changes import mutations_of
+from engine.assistance.condition_builder import condition_text, field_choices, read_group
+from engine.assistance.snippets import Snippet
 from engine.formats.files import read_bytes
 from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.ruleset.writing import document_text
@@ -105,6 +107,15 @@ def test_format_1_keeps_its_arithmetic_through_a_save_as_format_2():
     for each in (content, read_bytes(document_text(content).encode(), "t.ruleset")):
         facts = engine.load(each).run(dict(FACTS)).facts
         assert (facts["Sum"], facts["N"]) == (2021, 2)
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [("N in [1..5)", "N >= 1\nand N < 5"), ('S not in ("EU", "US")', 'not (S == "EU"\nor S == "US")')],
+)
+def test_the_builder_shows_a_row_for_each_comparison(condition, rows):
+    snippet = Snippet(checked(TYPES, "this F"), condition)
+    assert condition_text(read_group(snippet, field_choices(snippet))) == rows
 
 
 def test_plain_language():
