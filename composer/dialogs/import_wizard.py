@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QSizePolicy,
-    QSpinBox,
     QStackedWidget,
     QWidget,
 )
@@ -55,7 +54,7 @@ _ROLES: dict[FieldRole, str] = {
 }
 _LAYOUTS = ("List: the first fit acts", "Matrix", "Rules: every fit acts")
 _ENDS = ("? Choose one", "the band that starts there", "the band that ends there")
-_NOTES = 2
+_NOTES, _MOST_HEADINGS = 2, 9
 _TYPING_PAUSE_MS = 200
 
 
@@ -123,8 +122,8 @@ class ImportWizard(FormDialog):
         self._name, self._range = text_field("Name of the table"), text_field("Range")
         self._range.setMaximumWidth(line_height() * 7)
         self._layout = combo_box("Layout", _LAYOUTS, least_characters=16)
-        self._heading_rows, self._keys = named(QSpinBox(), "Rows of headings"), named(QSpinBox(), "Columns of headings")
-        self._keys.setMinimum(1)
+        self._heading_rows = combo_box("Rows of headings", map(str, range(_MOST_HEADINGS + 1)))
+        self._keys = combo_box("Columns of headings", map(str, range(1, _MOST_HEADINGS + 1)))
         self._ends, self._meeting = combo_box("Which band has the value at which two meet", _ENDS), Label()
         self._any_case = check_box("Text matches in any letter case")
         self._any_case.setEnabled(not self._doubts)
@@ -166,8 +165,8 @@ class ImportWizard(FormDialog):
         self._name.textEdited.connect(lambda text: self._change(name=text.strip()))
         self._range.editingFinished.connect(self._take_range)
         self._layout.activated.connect(lambda at: self._reshape(layout=get_args(TableLayout)[at]))
-        self._heading_rows.valueChanged.connect(lambda count: self._reshape(heading_rows=count))
-        self._keys.valueChanged.connect(lambda count: self._reshape(keys=count))
+        self._heading_rows.activated.connect(lambda count: self._reshape(heading_rows=count))
+        self._keys.activated.connect(lambda at: self._reshape(keys=at + 1))
         self._ends.activated.connect(lambda at: self._change(ends=get_args(BandEnds)[at]))
         self._any_case.clicked.connect(lambda is_on: self._change(ignore_case=is_on))
         self._tabs.currentChanged.connect(self._pages.setCurrentIndex)
@@ -239,6 +238,8 @@ class ImportWizard(FormDialog):
         """Proposes the fields anew. A column that still has its heading stays what it was said to be."""
         old = self._mapping
         shape = {} if area else {"layout": old.layout, "heading_rows": old.heading_rows} | shape
+        if shape.get("layout") == old.layout == "matrix":
+            shape.setdefault("keys", len(old.columns))
         new = self._proposed(grid or self._source.grid(old.sheet), area or old.area, **shape)
         if (new.layout == "matrix") == (old.layout == "matrix"):
             said = {(each.place, each.heading or each.at): each for each in old.fields if each.role != "undecided"}
@@ -265,7 +266,8 @@ class ImportWizard(FormDialog):
                 self._reshape(self._grid, area)
 
     def _selection(self) -> SheetArea | None:
-        blocks = [*self._sheet.selectionModel().selection()]
+        selection = self._sheet.selectionModel().selection()
+        blocks = [selection.at(at) for at in range(selection.size())]
         area = blocks and SheetArea(blocks[0].top(), blocks[0].left(), blocks[-1].bottom(), blocks[-1].right())
         return self._within_sheet(area, self._grid) if area else None
 
@@ -332,10 +334,8 @@ class ImportWizard(FormDialog):
             self._name.setText(mapping.name)
             self._range.setText(str(mapping.area))
             self._layout.setCurrentIndex(get_args(TableLayout).index(mapping.layout))
-            for box, count in ((self._heading_rows, mapping.heading_rows), (self._keys, len(mapping.columns))):
-                box.blockSignals(True)
-                box.setValue(count)
-                box.blockSignals(False)
+            self._heading_rows.setCurrentIndex(mapping.heading_rows)
+            self._keys.setCurrentIndex(len(mapping.columns) - 1)
             self._across.setVisible(mapping.layout == "matrix")
             self._any_case.setChecked(mapping.ignore_case)
             self._ends.setCurrentIndex(get_args(BandEnds).index(mapping.ends))

@@ -12,6 +12,7 @@ from tests.composer.dialogs import push, working
 from tests.composer.flow_analyst import FlowAnalyst
 from tests.composer.scenario_grid import rows
 from tests.composer.tutorial import deploy_and_start_a_draft, raise_the_discount
+from tests.engine.formats.workbook.samples import workbook
 from tests.manual.pages import ROOT
 
 _BACKGROUND_WORK_MS = 2500
@@ -84,3 +85,20 @@ def test_flow(take, analyst):
     analyst.run()
     analyst.click_card("Ask_the_bureau")
     take("flow")
+
+
+def test_wizard(analyst):
+    prices = [["Parcel prices 2026"], [], [None, "Zone"], ["Weight up to (kg)", *"ABCD"]]
+    prices += [[weight, *(4 + weight + 2.5 * zone for zone in range(4))] for weight in (1, 2, 5, 10, 20)]
+    zones = [["Country", "Zone"], ["DE", "A"], ["FR", "B"], ["ES", "C"], ["US", "D"]]
+    data = workbook([["Agreed with the carrier"]], Prices=[*prices, [], ["Source: Logistics"]], Zones=zones)
+    (path := Path("parcels.xlsx").resolve()).write_bytes(data)
+
+    def take():
+        QTest.qWait(_BACKGROUND_WORK_MS)
+        dialog = QApplication.activeModalWidget()
+        assert dialog.grab().save(str(ROOT / "docs" / "wizard.png"))
+        dialog.reject()
+
+    with working(analyst, lambda: _answer(QApplication.activeModalWidget(), path), take):
+        analyst.press("Ctrl+O")

@@ -142,6 +142,11 @@ def heading_rows(grid: SheetGrid, area: SheetArea) -> int:
     most = min(_MOST_HEADING_ROWS, len(area.rows) - 1)
     if is_drools(grid, area):
         return most
+    first = _kinds(grid, area.top, area)
+    is_year = re.fullmatch(r"(?:19|20)\d\d(?:-.*)?", grid.text(area.top, area.right))
+    is_narrow = len(first) == 2 or first[-1] == "text" != first[0]
+    if is_narrow and not is_year and "value" in first and first == _kinds(grid, area.top + 1, area):
+        return 0
     return next((count for count in range(1, most) if not _is_heading(grid, area.top + count, area)), max(most, 1))
 
 
@@ -153,8 +158,9 @@ def _is_heading(grid: SheetGrid, row: int, area: SheetArea) -> bool:
     if any(grid.corner(row, at)[0] < row for at in area.columns):
         return True
     kinds, below = _kinds(grid, row, area), _kinds(grid, row + 1, area)
-    if not {"value", "test"} & {*kinds} and 2 * below.count("value") > len(below) and kinds[-1] != below[-1]:
-        return len({grid.text(row, at) for at in area.columns[1:]} & {"-", "n/a", "N/A"}) == 0
+    is_above_numbers = not {"value", "test"} & {*kinds} and 2 * below.count("value") > len(below)
+    if is_above_numbers and kinds[-1] != below[-1] and (kinds[0] != below[0] or grid.text(row, area.left)[:1] == "("):
+        return True
     start = next((at for at, each in enumerate(above) if each), 0)
     starts = grid.filled(row - 1, area.columns)
     is_spread = any(above[at - area.left] for at in area.columns if at not in starts)

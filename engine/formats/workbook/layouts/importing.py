@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePath
 
+from engine.facts.declarations import member_names
 from engine.formats.workbook.cell_tests import shown
 from engine.formats.workbook.cells import CellConverter, guessed_type
 from engine.formats.workbook.columns import ColumnTypes, Headings, checked_without_rows
@@ -92,9 +93,16 @@ def _period(mapping: TableMapping) -> str:
     return next((each.period for each in mapping.fields if each.role == "then"), "")
 
 
+def _member_text(typed: str, headings: Headings) -> str:
+    """What was typed for a member, as rule text. Words that name none become a name that an export can have."""
+    text = headings.rule_text(typed)
+    is_new_label = text.startswith("`") and "`" not in typed and not headings.member(typed)
+    return member_names([typed])[typed] if is_new_label else text
+
+
 def _by_period(mapping: TableMapping, headings: Headings) -> Iterator[TableMapping]:
     """A mapping for each period of the results, with its members as rule text."""
-    fields = [replace(each, member=each.member and headings.rule_text(each.member)) for each in mapping.fields]
+    fields = [replace(each, member=each.member and _member_text(each.member, headings)) for each in mapping.fields]
     periods = {each.period: period_label(each) for each in fields if each.role == "then"}
     for period, label in periods.items() or [("", "")]:
         own = (

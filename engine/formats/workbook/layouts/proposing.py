@@ -46,6 +46,7 @@ _PERIOD = re.compile(
     rf"|(?:\b(?P<month>{_MONTH})[ -]|\bQ(?P<quarter>[1-4])[ -])?(?<![\d.,/-])(?P<year>(?:19|20)\d\d)"
     r"(?: ?Q(?P<late>[1-4]))?(?![\d/-]))"
 )
+_NAMELESS = re.compile(r"(?i)(?:sheet|tabelle|feuil|hoja|tables?|data) ?\d*").fullmatch
 _DROOLS_TEST = re.compile(r'(?:\$?\w+\.)?(\w+)(?:\s*(==|>=|<=|>|<|in)\s*(?:\(?"?\$(?:param|1)"?\)?)?)?').fullmatch
 _DROOLS_ACTION = re.compile(r'\$?\w+\.set(\w+)\(\s*"?\$(?:param|1)"?\s*\);?').fullmatch
 _ROLES_BY_SIGN: dict[str, FieldRole] = {">=": "from", ">": "over", "<=": "to", "<": "under"}
@@ -76,7 +77,7 @@ def proposed_mapping(
     """A mapping for that range. What is not stated is proposed. `keys` counts a matrix's columns of headings."""
     title = finding.title_of(grid, area)
     label = re.sub(r"^(?:RuleTable|DecisionTable\w*) +", "", title)
-    is_named = is_alone and not re.fullmatch(r"(?i)(?:sheet|tabelle|feuil|hoja|tables?|data) ?\d*", grid.title)
+    is_named = is_alone and not _NAMELESS(grid.title)
     name = grid.title if is_named or not 0 < len(label) <= 60 else label
     count = finding.heading_rows(grid, area) if heading_rows is None else min(heading_rows, len(area.rows) - 1)
     mapping = TableMapping(name, grid.title, area, "list", count, title=title)
@@ -109,6 +110,7 @@ def _marked(grid: SheetGrid, mapping: TableMapping, columns: list[MappedField]) 
     for column in columns:
         word, label = grid.text(top, column.at), grid.text(last, column.at)
         side, label = (SIDE_WORDS.get(word.lower()), label) if last > top else split_heading(word) or (None, label)
+        side = side or SIDE_WORDS.get(re.split(r"[\W\d]", word.lower())[0])  # as in Input 1
         role: FieldRole = side or "left out"
         if is_drools:
             code = grid.text(top + 2, column.at)
@@ -156,13 +158,24 @@ def _is_grouped(texts: Sequence[str]) -> bool:
     return bool(texts and texts[0]) and 1 < len({*labels}) == len(labels) <= len(texts) / 2
 
 
+def _overlap(grid: SheetGrid, mapping: TableMapping, fields: Sequence[MappedField]) -> bool:
+    """Whether the first two columns of bounds make bands that lie across each other."""
+    bounds = [each.at for each in fields if each.role in BOUND_SIGNS][:2]
+    ends = ([grid.cell(row, at) for at in bounds] for row in mapping.body[:_SAMPLED_ROWS])
+    numbers = ([each for each in pair if isinstance(each, int | float)] for pair in ends)
+    return any(below[1] > above[0] for below, above in pairwise(sorted(each for each in numbers if each[1:])))
+
+
 def _list_fields(grid: SheetGrid, mapping: TableMapping, columns: list[MappedField]) -> list[MappedField]:
     """The tests are the bands, the columns with comparisons, and as many of the first as tell the rows apart."""
     cells = {each.at: _texts(grid, mapping, each.at) for each in columns}
     asides = {each.at for each in columns if is_aside(each.heading) or not any(cells[each.at])}
     asides = asides if len(columns) - len(asides) > 1 else set()
     fields = [replace(each, role="left out" if each.at in asides else "if", member=each.heading) for each in columns]
-    fields = _with_bounds(grid, mapping, fields)
+    banded = _with_bounds(grid, mapping, fields)
+    first = cells[columns[0].at]
+    if banded[0].role != "if" or len({*first}) < len(first) or not _overlap(grid, mapping, banded):
+        fields = banded  # otherwise they are limits that the first column looks up
     plain = [each.at for each in fields if each.role == "if"]
     bounds = [each.at for each in fields if each.role in BOUND_SIGNS]
     if not plain:  # only bounds, which are then results
@@ -170,10 +183,11 @@ def _list_fields(grid: SheetGrid, mapping: TableMapping, columns: list[MappedFie
     compared = [at for at in plain if _share(grid, mapping, at, "test") > 0.3 or any(map(is_any, cells[at]))]
     compared = compared if bounds or compared != plain else compared[:-1]
     keys = bounds + [at for at in compared if at != plain[-1] or len(plain) == 2]
-    if compared and (compared[-1] != plain[-1]):
-        keys += [at for at in plain if at < compared[-1]]
-    rest = [at for at in plain if at not in keys]
     rows = [row for row in range(len(cells[plain[0]])) if sum(bool(each[row]) for each in cells.values()) > 1]
+    # A column before them that has a value of its own in each row only names the band.
+    repeating = [at for at in plain[:-1] if len({cells[at][row] for row in rows}) < len(rows)]
+    keys += [at for at in repeating if at < max(keys, default=0) and at not in keys]
+    rest = [at for at in plain if at not in keys]
     while rest[1:] and (not keys or len({tuple(cells[at][row] for at in keys) for row in rows}) < len(rows)):
         keys.append(rest.pop(0))
     rest = rest or [plain[-1]]
@@ -205,7 +219,7 @@ def _matrix_keys(grid: SheetGrid, mapping: TableMapping) -> int:
         is_coded = len({re.sub(r"\b(?:[A-Z]{1,2}|\d+)$", "", each) for each in across}) == 1 < len({*across})
         is_cornered = not any(labels[:keys]) or bool(re.search(r"\\| / ", labels[keys - 1]))
         is_square = len(across) > 2 and {*across} <= {*_texts(grid, mapping, start - 1)}
-        is_bounded = kinds == {"text"} and any(map(_bound_of, across[:2])) and not is_coded
+        is_bounded = any(all(map(_bound_of, pair)) for pair in pairwise(labels[keys - 1 : keys + 2])) and not is_coded
         if (kinds <= {"value", "test"} or is_spanned or is_coded or is_cornered or is_square) and not is_bounded:
             return keys
     return 0
@@ -214,12 +228,15 @@ def _matrix_keys(grid: SheetGrid, mapping: TableMapping) -> int:
 def _matrix_fields(grid: SheetGrid, mapping: TableMapping, keys: list[MappedField]) -> tuple[MappedField, ...]:
     columns = range(keys[-1].at + 1, mapping.area.right + 1)
     down, _, caption = (each.strip() for each in [*re.split(r"(\\| / )", keys[-1].heading, maxsplit=1), "", ""][:3])
-    fields, side = list[MappedField](), ""
+    fields, side, result = list[MappedField](), "", "Result" if _NAMELESS(mapping.name) else mapping.name
     for key in keys:
         texts = _texts(grid, mapping, key.at)
         if key is not keys[-1] and len({*texts} - {""}) == 1 < len(texts) and not key.heading:
             fields.append(replace(key, role="left out"))  # a caption down the side
             side = max(texts)
+        elif len(mapping.area.rows) == 2 and key.heading and kind_at(grid, mapping.area.bottom, key.at) == "text":
+            fields.append(replace(key, role="left out"))  # a look-up on its side
+            caption, result = key.heading, texts[0]
         else:
             is_grouped = key is not keys[-1] and _is_grouped(texts)
             label = (down if key is keys[-1] else key.heading) or side or "Row"
@@ -236,7 +253,7 @@ def _matrix_fields(grid: SheetGrid, mapping: TableMapping, keys: list[MappedFiel
         label = caption or ("Year" if is_years else min(stems) if len(stems) == 1 else "") or "Column"
         fields.append(MappedField("heading row", at, "", "if" if all(texts) else "group", label))
         caption = ""
-    return (*fields, MappedField("cells", 0, "", "then", mapping.name))
+    return (*fields, MappedField("cells", 0, "", "then", result))
 
 
 def _plain(label: str) -> str:
@@ -254,7 +271,9 @@ def _with_members(mapping: TableMapping, headings: Headings) -> TableMapping:
             fields[at] = replace(field, member="")
             continue
         label = _plain(_PERIOD.sub("", field.member) if field.role == "then" else field.member)
-        label = label or (_plain(mapping.name) if field.role == "then" else f"Column {column_letter(field.at)}")
+        label = label or (
+            _plain(mapping.name) if field.role == "then" and field.heading else f"Column {column_letter(field.at)}"
+        )
         is_dated = field.role == "then" and len(results) > 1 and _PERIOD.search(field.member)
         key = (field.side, loosely(label)) if is_dated or field.role in BOUND_SIGNS else at
         if key not in names:

@@ -112,6 +112,28 @@ LAYOUTS = {
         "",
         'if Land then Fee; "DE" 1; "FR" 2; "US" 3',
     ),
+    "bands for each product": (
+        [["Product", "Min age", "Max age", "Rate"], ["A", 18, 30, 1], ["A", 31, 60, 2], ["B", 18, 40, 3]],
+        "",
+        'if Product if Age then Rate; "A" [18..30] 1; "A" [31..60] 2; "B" [18..40] 3',
+    ),
+    "limits that are results": (
+        [["Product", "Min fee", "Max fee"], ["A", 30, 100], ["B", 60, 200]],
+        "",
+        'if Product then MinFee then MaxFee; "A" 30 100; "B" 60 200',
+    ),
+    "bands with names": (
+        [["Band", "Income", "Rate"], ["Free", "Up to £12,570", 0], ["Basic", "over £12,570", 0.2]],
+        "",
+        'if Income then Band then Rate; <= 12570 "Free" 0; > 12570 "Basic" 0.2',
+    ),
+    "no headings": ([[1, "F"], [2, "D"]], "", 'if ColumnA then ColumnB; 1 "F"; 2 "D"'),
+    "on its side": ([["Weight", 1, 2], ["Price", 3, 4]], "", "if Weight then Price; 1 3; 2 4"),
+    "captions along both sides": (
+        [[_, _, "Impact"], [_, _, "Low", "Big"], ["Chance", "Rare", "a", "b"], [_, "Often", "c", "d"]],
+        "C1:D1 A3:A4",
+        'if Chance if Impact then Rate; "Rare" "Low" "a"; "Rare" "Big" "b"; "Often" "Low" "c"; "Often" "Big" "d"',
+    ),
     "groups": (
         [["Land", "Size", "Fee"], ["DE", "S", 1], [_, "L", 2], ["FR", "S", 3], [_, "L", 4]],
         "",
