@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import assert_never
@@ -19,8 +19,11 @@ from engine.formats.brl.origins import PolicyOrigin, stored_for
 from engine.formats.markup.export_checks import XmlExport
 from engine.formats.markup.tree import parse_xml
 from engine.formats.markup.writing import ExportError, Markup, NewElement, xml_text
+from engine.language.desugaring import ExplicitForm
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.syntax.cells import as_comparisons
 from engine.language.syntax.printer import Printer
+from engine.language.typed import Constant
 from engine.library import floats
 from engine.library.clr_types import find_type
 from engine.library.conversions import conversion
@@ -37,7 +40,8 @@ _TICKS_IN_A_MICROSECOND = 10
 _OPERATORS = {sign: name for name, sign in (elements.COMPARISONS | elements.ARITHMETIC).items()}
 _PREDICATES = {each.function: name for name, each in elements.PREDICATES.items()}
 _CONTROLS = {each.function: name for name, each in elements.CONTROLS.items()}
-_TEST_AS_VALUE = "In BRL a test is not a value. Write a rule for each outcome."
+_RULE_FOR_EACH = "Write a rule for each outcome."
+_TEST_AS_VALUE = f"In BRL a test is not a value. {_RULE_FOR_EACH}"
 _IN_A_METHOD = "Work it out in a method of a .NET class."
 _INSTEAD = {
     "subtract": "Add the negative of a constant, or work it out in a method of a .NET class.",
@@ -179,8 +183,43 @@ class _RuleWriter:
         sides = [self._term(node.left, beside=node.right), self._term(node.right, beside=node.left)]
         return tag(element, *self._operation(name, "", elements.SIDES, sides), operator=name)
 
+    def _meant(self, node: Action) -> Action:
+        """A use of one of Excel's functions in the core language, or as its value if that is constant."""
+        if not isinstance(node, syntax.Call) or node.name.upper() not in EXCEL_FUNCTIONS:
+            return node
+        checked = self._policy.export.checked(self._ruleset)
+        if not checked.scope.function_of(node):
+            return node
+        if not any(isinstance(each, syntax.Name) for each in syntax.walk(node)):
+            found = ExplicitForm(checked).typed(node)
+            if isinstance(found, Constant) and isinstance(found.type, Primitive):
+                return Literal(found.type, found.value)
+        meant: Action = checked.checker.reread.get(id(node), node)
+        if isinstance(meant, syntax.Call) and node.name.upper() == "ISBLANK":  # of text
+            blanks = Literal(types.NULL, None), Literal(types.STRING, "")
+            return syntax.Logical("or", tuple(syntax.Binary("==", node.arguments[0], each) for each in blanks))
+        if isinstance(meant, syntax.Conditional | syntax.Logical) or node.name.upper() in ("NOT", "ISBLANK"):
+            return meant
+        raise ExportError(f"BRL has no {node.name.upper()}. {_IN_A_METHOD}")
+
+    def _by_cases(self, node: syntax.Conditional, test_of: Callable[[Expression], Expression]) -> Markup:
+        """A test with an IF in it, as `and` and `or`. BizTalk works out both branches, so neither may calculate."""
+        for each in syntax.walk(node.then, node.otherwise):
+            if isinstance(each, syntax.Call | syntax.Binary) and not _is_harmless(self._meant(each)):
+                raise ExportError(f"BRL has no IF, and would work out both of its branches. {_RULE_FOR_EACH}")
+        cases = (node.test, test_of(node.then)), (syntax.Unary("not", node.test), test_of(node.otherwise))
+        return self._write_test(syntax.Logical("or", tuple(syntax.Logical("and", each) for each in cases)))
+
     def _write_test(self, node: Action) -> Markup:
-        match node:
+        if isinstance(node, syntax.Binary) and node.operator in elements.COMPARISONS.values():
+            comparison = node
+            if isinstance(left := self._meant(node.left), syntax.Conditional):
+                return self._by_cases(left, lambda each: replace(comparison, left=each))
+            if isinstance(right := self._meant(node.right), syntax.Conditional):
+                return self._by_cases(right, lambda each: replace(comparison, right=each))
+        match node := self._meant(node):
+            case syntax.Conditional():
+                return self._by_cases(node, lambda each: each)
             case syntax.Logical(operator, operands):
                 return tag(operator, *(self._nested(self._write_test, each) for each in operands))
             case syntax.Within():
@@ -244,6 +283,8 @@ class _RuleWriter:
         return TYPES.get(member_type(member)) if member else None
 
     def _write_term(self, node: Action) -> Markup:
+        if isinstance(node := self._meant(node), syntax.Conditional):
+            raise ExportError(f"In BRL an IF can only be tested, and cannot give a value. {_RULE_FOR_EACH}")
         if not self._ruleset.arithmetic and any(map(_divides_whole_literals, syntax.walk(node))):
             self._spelled("divide", "`/`")
             raise ExportError("BizTalk drops the remainder of whole numbers. Write a decimal, as in 1m / 2.")
@@ -417,6 +458,12 @@ class _RuleWriter:
         if (member.spaces or member.when_empty) and self._ruleset.target != "brl":
             cause = f"BizTalk takes the text of {name} as it stands, without the XSD's default or its rule for spaces."
             raise ExportError(f"{cause} Add `target brl` to the ruleset's header, to test it that way.")
+
+
+def _is_harmless(node: Action) -> bool:
+    if isinstance(node, syntax.Binary):
+        return node.operator in elements.COMPARISONS.values()
+    return not isinstance(node, syntax.Call)
 
 
 def _as_decimal(node: Literal) -> Literal:

@@ -20,11 +20,22 @@ from engine.language.checking.lints import guesses_in
 from engine.language.checking.rulesets import Checked, check
 from engine.language.declarations import declaration_of, member_line, with_fact, with_line
 from engine.language.desugaring import ExplicitForm
-from engine.language.queries import callee_name, every_node, unconverted
+from engine.language.queries import callee_name, every_node, find_all, unconverted
 from engine.language.suggestions import is_near_miss
 from engine.language.syntax.printer import name_text
 from engine.language.type_traversal import leaf_types, reachable_facts, retyped
-from engine.language.typed import Constant, Field, Invoke, Operation, Reference, Store, Typed, Wrapper
+from engine.language.typed import (
+    Conditional,
+    Constant,
+    DefinedFunction,
+    Field,
+    Invoke,
+    Operation,
+    Reference,
+    Store,
+    Typed,
+    Wrapper,
+)
 from engine.library.clr_types import find_type
 from engine.library.conversions import converts_implicitly
 from engine.model import syntax, types
@@ -100,6 +111,7 @@ class ClassQuestions:
         for node in typed:
             yield from self._about_names(node)
             yield from self._about_numbers(node)
+        yield from self._about_functions(typed, nodes)
         if self._is_imported:
             beside = {each.name for each in bindings.members_beside_fractions(nodes)} - self._doubles
             scaled = bindings.names_in_large_products(syntax.walk(*nodes), literals_only=not self._lists_all_products)
@@ -111,6 +123,20 @@ class ClassQuestions:
                     for guess in (each for each in guesses_in(node) or () if isinstance(each, Field)):
                         if is_new or guess.member.name in scaled:
                             yield from self._kind_of(guess, "a large product of whole numbers wraps around in WF")
+
+    def _about_functions(self, typed: list[Typed], spelled: list[syntax.Action]) -> Iterator[Diagnostic]:
+        """Asks about the numbers whose types the export of IF, or of another of Excel's functions, must spell out."""
+        uses = {each for each in typed if isinstance(each, Conditional) or _is_function(each)}
+        if not uses:
+            return
+        passed = {each.operand for each in syntax.walk(*spelled) if isinstance(each, syntax.Directed)}
+        values = [part for each in typed if each in uses for part in [*each.parts()][isinstance(each, Conditional) :]]
+        for store in (each for each in typed if isinstance(each, Store) and uses & {*every_node([each])}):
+            if self._plain.spelled(store.target.source) in passed or not _suits_any_number(store.value):  # type: ignore[arg-type]
+                yield from self._kind_of(unsure_member(self._checked, store.target), "a rule sets it")
+                values.append(store.target)
+        for each in find_all(Field, values if self._is_imported else ()):  # others have casts for what is not known
+            yield from self._kind_of(each if each.member.is_inferred else None, "one of Excel's functions uses it")
 
     def _path(self, node: Typed) -> tuple[str, ...]:
         start, path = bindings.binding_path(self._plain.spelled(node.source))  # type: ignore[arg-type]
@@ -221,6 +247,10 @@ class ClassQuestions:
         choices = "int or long" if number is types.INTEGER else "decimal, double, int or long"
         advice = f"Declare it as {choices}" + ("." if number is types.INTEGER else ", or give a schema.")
         yield Diagnostic(TYPE_NEEDED if path else "export", f"{question} {advice}", member=path)
+
+
+def _is_function(node: Typed) -> bool:
+    return isinstance(node, Invoke) and isinstance(node.callee, DefinedFunction)
 
 
 def _suits_any_number(value: Typed) -> bool:

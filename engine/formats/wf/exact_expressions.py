@@ -13,12 +13,13 @@ from itertools import product
 from weakref import WeakKeyDictionary
 
 from engine.formats.markup.writing import ExportError
+from engine.formats.wf.conditionals import ConditionalForm
 from engine.formats.wf.notes import is_as_imported, is_imported
 from engine.language.bindings import PROPOSED
 from engine.language.checking.lints import guesses_in
 from engine.language.checking.overloads import COMPARISONS
 from engine.language.checking.rulesets import Checked
-from engine.language.desugaring import ExplicitForm
+from engine.language.optional_members import member_of
 from engine.language.queries import find_all
 from engine.language.typed import Constant, Convert, Field, Invoke, Not, Operation, Typed, TypedNode, Unbound
 from engine.library.clr_types import MSCORLIB, clr_name
@@ -70,7 +71,7 @@ def stated_name(checked: Checked, type_: Type) -> str:
 _SPELLED: WeakKeyDictionary[Checked, dict[int, tuple[Action, Action, bool]]] = WeakKeyDictionary()
 
 
-class ExactSpeller(ExplicitForm):
+class ExactSpeller(ConditionalForm):
     """Spells out one clause so that WF gets the same results. Raises ExportError if it cannot."""
 
     def __init__(self, checked: Checked) -> None:
@@ -78,11 +79,11 @@ class ExactSpeller(ExplicitForm):
         self._added: dict[int, syntax.Cast] = {}  # casts of unsure members, which their parents may do without
         self._unbounded: dict[int, syntax.Cast] = {}  # casts to long of `integer`s that were worked out as decimals
         self._is_rewritten = False
-        self._narrowed: dict[Typed, Type] = {}
+        self._narrowed: dict[Typed | None, Type] = {}
 
     @property
     def has_rewritten(self) -> bool:
-        return self._is_rewritten or bool(self._added)
+        return self._is_rewritten or self.has_functions or bool(self._added)
 
     def action(self, node: Action) -> Action:
         known = _SPELLED.setdefault(self._checked, {})
@@ -94,12 +95,15 @@ class ExactSpeller(ExplicitForm):
         return spelled
 
     def _action(self, node: Action) -> Action:
-        typed = self.typed(node)
-        self._narrowed = {each.operand: each.type for each in find_all(Convert, [typed]) if self._lacks(each)}
+        self._note_conversions(self.typed(node))
         match spelled := super().action(node):
             case syntax.Assign() | syntax.Update():
-                return replace(spelled, target=self._bare(spelled.target))
+                return replace(spelled, target=self.bare(spelled.target))
         return spelled
+
+    def _note_conversions(self, typed: Typed | None) -> None:
+        for each in filter(self._lacks, find_all(Convert, [typed])):
+            self._narrowed[each.operand] = each.type
 
     def _lacks(self, node: Convert) -> bool:
         """Whether this conversion, which the checker makes unasked, takes a cast in WF."""
@@ -110,22 +114,31 @@ class ExactSpeller(ExplicitForm):
             return not converts_implicitly(types.LONG, target)
         return not (converts_implicitly(source, target) or is_imported(self._checked.ruleset))
 
+    def expression(self, node: Expression) -> Expression:
+        written, meant = self.typed(node), self.meant(node)
+        typed = self.typed(meant)
+        if typed is not written:
+            self._note_conversions(typed)
+        spelled = super().expression(node)
+        wanted = next((self._narrowed[each] for each in (typed, written) if each in self._narrowed), None)
+        if wanted and typed and typed.type != wanted and not isinstance(node, syntax.Directed):
+            return self._rewritten(_cast(wanted, self.bare(spelled)))
+        return spelled
+
     def spelled(self, node: Expression) -> Expression:
         typed = self.typed(node)
         if typed is None:
             return super().spelled(node)
         spelled = self._exact(node, typed, super().spelled(node))
         if id(node) in self._checked.checker.reread:  # a member that facts may leave out, and that is needed here
-            spelled = self._rewritten(_cast(typed.type, spelled))
-        if typed in self._narrowed and not isinstance(node, syntax.Directed):
-            return self._rewritten(_cast(self._narrowed[typed], self._bare(spelled)))
+            return self._rewritten(_cast(typed.type, self.standing_in(member_of(typed), spelled)))
         return spelled
 
     def _rewritten(self, node: Expression) -> Expression:
         self._is_rewritten = True
         return node
 
-    def _bare(self, node: Expression) -> Expression:
+    def bare(self, node: Expression) -> Expression:
         cast = self._added.pop(id(node), None)
         return cast.operand if cast else node
 
@@ -138,7 +151,7 @@ class ExactSpeller(ExplicitForm):
         match spelled:
             case syntax.Directed() | syntax.Cast():
                 operand = spelled.operand
-                return replace(spelled, operand=operand if self._casts_fraction(node, typed) else self._bare(operand))
+                return replace(spelled, operand=operand if self._casts_fraction(node, typed) else self.bare(operand))
             case Binary() if isinstance(operation, Operation) and spelled.operator in (*COMPARISONS, "!="):
                 assert isinstance(node, Binary)
                 return self._comparison(spelled, self._checked_as(node.left), self._checked_as(node.right))
@@ -152,7 +165,7 @@ class ExactSpeller(ExplicitForm):
                 in_full = TypeReference(TypeName(name, (), assembly.strip()))
                 return replace(spelled, target=in_full if name and not typed.type.clr else owner)
             case Call() | syntax.New() if is_unknown_call(typed):
-                spelled = replace(spelled, arguments=tuple(map(self._bare, spelled.arguments)))
+                spelled = replace(spelled, arguments=tuple(map(self.bare, spelled.arguments)))
             case Member() | Call() if isinstance(typed, Invoke) and not typed.callee.is_host:
                 spelled = self._in_zone(spelled, typed)
         is_guessed = isinstance(typed, Invoke) and isinstance(typed.callee, Function) and typed.callee.is_guessed
@@ -177,7 +190,7 @@ class ExactSpeller(ExplicitForm):
         if any(isinstance(without_null(each.type), EnumType) for each in (left, right)):
             first, second = (self._compared_choice(node.operator, *each) for each in sides)
         else:
-            first, second = (self._bare(each) if self._suits_any_number(other) else each for each, _, other in sides)
+            first, second = (self.bare(each) if self._suits_any_number(other) else each for each, _, other in sides)
         return replace(node, left=first, right=second)
 
     def _suits_any_number(self, node: Typed) -> bool:
@@ -234,7 +247,7 @@ class ExactSpeller(ExplicitForm):
         if isinstance(node.right, Literal) and node.right.type in types.WHOLE_NUMBERS:
             wider: Expression = Literal(wide, node.right.value if wide is types.LONG else Decimal(node.right.value))
         else:
-            wider = _cast(Nullable(wide) if operation.is_lifted else wide, self._bare(node.right))
+            wider = _cast(Nullable(wide) if operation.is_lifted else wide, self.bare(node.right))
         cast = _cast(operation.type, replace(node, right=wider))
         if type_ is types.INTEGER:
             self._unbounded[id(cast)] = cast

@@ -22,7 +22,7 @@ from engine.language.functions.definitions import INVARIANT, CoreForm, Given, Se
 from engine.language.queries import callee_name, every_node, is_whole_valued
 from engine.language.typed import Constant, DefinedFunction, SemanticError, Typed
 from engine.library import decimals
-from engine.library.clr_types import MATH, clr_name
+from engine.library.clr_types import LINQ, MATH, clr_name
 from engine.library.conversions import conversion, converts_implicitly
 from engine.model import syntax, types
 from engine.model.errors import RunError
@@ -145,12 +145,17 @@ class FunctionChecker:
             if isinstance(part, syntax.Name) and part.name in arguments:
                 uses[part.name] += 1
                 return arguments[part.name].node
+            if isinstance(part, syntax.Aggregate) and isinstance(part.items, syntax.Name):
+                listed = arguments[part.items.name].value.type
+                return _over_list(part.function, filled(part.items), listed)
             return syntax.map_children(replace(part, span=node.span), filled)
 
         core: Expression = filled(function.body.source)
         repeated = (arguments[name].value for name, count in uses.items() if count > 1)
-        if any(isinstance(each.value.type, ListType) and each.parameter.kind != "text" for each in passed):
-            problem = f"An export cannot go through a list, as {function.name} does here. Let the facts give the result"
+        lists = (x.value.type for x in passed if isinstance(x.value.type, ListType) and x.parameter.kind != "text")
+        exact = (INT, DECIMAL, types.LONG) if function.name in ("MIN", "MAX") else (INT, DECIMAL)
+        if other := next((each for each in lists if each.item not in exact), None):
+            problem = f"An export of {function.name} can go through a list of decimal or of int, but not a {other}"
         elif call := next(filter(_may_have_effect, every_node(repeated)), None):
             problem = f"An export of {function.name} would call {callee_name(call)} more than once"
             problem += ". Keep its result in a member first"
@@ -164,6 +169,18 @@ class FunctionChecker:
         if id(node) in self._sizes:
             return self._sizes[id(node)][1]
         return 1 + sum(map(self._size, syntax.children(node)))
+
+
+def _over_list(function: str, items: Expression, type_: Type) -> Expression:
+    """A definition's aggregate over a list that is not empty, as .NET says it."""
+    assert isinstance(type_, ListType)
+    count, linq = syntax.Member(items, "Length" if type_.is_array else "Count"), syntax.TypeReference(clr_name(LINQ))
+    if function == "count":
+        return count
+    found: Expression = Call(linq, function.title(), (items,))
+    if function == "sum" and type_.item is INT:  # Sum would overflow as an int, and Average does not
+        found = syntax.Cast(clr_name(types.LONG), syntax.Binary("*", Call(linq, "Average", (items,)), count))
+    return found if type_.item is DECIMAL else syntax.Cast(clr_name(DECIMAL), found)
 
 
 def _check_count(function: ExcelFunction, node: Call) -> None:

@@ -252,12 +252,14 @@ def trim(text: Given) -> CoreForm:
 
 
 def substitute(text: Given, old: Given, new: Given, instance: Given | None = None) -> CoreForm:
+    # Never null, but an export must work it out even where it is not put in, since that may fail.
+    is_empty = f'{old} == ""' if new.value is not None else f'{new} == null or {old} == ""'
     if instance is None:
         body = f"{text}.Replace({old}, {new})"
-        return CoreForm(body if old.value else f'IF({old} == "", {text}, {body})')
+        return CoreForm(body if old.value else f"IF({is_empty}, {text}, {body})")
     parts = f"{text}.Split(new string[] {{{old}}}, {instance} + 1, StringSplitOptions.None)"
     changed = f"string.Concat(string.Join({old}, {parts}, 0, {instance}), {new}, {parts}[{instance}])"
-    is_absent = f'{parts}.Length + {_not_negative(f"{instance} - 1")} <= {instance} or {old} == ""'
+    is_absent = f"({parts}.Length + {_not_negative(f'{instance} - 1')} <= {instance}) | ({is_empty})"
     error = ErrorValue(f"{instance} < 1", VALUE, "the instance is less than 1")
     return CoreForm(f"IF({is_absent}, {text}, {changed})", [error])
 

@@ -260,7 +260,14 @@ def _mark_tests(tokens: list[Token]) -> None:
         following = tokens[at + 1].type if at + 1 < len(tokens) else ""
         if word == "%":
             is_glued = tokens[at - 1].type == "NUMBER" and tokens[at - 1].span[1] == token.span[0]
-            token.type = "PERCENT" if is_glued and following not in _STARTS_OPERAND else token.type
+            ahead = [each.text.lower() for each in tokens[at + 1 : at + 3]]
+            is_tested = following == "NOT" or (
+                ahead[:1] == ["between"]
+                and len(ahead) > 1
+                and tokens[at + 2].type in (*_STARTS_OPERAND, "MINUS")
+                and _next_and(tokens, at + 1)
+            )
+            token.type = "PERCENT" if is_glued and (is_tested or following not in _STARTS_OPERAND) else token.type
             continue
         last = at - 1 - (at > 1 and tokens[at - 1].text.lower() == "not")
         is_cast = last > 1 and tokens[last].type == "RPAR" and tokens[last - 1].text in TYPE_WORDS

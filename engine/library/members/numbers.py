@@ -43,8 +43,10 @@ def linq_table() -> Table:
             raise RunError("InvalidOperation", "The list is empty.")
         return numbers
 
+    add_ints = integers.checking(int.__add__, types.INT)
     table: Table = {
         "static decimal Sum(IEnumerable<decimal>! numbers)": lambda numbers: reduce(decimals.add, numbers, Decimal(0)),
+        "static int Sum(IEnumerable<int>! numbers)": lambda numbers: reduce(add_ints, numbers, 0),
         "static double Average(IEnumerable<int>! numbers)": lambda numbers: sum(numbers) / len(some(numbers)),
     }
     for name in ("int", "long", "decimal"):

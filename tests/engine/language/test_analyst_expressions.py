@@ -52,6 +52,7 @@ CASES = {
     "On.TimeOfDay between 9:00 and 17:00": False,
     "10% + 20% == 30%": True,
     "100 * 7% == 7": True,
+    "12% between 0 and 1 and 12% not in (1, 2)": True,
     "D * 50% == 25": True,
     "12 % 5 == 2 and 12%5 == 2 and 12%N == 2 and 12%(5) == 2": True,
 }

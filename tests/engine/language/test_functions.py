@@ -15,6 +15,7 @@ from engine.language.functions.catalogue import EXCEL_FUNCTIONS, LACKING
 from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import Printer
 from engine.model.documents import RuleSet
+from tests.engine.formats.wf.exports import as_plain_wf
 from tests.support import checked, document, infer, load, rule
 
 TYPES = """enum Tier: Basic, Gold
@@ -86,15 +87,11 @@ def test_an_action_gives_excels_result(action, expected):
     assert parse_condition(Printer(RuleSet("")).node(node)).nodes == (node,)
 
 
-@pytest.mark.parametrize("action", [each for each in ACTIONS if "IF" not in each and "None," not in each])
-def test_an_export_gives_the_same_or_says_why_not(action):
+@pytest.mark.parametrize("action", ACTIONS)
+def test_an_export_gives_the_same(action):
     content = document(TYPES + rule("true", action), "this F")
-    if "List" in action:
-        with pytest.raises(engine.RuleError, match="cannot go through a list"):
-            bytes_for(content, "test.rules")
-    else:
-        exported = read_bytes(bytes_for(content, "test.rules"), "test.rules")
-        assert result_of(engine.load(exported), action) == result_of(engine.load(content), action)
+    exported = as_plain_wf(bytes_for(content, "test.rules"))
+    assert result_of(engine.load(exported), action) == result_of(engine.load(content), action)
 
 
 @pytest.mark.parametrize("function", EXCEL_FUNCTIONS.values(), ids=EXCEL_FUNCTIONS)

@@ -19,7 +19,6 @@ from engine.formats.files import read_bytes
 from engine.formats.saving import ruleset_text
 from engine.formats.wf.dotnet_classes import with_answers
 from engine.language.checking.rulesets import check
-from engine.language.syntax.printer import Printer
 from engine.model.errors import CheckError, RunError
 from tests.engine.assistance.one_ruleset import renamed
 from tests.engine.formats.samples import (
@@ -36,6 +35,7 @@ from tests.engine.formats.samples import (
     with_ruleset,
 )
 from tests.engine.formats.samples import rule as xml_rule
+from tests.engine.formats.wf.exports import as_wf_sees, export_text
 from tests.support import DATA, document, json_lines, rule
 
 
@@ -43,16 +43,6 @@ def order(members, body, header=""):
     lines = "".join(f"    {each}\n" for each in members.split("; "))
     others = "enum Tier: Basic, Gold\nfact Buyer\n    Age: int\n"
     return document(f"{others}fact Order\n{lines}{dedent(body)}", f"this Order\n    {header}")
-
-
-def as_wf_sees(original, **options):
-    return opened(re.sub(r"<!--.*?-->", "", saved(original, **options), flags=re.DOTALL))
-
-
-def export_text(original):
-    (ruleset,) = as_wf_sees(original).rulesets
-    clauses = (map(Printer(ruleset).text, each.clauses.values()) for each in ruleset.rules)
-    return [" => ".join(filter(None, each)) for each in clauses]
 
 
 def outcome(original, facts):
