@@ -43,10 +43,12 @@ from engine.model.words import counted, free_name, listing
 _ROLES: dict[FieldRole, str] = {
     "if": "If: a value or a test",
     "group": "If: a blank repeats the last",
+    "not": "If: anything but this",
     "from": "Band: from",
     "over": "Band: over",
     "to": "Band: up to",
     "under": "Band: under",
+    "between": "Band: both ends, as in 1, 9",
     "sign": "The sign for the next column",
     "then": "Then: a result",
     "left out": "Left out",

@@ -133,6 +133,20 @@ def test_a_range_is_picked_and_unread_cells_are_left_out(analyst):
     assert analyst.rule("Rates").table.rows == (('"S"', "1"), ('"L"', "3"))
 
 
+def test_a_table_that_was_not_found_is_selected_with_the_keys(analyst):
+    def wizard():
+        worked_out(analyst)
+        assert analyst.reads("What the import does").startswith("No table was found")
+        click(analyst, "Cells of the sheet", 0, 0)
+        analyst.press("Shift+Right", "Shift+Right", "Shift+Down", settle=False)
+        click(analyst, "Table from selection")
+        finishing(analyst, "Import")
+
+    with working(analyst, choosing(saved("gap.xlsx", [["Size", None, "Price"], ["S", None, 1]])), wizard):
+        analyst.press("Ctrl+O")
+    assert price(analyst, Size="S") == 1
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not MOTOR.exists(), reason="The motor example is not there.")
 def test_the_motor_rates_price_300_quotes_and_are_refreshed(analyst):

@@ -14,7 +14,7 @@ from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid
 
 _MOST_HEADING_ROWS = 4
 _TITLE_REACH = 3
-_RULES_TITLE = re.compile(r"RuleTable\b|(?:DecisionTable\w*|Decision|Rules) \S").match
+_RULES_TITLE = re.compile(r"(?:DecisionTable\w*|Decision|Rules) \S").match
 _SET_UP_TITLE = re.compile(r"Environment|(?:Glossary|Datatype|DecisionObject|DecisionTableTest) \w+").fullmatch
 _DROOLS_WORDS = {"CONDITION", "ACTION"}
 SIDE_WORDS: dict[str, Literal["if", "then"]] = {
@@ -42,7 +42,8 @@ def _text_kind(text: str) -> CellKind:
 
 def table_areas(grid: SheetGrid) -> list[SheetArea]:
     """The range of each table, with its headings."""
-    found: list[SheetArea] = []
+    if found := [*_drools_areas(grid)]:  # all else on such a sheet is declarations and remarks
+        return found
     for block in sorted(_blocks(grid, SheetArea(0, 0, grid.height - 1, grid.width - 1))):
         above = (each for each in reversed(found) if each.left <= block.right and block.left <= each.right)
         if (last := next(above, None)) and _carries_on(grid, last, block):
@@ -52,9 +53,25 @@ def table_areas(grid: SheetGrid) -> list[SheetArea]:
     return [each for each in found if each.bottom > each.top and not _is_set_up(grid, each)]
 
 
+def _drools_areas(grid: SheetGrid) -> Iterator[SheetArea]:
+    """A RuleTable has four rows of headings, which may be blank, and ends at a blank row."""
+    titles = [
+        (row, at)
+        for row, cells in paced(grid.rows.items())
+        for at, cell in cells.items()
+        if type(cell) is str and cell.startswith("RuleTable") and grid.corner(row, at) == (row, at)
+    ]
+    for row, left in sorted(titles):
+        area = SheetArea(row + 1, left, row + _MOST_HEADING_ROWS, max(grid.rows.get(row + 1, ()), default=left))
+        while grid.filled(area.bottom + 1, area.columns) and (area.bottom + 1, left) not in titles:
+            area = area._replace(bottom=area.bottom + 1)
+        if is_drools(grid, area) and len(area.rows) > _MOST_HEADING_ROWS:
+            yield area
+
+
 def _is_set_up(grid: SheetGrid, area: SheetArea) -> bool:
-    """Whether it is a block with which Drools or OpenRules declares things."""
-    return grid.text(area.top, area.left) == "RuleSet" or bool(_SET_UP_TITLE(title_of(grid, area)))
+    """Whether it is a block with which OpenRules declares things."""
+    return bool(_SET_UP_TITLE(title_of(grid, area)))
 
 
 def _runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
@@ -134,7 +151,7 @@ def _carries_on(grid: SheetGrid, above: SheetArea, block: SheetArea) -> bool:
 
 def is_drools(grid: SheetGrid, area: SheetArea) -> bool:
     has_words = not _DROOLS_WORDS.isdisjoint(grid.text(area.top, at) for at in area.columns)
-    return has_words and title_of(grid, area).startswith("RuleTable")
+    return has_words and grid.text(area.top - 1, area.left).startswith("RuleTable")
 
 
 def heading_rows(grid: SheetGrid, area: SheetArea) -> int:

@@ -16,7 +16,9 @@ from engine.model.tables import DecisionTable
 
 # In a list of rules every row that fits acts, and a bound is only a comparison. The others are look-ups.
 TableLayout: TypeAlias = Literal["list", "matrix", "rules"]
-FieldRole: TypeAlias = Literal["if", "group", "from", "over", "to", "under", "sign", "then", "left out", "undecided"]
+FieldRole: TypeAlias = Literal[
+    "if", "group", "not", "from", "over", "to", "under", "between", "sign", "then", "left out", "undecided"
+]
 FieldPlace: TypeAlias = Literal["column", "heading row", "cells"]
 BandEnds: TypeAlias = Literal["", "start", "end"]  # which of two bands has the value at which they meet: by its…
 

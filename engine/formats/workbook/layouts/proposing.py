@@ -47,9 +47,11 @@ _PERIOD = re.compile(
     r"(?: ?Q(?P<late>[1-4]))?(?![\d/-]))"
 )
 _NAMELESS = re.compile(r"(?i)(?:sheet|tabelle|feuil|hoja|tables?|data) ?\d*").fullmatch
-_DROOLS_TEST = re.compile(r'(?:\$?\w+\.)?(\w+)(?:\s*(==|>=|<=|>|<|in)\s*(?:\(?"?\$(?:param|1)"?\)?)?)?').fullmatch
-_DROOLS_ACTION = re.compile(r'\$?\w+\.set(\w+)\(\s*"?\$(?:param|1)"?\s*\);?').fullmatch
-_ROLES_BY_SIGN: dict[str, FieldRole] = {">=": "from", ">": "over", "<=": "to", "<": "under"}
+_PARAMETER = r'"?\$(?:param|1)"?'
+_DROOLS_TEST = re.compile(rf"(?:\$\w+\.)?([\w.]+)(?: ?([=!<>]=|[<>]|in) ?(?:\(?{_PARAMETER}\)?)?)?").fullmatch
+_DROOLS_RANGE = re.compile(r"(?:\$\w+\.)?([\w.]+) ?>= ?\$1 ?(?:,|&&) ?(?:\$\w+\.)?\1 ?<= ?\$2").fullmatch
+_DROOLS_ACTION = re.compile(rf"\$?\w+\.set(\w+)\( ?{_PARAMETER} ?\) ?;?").fullmatch
+_ROLES_BY_SIGN: dict[str, FieldRole] = {">=": "from", ">": "over", "<=": "to", "<": "under", "!=": "not"}
 
 
 def proposed_mappings(grids: Sequence[SheetGrid], headings: Headings) -> list[TableMapping]:
@@ -113,17 +115,25 @@ def _marked(grid: SheetGrid, mapping: TableMapping, columns: list[MappedField]) 
         side = side or SIDE_WORDS.get(re.split(r"[\W\d]", word.lower())[0])  # as in Input 1
         role: FieldRole = side or "left out"
         if is_drools:
-            code = grid.text(top + 2, column.at)
-            found = _DROOLS_TEST(code) if side == "if" else _DROOLS_ACTION(code)
-            role = "left out" if word in ("", "NAME", "DESCRIPTION") else role if side and found else "undecided"
-            label = found[1] if found else label
-            role = _ROLES_BY_SIGN.get(found[2], role) if found and side == "if" else role
+            role, name = _drools_field(word, grid.text(top + 2, column.at))
+            label = name or label
         elif side and grid.corner(last, column.at + 1) == grid.corner(last, column.at):
             role = "sign"
         fields.append(replace(column, role=role, member=label))
     if is_drools:
         return fields
     return _with_bounds(grid, mapping, fields) if {"if", "then"} <= {each.role for each in fields} else []
+
+
+def _drools_field(keyword: str, code: str) -> tuple[FieldRole, str]:
+    """The role and the member of a column whose code only compares or sets one member."""
+    if keyword == "CONDITION" and (found := _DROOLS_RANGE(code)):
+        return "between", found[1]
+    if keyword == "CONDITION" and (found := _DROOLS_TEST(code)):
+        return _ROLES_BY_SIGN.get(found[2], "if"), found[1]
+    if keyword == "ACTION" and (found := _DROOLS_ACTION(code)):
+        return "then", found[1]
+    return "left out" if keyword in ("", "NAME", "DESCRIPTION") else "undecided", ""
 
 
 def _bound_of(label: str) -> tuple[FieldRole, str] | None:
@@ -268,14 +278,15 @@ def _with_members(mapping: TableMapping, headings: Headings) -> TableMapping:
     # Results choose first: of Postcode area and Rating area, the second is the Area.
     for at, field in sorted(enumerate(fields), key=lambda each: each[1].role != "then"):
         if not field.has_member:
-            fields[at] = replace(field, member="")
+            fields[at] = replace(field, member=_plain(field.member) * (field.role == "undecided"))
             continue
         label = _plain(_PERIOD.sub("", field.member) if field.role == "then" else field.member)
         label = label or (
             _plain(mapping.name) if field.role == "then" and field.heading else f"Column {column_letter(field.at)}"
         )
         is_dated = field.role == "then" and len(results) > 1 and _PERIOD.search(field.member)
-        key = (field.side, loosely(label)) if is_dated or field.role in BOUND_SIGNS else at
+        is_shared = is_dated or field.role in BOUND_SIGNS or (mapping.layout == "rules" and field.side == "if")
+        key = (field.side, loosely(label)) if is_shared else at
         if key not in names:
             label = shortened(fact_label(label) or label if field.place == "cells" else label, 40)
             words = label.split()

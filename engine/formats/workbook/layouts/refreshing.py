@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -35,7 +35,7 @@ def refresh_tables(
     grids = read_grids(file_bytes(file), file)
     mappings, doubts = found_again(ruleset, grids, file)
     if doubts:
-        raise FileError("\n".join([*doubts, "To say where it is now, refresh in the window."]), Place(file))
+        raise FileError("\n".join([*doubts, "To settle this, refresh in the window."]), Place(file))
     for at, each in enumerate(mappings):
         stated = Dialect(decimal=dialect.decimal or each.dialect.decimal, dates=dialect.dates or each.dialect.dates)
         mappings[at] = replace(each, dialect=stated)
@@ -82,12 +82,11 @@ def found_again(ruleset: RuleSet, grids: Sequence[SheetGrid], file: str) -> tupl
             doubts.append(f'"{mapping.name}" could be any of {listing([str(each.area) for each in rivals])}.')
         elif mapping.stop is None and heading_rows(grid, best.area) != mapping.heading_rows:
             doubts.append(f'"{mapping.name}" seems to have another number of rows of headings.')
-    places = Counter((each.sheet, each.area) for each in mappings)
-    for before, after in zip(old, mappings, strict=True):
-        if places[after.sheet, after.area] > sum(
-            (each.sheet, each.area) == (before.sheet, before.area) for each in old
-        ):
-            doubts.append(f'"{after.name}" would be read from {after.sheet}!{after.area}, as would another table.')
+    readers = defaultdict(list)  # a copy of a table, as for a new period, must not overwrite the original unasked
+    for one in mappings:
+        readers[one.sheet, one.area, *(each.at for each in one.fields if each.role == "then")].append(f'"{one.name}"')
+    shared = (names for names in readers.values() if names[1:])
+    doubts += (f"{listing(names)} would be read from the same cells. Untick any that should stay." for names in shared)
     return mappings, doubts
 
 

@@ -146,6 +146,12 @@ class SheetRows:
                 if sign is None or (sign and field.role == "then"):
                     self._refuse(spot, f"{shown(word)} is not a plain comparison.")
                 text = (StoredValue if isinstance(text, StoredValue) else str)(sign + text) if sign else text
+            if field.role == "not" and text:
+                text = StoredValue(f"<> {text}") if isinstance(text, StoredValue) else f"not({text})"
+            elif field.role == "between" and text:
+                if len(ends := text.split(",")) != 2:
+                    self._refuse(spot, f"{shown(text)} is not two ends with a comma between them.")
+                text = f"[{ends[0].strip()}..{ends[-1].strip()}]"
             known[spot] = bounded(BOUND_SIGNS[field.role], text) if field.role in BOUND_SIGNS else text
         blanks = [self.grid.address(*spot) for spot, text in known.items() if not text and spot not in self.unread]
         if blanks and field.role == "if" and self.mapping.layout != "rules":
@@ -220,7 +226,7 @@ class SheetRows:
             text = range_text(first, second) or range_text(second, first)
             ends = [_order(found[2]) for each in sorted((first, second), reverse=True) if (found := _BOUND(each))]
             if text is None or (ends[1:] and ends[0] > ends[1]):
-                self._refuse(self.spots[group[1]][at], f"{first} and {second} do not make a band.")
+                self._refuse(self.spots[group[1]][at], f"{first} and {second} cannot be one test.")
                 self._dropped.add(at)
             joined.append(text or "")
         return joined

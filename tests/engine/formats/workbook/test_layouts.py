@@ -155,6 +155,19 @@ LAYOUTS = {
         "B6:D6",
         'if Kind if Years then Discount; "A" [0..3) 5;  >= 3 15',
     ),
+    "Drools with remarks, two parameters and no labels": (
+        [
+            [_, "RuleTable Wealth"],
+            [_, "CONDITION", "CONDITION", "CONDITION", "ACTION"],
+            [_, "p: Person"],
+            [_, "income >= $1, income <= $2", "land != $1", "land", 'p.setClass("$param") ;'],
+            [],
+            ["The poor", "1, 100", '"DE"', _, "Low"],
+            [_, "101, 500", _, "FR", "High"],
+        ],
+        "",
+        'if Income if Land then Class; [1..100] not("DE") "Low"; [101..500] "FR" "High"',
+    ),
     "OpenRules": (
         [
             ["DecisionTable Greet"],
@@ -232,6 +245,11 @@ def test_members_are_matched_or_declared_and_tables_run_in_order():
     assert engine.load(Document((result.ruleset,))).run({"Land": "DE"}).facts["Due"] == 3
 
 
+def test_a_drools_column_with_other_code_is_asked_about():
+    rows = [["RuleTable T"], ["CONDITION", "ACTION"], ["p: P"], ["age(p) > $1", "p.setX($1);"], ["Age", "X"], [1, 2]]
+    assert "Say what column A" in imported(rows).faults[0]
+
+
 def test_other_tables_stay_as_they_are():
     (ruleset,) = document('table "Own"\n    | if A | then B |\n    | 1 | 2 |').rulesets
     result = imported([["Size", "Fee 2025", "Fee 2026"], ["S", 1, 2]], ruleset=ruleset)
@@ -267,6 +285,12 @@ def test_a_refresh_tells_of_hand_edits_and_follows_a_renamed_member(tmp_path):
 def test_a_refresh_never_guesses(rows, cause, tmp_path):
     with pytest.raises(FileError, match=cause):
         refreshed(imported(BANDS).ruleset, rows, tmp_path)
+
+
+def test_a_copy_of_a_table_is_not_refreshed_unasked(tmp_path):
+    old = imported(BANDS).ruleset
+    with pytest.raises(FileError, match="the same cells"):
+        refreshed(replace(old, rules=(*old.rules, replace(old.rules[0], name="Last year"))), BANDS, tmp_path)
 
 
 def test_a_picked_range_is_found_again_up_to_what_stood_below_it(tmp_path):
