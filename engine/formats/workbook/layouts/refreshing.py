@@ -112,15 +112,14 @@ def _picked_areas(mapping: TableMapping, grid: SheetGrid) -> Iterator[SheetArea]
                 for first in range(max(top - mapping.heading_rows + 1, 0), top + 1):
                     rows = range(first, first + mapping.heading_rows)
                     if loosely(grid.heading(rows, at)) == loosely(anchor.heading) and grid.cell(rows[-1], at) != "":
-                        starts.append((first, at if mapping.layout != "matrix" else max(at - anchor.at + old.left, 0)))
+                        starts.append((first, max(at - anchor.at + old.left, 0)))
     for top, left in dict.fromkeys(starts):
         rows = range(top, top + max(mapping.heading_rows, 1))
-        right = left + len(mapping.columns) - 1 if mapping.layout == "matrix" or not anchor else left
         while anchor and mapping.layout != "matrix" and left and grid.heading(rows, left - 1):
             left -= 1
+        right = left + len(mapping.columns) - 1
         while grid.heading(rows, right + 1):
             right += 1
-        right = max(right, left + len(mapping.columns) - 1)
         least = top + len(old.rows)
         for row in count(rows.stop):
             text = _first_text(grid, row, range(left, right + 1))

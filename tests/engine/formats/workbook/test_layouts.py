@@ -3,6 +3,8 @@
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from random import Random
+from typing import get_args
 
 import pytest
 
@@ -10,10 +12,11 @@ import engine
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.formats.workbook.columns import Headings, checked_without_rows
-from engine.formats.workbook.layouts.grids import SheetArea, read_grids
+from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid, read_grids
 from engine.formats.workbook.layouts.importing import imported_tables
-from engine.formats.workbook.layouts.proposing import proposed_mapping
-from engine.formats.workbook.layouts.refreshing import picked
+from engine.formats.workbook.layouts.mappings import FieldRole
+from engine.formats.workbook.layouts.proposing import proposed_mapping, proposed_mappings
+from engine.formats.workbook.layouts.refreshing import found_again, picked
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError
 from tests.engine.formats.workbook.samples import BANDS, imported, workbook
@@ -306,3 +309,32 @@ def test_a_damaged_mapping_is_refused(tmp_path):
     text = document_bytes(Document((imported(BANDS).ruleset,)), ".ruleset").replace(b"A1:C4", b"there")
     with pytest.raises(FileError, match="damaged"):
         refreshed(read_bytes(text, "r.ruleset").rulesets[0], BANDS, Path(tmp_path))
+
+
+@pytest.mark.parametrize("ending", [".rules", ".xlsx"])
+def test_other_formats_keep_the_mapping(ending):
+    (ruleset,) = document("fact Q\n    Age: int\n    Factor: decimal", "this Q").rulesets
+    old = imported(BANDS, ruleset=ruleset).ruleset
+    (read,) = read_bytes(document_bytes(Document((old,)), ending, keep_drafts=True), f"r{ending}").rulesets
+    assert read.rules[0].details == old.rules[0].details
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_cells_in_any_shape_give_rows_or_a_reason(seed):
+    random, ruleset = Random(seed), RuleSet("R")
+    headings = Headings(checked_without_rows(ruleset, None))
+    values = ["", "", "", 1, 5, 2.5, 2026, "0-5", "5+", "From", "To", "Fee 2025", "Total", "if", "A", "%", "-", True]
+    values += [date(2026, 1, 1), date.max, "CONDITION", "RuleTable", "A \\ B", "Zone 1", "_", "(x)", "a, b"]
+    for _attempt in range(60):
+        width, height = random.randint(2, 5), random.randint(1, 6)
+        grid = SheetGrid("S", [(row + 1, random.choices(values, k=width)) for row in range(height)], [(1, 1, 2, 1)])
+        layout, count = random.choice(["list", "matrix", "rules"]), random.randint(0, 3)
+        own = proposed_mapping(grid, SheetArea(0, 0, height - 1, width - 1), headings, layout, count)
+        own = own.with_field(0, role=random.choice(get_args(FieldRole)), member="M")
+        for mapping in (*proposed_mappings([grid], headings), picked(replace(own, ends="end"), grid)):
+            result = imported_tables(ruleset, None, [grid], [mapping], "r.xlsx")
+            if not result.faults:
+                assert all(each.table.rows for each in result.ruleset.rules)
+                again, doubts = found_again(result.ruleset, [grid], "r.xlsx")
+                same = imported_tables(result.ruleset, None, [grid], again, "r.xlsx")
+                assert doubts or same.faults or said(same) == said(result), (grid.rows, mapping)
