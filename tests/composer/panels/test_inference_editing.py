@@ -123,7 +123,7 @@ def test_types_come_from_a_sample_document(analyst, tmp_path):
         analyst.command("load an xml")
     analyst.press("F5")
     assert analyst.marked_xml() == ['qty="9"']
-    assert analyst.rows("Facts at this step")[1] == ("@qty", "9 was 2")
+    assert analyst.rows("Facts at this step")[1] == ("Line[2]/@qty", "9 was 2")
 
     analyst.fill("If", "Line.qty > 1 and Order.Line.Count == 2")
     analyst.click("Keep these types in the file")

@@ -54,8 +54,7 @@ def test_a_field_of_a_document_can_be_asked_about_at_any_step(analyst):
     analyst.open_text("shop.ruleset", XML)
     analyst.press("F5")
     analyst.click_row(FACTS, "Values that rules use")
-    analyst.press("Right")
-    analyst.click_row(FACTS, "Status")
+    analyst.press("Right", "Down", "Down", "Return")
     assert answer(analyst, 'Why is Order.Status "held"?')[0].startswith("Step 1: “Hold” set it")
 
 

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit
+from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QWidget
 
 from engine.facts.json_codec import parse_facts
 from tests.composer.debugging import FACTS, answer, pills
@@ -229,7 +229,7 @@ def test_a_format_is_chosen_with_a_preview_and_undone(motor):
 
     def choose():
         dialog = QApplication.activeModalWidget()
-        labels = {each.accessibleName(): each for each in dialog.children() if hasattr(each, "accessibleName")}
+        labels = {each.accessibleName(): each for each in dialog.findChildren(QWidget)}
         QTest.keyClicks(field := dialog.findChild(QLineEdit), "0 x")
         seen.append((labels["What is wrong"].text(), dialog.accept_button.isEnabled()))
         QTest.keyClick(choices := dialog.findChild(QComboBox), Qt.Key.Key_Home)
