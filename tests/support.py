@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,6 +16,7 @@ import engine
 from engine.facts.json_schema import read_schema
 from engine.formats.files import read_bytes
 from engine.language.checking.rulesets import check
+from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 
 PROJECT = Path(__file__).parents[1]
 DATA = PROJECT / "tests" / "data"
@@ -51,7 +53,8 @@ def recorded_as_text(case):
 
 
 def document(body, header=""):
-    text = f'format 1\n\nruleset "Test"\n    {header}\n\n{dedent(body).strip()}\n'
+    has_functions = "target" not in header and EXCEL_FUNCTIONS.keys() & re.findall(r"(\w+)\(", body)
+    text = f'format {2 if has_functions else 1}\n\nruleset "Test"\n    {header}\n\n{dedent(body).strip()}\n'
     return read_bytes(text.encode(), "test.ruleset")
 
 

@@ -118,7 +118,7 @@ class _ChosenAction(_ActionRow):
         old = self.line.form
         if form and old and (form.verb, form.label) == (old.verb, old.label):
             return
-        kept = ()
+        kept: tuple[str, ...] = ()
         if form and old and len(form.blanks) == len(old.blanks):
             pairs = zip(self._values, form.blanks, strict=True)
             kept = tuple(box.text if box.suits(blank) and box.isEnabled() else "" for box, blank in pairs)

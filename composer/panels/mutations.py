@@ -275,7 +275,7 @@ class MutationsPanel(Panel):
             workspace.announced.emit(f"There is no longer a rule named “{name}”.")
         else:
             workspace.select(("rule", index))
-            if rule != mutation.owner:
+            if rule != mutation.owner or mutation.is_of_period:
                 workspace.reveal(Spot.EDITOR)
             elif mutation.cell:
                 workspace.reveal(Spot.CELL, mutation.cell)

@@ -20,7 +20,7 @@ from engine.debugging.rewriting import rewritten
 from engine.language.checking.overloads import COMPARISONS
 from engine.language.checking.quotients import taken_for_fractions, whole_cast
 from engine.language.checking.rulesets import CheckedRule
-from engine.language.queries import defined_callee, every_node, find_all, unconverted
+from engine.language.queries import callee_name, defined_callee, every_node, find_all, unconverted
 from engine.language.typed import Aggregate, CellValue, Constant, Convert, Field, Invoke, Operation, Store, Typed
 from engine.library.operators import ARITHMETIC
 from engine.model import syntax, types
@@ -46,8 +46,26 @@ def check_hazards(context: CheckContext) -> None:
     hazards.name_assumptions()
     # The solver knows too little of texts, lists and dates to tell whether calls on them fail.
     rules = zip(context.agenda, context.effects.of, strict=True)
-    if found := [rule for rule, effect in rules if any(map(_may_fail, effect.nodes))]:
-        context.not_checked(FAILING_CALLS, found)
+    for rule, node in ((rule, each) for rule, effect in rules for each in effect.nodes if _may_fail(each)):
+        if dates := _given_dates(context, node):
+            context.assume(FAILING_CALLS, [rule], f"{dates[0]} is never after {dates[1]}")
+        else:
+            context.not_checked(FAILING_CALLS, [rule])
+
+
+def _given_dates(context: CheckContext, node: Typed) -> list[str]:
+    """The start and the end of a DATEDIF that fails only on facts in which they are the wrong way round."""
+    dates = [*node.parts()][:2] if defined_callee(node) and callee_name(node) == "DATEDIF" else []
+    is_given = all(
+        each.type is types.DATETIME
+        and (each.member not in context.effects.set_members if isinstance(each, Field) else _is_fixed(each))
+        for each in dates
+    )
+    return [context.checked.places.text_of(each.source) for each in dates] if is_given else []
+
+
+def _is_fixed(date: Typed) -> bool:
+    return isinstance(date, Constant) or callee_name(date) in ("Today", "Now")
 
 
 def _may_fail(node: Typed) -> bool:

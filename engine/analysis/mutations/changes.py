@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
 from decimal import Context, Decimal
 from heapq import nsmallest
-from itertools import count, zip_longest
+from itertools import count, product, zip_longest
 from random import Random
 from typing import Any, TypeAlias
 
 from engine.background import paced
 from engine.language.checking.rulesets import Checked
+from engine.language.periods import DAY, Period, periods_of
 from engine.language.syntax.cells import BLANKS, CellTest, Comparison, parse_result, parse_test
 from engine.language.syntax.literals import moment_text
 from engine.language.syntax.printer import Printer
@@ -54,7 +55,7 @@ class Mutation:
     detail: str
     owner: Rule | Term = field(repr=False)
     rule: int | None  # its index in the ruleset, or None for a term
-    part: Part | None = None  # None if a table's row is dropped
+    part: Part | None = None  # None if a table's row is dropped, or the period changes
     span: syntax.Span | None = None  # in the clause's text
     cell: tuple[int, int] | None = None  # a table's row and column, from 0
     _path: _Path = field(default=(), repr=False)
@@ -65,11 +66,16 @@ class Mutation:
         return f"{self.kind}: {self.detail}"
 
     @property
+    def is_of_period(self) -> bool:
+        return self.part is None and self.cell is None
+
+    @property
     def place(self) -> str:
         """Such as `Shipping · Row 2`."""
         if self.rule is None:
             return f"Term: {self.owner.name}"
-        return f"{self.owner.name} · {f'Row {self.cell[0] + 1:,}' if self.cell else str(self.part).capitalize()}"
+        part = (self.part or "effective dates").capitalize()
+        return f"{self.owner.name} · {f'Row {self.cell[0] + 1:,}' if self.cell else part}"
 
     def __str__(self) -> str:
         return f"{self.place}: {self.words}"
@@ -90,6 +96,8 @@ class Mutation:
     def changed_rule(self) -> Rule:
         rule = self.owner
         assert isinstance(rule, Rule)
+        if self.is_of_period:
+            return replace(rule, effective=self._new)
         if rule.table and self.cell:
             rows, at = rule.table.rows, self.cell[0]
             return replace(rule, table=replace(rule.table, rows=(*rows[:at], *self.changed_rows(), *rows[at + 1 :])))
@@ -143,7 +151,13 @@ class _Maker:
         self._checked, self._printer = checked, Printer(checked.ruleset)
 
     def of_rule(self, rule: Rule, index: int) -> Iterator[Mutation]:
-        return self._of_table(rule, rule.table, index) if rule.table else self.of_clauses(rule, index)
+        yield from self._of_table(rule, rule.table, index) if rule.table else self.of_clauses(rule, index)
+        periods = periods_of(rule.effective) or ()
+        for period, end, step in product(periods if len(periods) == 1 else (), Period._fields, (-DAY, DAY)):
+            if datetime.min + DAY < (moment := getattr(period, end)) < datetime.max - DAY and (
+                moved := period._replace(**{end: moment + step})
+            ):
+                yield Mutation(_BOUND, f"{period.words} becomes {moved.words}", rule, index, _new=moved.text)
 
     def of_clauses(self, owner: Rule | Term, index: int | None) -> Iterator[Mutation]:
         is_formula = isinstance(owner, Rule) and owner.is_formula  # which has no If, and is nothing without its action

@@ -86,6 +86,8 @@ def is_switchable(mutation: Mutation, checked: Checked) -> bool:
     rule, is_inference = mutation.owner, checked.scope.has_working_memory
     if not isinstance(rule, Rule) or mutation.rule is None or rule.is_formula:  # a member has one formula
         return False
+    if mutation.is_of_period:
+        return False
     if mutation.cell is None:  # an Else would run whenever the switch is off, and inference tests have no order
         return not (is_inference or rule.otherwise.nodes)
     # What a table reads decides what wakes it, and in inference mode which facts it needs.

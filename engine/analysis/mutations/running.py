@@ -188,7 +188,7 @@ class _Trial:
     def _reaching(self, mutant: Mutant) -> Sequence[int]:
         """The scenarios whose runs can be other than they were."""
         mutation, index, everyone = mutant.mutation, mutant.mutation.rule, range(len(self._cases))
-        if index is None or _has_classes(self._checked):
+        if index is None or mutation.is_of_period or _has_classes(self._checked):
             return everyone
         if mutant.affected is not None:
             return mutant.affected

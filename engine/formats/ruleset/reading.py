@@ -25,7 +25,7 @@ from engine.formats.ruleset.blocks import (
     width,
 )
 from engine.formats.ruleset.declarations import RulesetSyntaxError, SettingsReader, read_text
-from engine.formats.ruleset.format_1 import with_arithmetic_kept, with_methods_marked
+from engine.formats.ruleset.format_1 import with_meaning_kept
 from engine.formats.ruleset.grids import GRID, is_grid_line, read_grid
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.parser import parse_actions, parse_condition
@@ -87,15 +87,9 @@ _AFTER_MEMBER = re.compile(r'(?!(?:[<>]=?|[][(])\s*\d{4}-\d\d-)(?:$|[^\w"]|(?i:a
 
 def read_ruleset_file(source: Source, first_line: int = 1) -> Document:
     """The document that the text holds. `first_line` is for text that stands within another file."""
-
-    def read(text: str) -> Document:
-        return _read_blocks(list(split_blocks(text, first_line)), source)
-
-    document = read(source.text)
-    if isinstance(document.origin, RulesetFile) and (document.origin.format or 1) > 1:
-        return document
-    text = with_methods_marked(document, source.text, first_line)
-    return with_arithmetic_kept(document if text == source.text else read(text), text, first_line, read)
+    document = _read_blocks(list(split_blocks(source.text, first_line)), source)
+    stated = document.origin.format if isinstance(document.origin, RulesetFile) else None
+    return document if (stated or 1) > 1 else with_meaning_kept(document, is_stated=stated == 1)
 
 
 def _read_blocks(blocks: list[Block], source: Source) -> Document:

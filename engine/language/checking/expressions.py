@@ -724,4 +724,6 @@ def _no_such_member(node: Node, owner: Typed, name: str) -> SemanticError:
     hint = library_alternative(type_, name) or suggestion(name, names)
     if not hint and isinstance(type_, FactType) and isinstance(node, syntax.Call):
         hint = " If it is .NET code, name a host module that stands in for it."
+    if isinstance(node, syntax.Call) and node.says_this and name.upper() in EXCEL_FUNCTIONS:
+        hint += " For Excel's function, leave out `this.`, and start the file with format 2."
     return SemanticError(node, "unknown-member", f"{type_} has no member named {name}.{hint}")

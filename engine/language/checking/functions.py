@@ -227,6 +227,8 @@ def _where_present(checker: ExpressionChecker, test: Expression, branch: Express
     match test:
         case syntax.Unary("not", operand):
             return _where_present(checker, operand, branch, not result)
+        case Call(_, "NOT", (operand,)) if checker.scope.function_of(test):
+            return _where_present(checker, operand, branch, not result)
         case syntax.Logical(operator, operands) if result == (operator == "and"):
             for each in operands:
                 branch = _where_present(checker, each, branch, result)

@@ -195,4 +195,5 @@ LACKING: Mapping[str, str] = {name: advice for names, advice in _ADVICE.items() 
 
 def needs_this(target: syntax.Expression, name: str) -> bool:
     """Whether a method of the root fact is so named that, without `this.`, it would be taken for Excel's function."""
-    return isinstance(target, syntax.This) and (name in EXCEL_FUNCTIONS or name in LACKING)
+    is_function = (name.upper() if name.islower() else name) in EXCEL_FUNCTIONS
+    return isinstance(target, syntax.This) and (is_function or name in LACKING)

@@ -33,7 +33,7 @@ TYPE_WORDS = frozenset(
     | {"object", "sbyte", "short", "string", "uint", "ulong", "ushort"}
 )
 OPAQUE = "opaque"
-# Operators that are also functions of Excel. `NOT(x)` is the same either way.
+# Operators that are also functions of Excel. `NOT(x)` is the same either way, unless x divides.
 _KEYWORD_FUNCTIONS = ("AND", "OR", "MOD")
 # These keep their case, and are keywords only before brackets that bring in a variable.
 _AGGREGATES = frozenset({"any", "all", "count", "sum", "min", "max"})
@@ -295,7 +295,7 @@ def _next_and(tokens: list[Token], start: int) -> Token | None:
 
 
 def ambiguous_signs(text: str, *, is_one_expression: bool) -> list[int]:
-    """Where a sign stands that format 1 read as arithmetic: the dashes of `2026-04-01`, and the `%` of `12% - 5`."""
+    """Where a sign stands that format 1 read otherwise: in `2026-04-01`, in `12% - 5`, and in `NOT(A / B > 3)`."""
     tokens = condition_tokens(scan(text, is_one_expression=True)) if is_one_expression else action_tokens(scan(text))
     found = []
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
@@ -303,21 +303,32 @@ def ambiguous_signs(text: str, *, is_one_expression: bool) -> list[int]:
             found += [token.span[0] + 4, token.span[0] + 7]
         elif token.type == "PERCENT" and following and following.type == "MINUS":
             found.append(token.span[0])
+        elif token.type == "NAME" and token.text == "NOT" and following and following.span[0] == token.span[1]:
+            found += [token.span[1]] * (following.text == "(" and not text.endswith(".", 0, token.span[0]))
     return found
 
 
 def _mark_functions(tokens: list[Token]) -> None:
-    """Finds where `and`, `or` and `mod` are functions: they follow no value, or their brackets hold a comma."""
+    """Finds where `and`, `or` and `mod` are functions: they follow no value, or their brackets hold a comma.
+
+    `NOT(` is one if its brackets hold a division, which a function works out exactly.
+    """
     words: list[Token | None] = []  # for each open bracket, such a word before it
+    negations: list[Token | None] = []
     for at, token in enumerate(tokens):
         if token.type in OPENING:
             is_word = at and token.type == "LPAR" and tokens[at - 1].text.upper() in _KEYWORD_FUNCTIONS
+            is_not = at and tokens[at - 1].text == "NOT" and tokens[at - 1].span[1] == token.span[0]
+            negations.append(tokens[at - 1] if is_not and token.type == "LPAR" else None)
             words.append(tokens[at - 1] if is_word else None)
             is_called = at < 2 or not (tokens[at - 2].type in ENDS_OPERAND or tokens[at - 2].text == "%")
         else:
             is_called = token.type == "COMMA"
         if token.type in CLOSING:
-            del words[-1:]
+            del words[-1:], negations[-1:]
+        elif token.type == "SLASH":
+            for each in filter(None, negations):
+                each.type = "NAME"
         elif is_called and words and (word := words[-1]):
             word.type = "NAME"
 

@@ -201,6 +201,17 @@ def test_what_was_assumed_is_said(text, words):
     assert [each for each in report.assumed if words in str(each)]
 
 
+@pytest.mark.parametrize(
+    ("end", "said"),
+    [("Start", "Born is never after Start"), ("TODAY()", "Born is never after TODAY()"), ("Due", "Not checked")],
+)
+def test_dates_of_the_facts_are_assumed_to_be_in_order(end, said):
+    text = "fact F\n    Born: datetime\n    Start: datetime\n    Due: datetime\n    Years: int\n"
+    text += f'formula Due = Start\n    priority 1\nformula Years = DATEDIF(Born, {end}, "Y")'
+    report = find_faults(checked(text, "this F"))
+    assert [said in str(each) for each in (*report.assumed, *report.doubts)] == [True]
+
+
 @pytest.mark.parametrize("value", ["Region.Substring(2)", "Tags[0]", "int.Parse(Region).ToString()"])
 def test_a_call_that_can_fail_is_not_called_fine(value):
     report = find_faults(checked(*case(rules(f"A | - | true | Coupon = {value}"))))

@@ -277,3 +277,14 @@ def test_it_can_be_cancelled():
     with pytest.raises(CancelledError):
         context.run(tried, ADULT + BANDS, progress=lambda *each: done.append(each))
     assert [each[:2] for each in done] == [("Trying small changes", number) for number in (1, 2, 3, 4)]
+
+
+def test_each_end_of_a_period_is_moved_by_a_day():
+    text = "fact F\n    On: datetime\n    Fee: int = 0\nformula Fee = 5\n    effective [2026-04-01..2026-04-30]\n"
+    text += 'scenario "First day"\n    given {"On": "2026-04-01"}\n    expect Fee == 5\n'
+    report = engine.try_mutations(load(text, "this F\n    dated by On"))
+    (noticed,) = (each for each in report.noticed if each.is_of_period)
+    assert str(noticed).startswith(
+        "Fee · Effective dates: Bound moved: from 1 April 2026 until 30 April 2026 becomes from 2"
+    )
+    assert [bool(each.scenario) for each in report.unnoticed if each.mutation.is_of_period] == [True] * 3

@@ -244,10 +244,6 @@ def test_methods_of_an_unknown_class_keep_their_meaning():
         assert {*check(each.rulesets[0]).root.methods} == {"MAX", "Round", "TRIM"}
 
 
-def test_a_file_that_uses_a_function_is_format_2():
-    assert bytes_for(document(rule("ABS(A) > 1")), "test.ruleset").startswith(b"format 2\n")
-
-
 def test_the_rule_book_shows_a_function_as_written():
     content = document(TYPES + rule("round(A / B, 0) > 1"), "this F")
     (node,) = content.rulesets[0].rules[0].condition.nodes
