@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, count
 from operator import is_not, ne
@@ -29,15 +29,20 @@ def with_block(table: DecisionTable, top: int, left: int, block: Sequence[Sequen
     """Puts in a block of cells. The table grows by as many rows as the block needs."""
     rows = table.rows + blank_rows(table, top + len(block) - len(table.rows))
     changed = ((*row[:left], *cells, *row[left + len(cells) :]) for row, cells in zip(rows[top:], block, strict=False))
-    return with_rows(replace(table, rows=rows), range(top, top + len(block)), changed)
+    return replace(table, rows=_spliced(rows, range(top, top + len(block)), changed), lines=())
 
 
 def blank_rows(table: DecisionTable, number: int) -> tuple[Row, ...]:
     return (("",) * len(table.columns),) * number
 
 
-def with_rows(table: DecisionTable, span: range, rows: Iterable[Row] = ()) -> DecisionTable:
-    return replace(table, rows=_spliced(table.rows, span, rows), lines=())
+def with_rows(table: DecisionTable, span: range, rows: Sequence[Row] = ()) -> DecisionTable:
+    notes = _spliced(table.notes, span, ("",) * len(rows))
+    return replace(table, rows=_spliced(table.rows, span, rows), notes=notes, lines=())
+
+
+def with_notes(table: DecisionTable, notes: Mapping[int, str]) -> DecisionTable:
+    return replace(table, notes=tuple(notes.get(at, old).strip() for at, old in enumerate(table.all_notes)))
 
 
 def with_columns(table: DecisionTable, span: range, columns: Sequence[Column] = ()) -> DecisionTable:
@@ -67,7 +72,7 @@ def shifted(span: range, by: int) -> range:
 
 
 def with_rows_moved(table: DecisionTable, span: range, by: int) -> DecisionTable:
-    return replace(table, rows=_moved(table.rows, span, by), lines=())
+    return replace(table, rows=_moved(table.rows, span, by), notes=_moved(table.all_notes, span, by), lines=())
 
 
 def with_columns_moved(table: DecisionTable, span: range, by: int) -> DecisionTable:

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from engine.analysis.equivalence import TreeShapes
 from engine.analysis.folder_moves import FolderMove, folder_moves, place_words
-from engine.analysis.items import ItemPrinter, fields_of, heading, moved, name_of, noun_of, paired, stretches
+from engine.analysis.items import ItemPrinter, aligned, fields_of, heading, moved, name_of, noun_of, paired, stretches
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULESET, Format, format_of
 from engine.formats.ruleset.declarations import for_text
@@ -255,20 +255,24 @@ class _Comparison:
             kind: Kind, part: str, values: Iterable[str], was: int | None = None, now: int | None = None
         ) -> Change:
             shown = (
-                replace(rule, table=replace(table, rows=() if at is None else (table.rows[at],)))
+                replace(rule, table=table.with_noted_rows([] if at is None else [(*table.rows[at], table.note(at))]))
                 for rule, table, at in ((old, before, was), (new, after, now))
             )
             return self._change(kind, next(shown), next(shown), part, *values)
 
-        for name in fields_besides(DecisionTable, {DecisionTable: "columns rows lines"}):
+        for name in fields_besides(DecisionTable, {DecisionTable: "columns rows lines notes"}):
             if (values := [getattr(each, name) for each in (before, after)])[0] != values[1]:
                 found = change("changed", name.replace("_", " "), (_value_text(name, each) for each in values))
                 yield replace(found, bears_on_runs=not is_passive(after, name))
         if before.columns != after.columns:
             yield change("changed", "columns", (" | ".join(map(str, each.columns)) for each in (before, after)))
-        for kind, was, now in _changed_rows(before, after):
+        changed = [*_changed_rows(before, after)]
+        for kind, was, now in changed:
             texts = ("" if at is None else " | ".join(each.rows[at]) for each, at in ((before, was), (after, now)))
             yield change(kind, f"row {(was or 0 if now is None else now) + 1}", texts, was, now)
+        for was, now in _same_rows(before, after, changed) if before.notes or after.notes else ():
+            if (notes := (before.note(was), after.note(now)))[0] != notes[1]:
+                yield replace(change("changed", f"note of row {now + 1}", notes, was, now), bears_on_runs=False)
 
     def _change(self, kind: Kind, old: Item | None, new: Item | None, part: str = "", *values: str) -> Change:
         item = new or old
@@ -322,6 +326,17 @@ def _changed_rows(
                 found.append(at)
         for was, now in zip_longest(lost, found):
             yield "removed" if now is None else "added" if was is None else "changed", was, now
+
+
+def _same_rows(
+    old: DecisionTable, new: DecisionTable, changed: Iterable[tuple[str, int | None, int | None]]
+) -> list[tuple[int, int]]:
+    """The old and the new place of each row that both tables have."""
+    before = _in_columns_of(new, old)
+    pairs = aligned(before, new.rows) | {was: now for _, was, now in changed if was is not None and now is not None}
+    left = {row: at for at, row in enumerate(before) if at not in pairs}
+    moves = [now for kind, _, now in changed if kind == "moved" and now is not None]
+    return sorted([*pairs.items(), *((left[new.rows[at]], at) for at in moves if new.rows[at] in left)])
 
 
 def _in_columns_of(new: DecisionTable, old: DecisionTable) -> Sequence[Row]:

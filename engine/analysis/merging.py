@@ -16,6 +16,7 @@ from engine.analysis.losses import comments_in, gains, losses
 from engine.formats.ruleset.blocks import Block
 from engine.language.canonical import canonical_cell, canonical_rows
 from engine.model.documents import Clause, Document, Item, MemberDeclaration, Rule, RuleSet, UnreadItem
+from engine.model.settings import SETTINGS
 from engine.model.tables import DecisionTable, Row
 from engine.model.words import counted
 
@@ -152,8 +153,8 @@ def _namesakes(rows: list[_Three[Any]]) -> Iterator[tuple[int, int]]:
 
 
 def _row_stretches(rows: _Three[tuple[Row, ...]]) -> Iterator[_Three[tuple[Row, ...]]]:
-    """The three lists of a table's rows, cut at each row that neither side changed."""
-    base, mine, theirs = map(canonical_rows, rows)
+    """The three lists of a table's rows and notes, cut at each row whose cells neither side changed."""
+    base, mine, theirs = (canonical_rows(tuple(row[:-1] for row in each)) for each in rows)
     to_mine, to_theirs = aligned(base, mine), aligned(base, theirs)
     stable = [(at, to_mine[at], to_theirs[at]) for at in to_mine if at in to_theirs]
     starts = 0, 0, 0
@@ -327,14 +328,26 @@ class _Merger:
 
     def _table(self, rules: _Three[Rule]) -> DecisionTable:
         tables: _Three[DecisionTable] = rules.field("table")
+        settings = {}
+        for setting in SETTINGS[DecisionTable]:
+            values = tables.field(setting.field)
+            side = values.newer() or self._choose(rules.mine, f"Both changed “{setting.label}”.", *map(str, values[1:]))
+            settings[setting.field] = getattr(values, side)
         rows: list[Row] = []
-        for stretch in _row_stretches(tables.field("rows")):
-            side = _Three(*map(canonical_rows, stretch)).newer()
-            if side is None:
-                texts = ("\n".join(f"| {' | '.join(row)} |" for row in each) for each in stretch[1:])
-                side = self._choose(rules.mine, "Both changed the same rows.", *texts)
-            rows += getattr(stretch, side)
-        return replace(tables.theirs, rows=tuple(rows), lines=())
+        for stretch in _row_stretches(tables.field("noted_rows")):
+            rows += self._rows(stretch, rules.mine)
+        return replace(tables.theirs.with_noted_rows(rows), lines=(), **settings)
+
+    def _rows(self, stretch: _Three[tuple[Row, ...]], rule: Rule) -> Sequence[Row]:
+        """Merges rows that end with their notes. One side may change a row's cells, and the other its note."""
+        cells = _Three(*(canonical_rows(tuple(row[:-1] for row in each)) for each in stretch))
+        notes = _Three(*(tuple(row[-1] for row in each) for each in stretch))
+        if {*map(len, stretch)} == {1} and (side := cells.newer()) and (noter := notes.newer()):
+            return [getattr(stretch, side)[0][:-1] + getattr(notes, noter)]
+        if (side := _Three(*zip(cells, notes, strict=True)).newer()) is None:
+            texts = ("\n".join(f"| {' | '.join(row[:-1])} | {row[-1]}".rstrip() for row in e) for e in stretch[1:])
+            side = self._choose(rule, "Both changed the same rows.", *texts)
+        return stretch.mine if side == "mine" else stretch.theirs
 
 
 def _unformatted(item: Any) -> Any:
@@ -392,7 +405,7 @@ def _field_text(value: Any) -> str:
         case Clause():
             return value.text or ""
         case DecisionTable():  # a row of blanks counts too
-            return f"{value.columns} {[('row', *each) for each in value.rows]}"
+            return f"{value.columns} {[('row', *each) for each in value.rows]} {value.notes}"
     return str(value) if value and isinstance(value, str | tuple) else ""
 
 
@@ -426,4 +439,4 @@ def _has_same_columns(items: _Three[Any]) -> bool:
     if not all(isinstance(each, Rule) and each.table for each in items):
         return False
     tables = (each.table for each in items)
-    return len({(replace(e, columns=(), rows=()), *map(canonical_cell, map(str, e.columns))) for e in tables}) == 1
+    return len({tuple(map(canonical_cell, map(str, each.columns))) for each in tables}) == 1

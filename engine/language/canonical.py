@@ -27,7 +27,7 @@ _PASSIVE: FieldNames = {
     Item: "line origin details",
     RuleSet: "scenarios",
     Vocabulary: "definitions",
-    DecisionTable: "lines",
+    DecisionTable: "lines notes",
 }
 _QUOTED_OR_DOTS = re.compile(rf"{QUOTED_TEXT}|{QUOTED_NAME}|\.\.")
 

@@ -216,7 +216,7 @@ def least_format(ruleset: RuleSet) -> int:
     groups = (([ruleset], RULESET_SETTINGS), (ruleset.rules, RULE_SETTINGS), (tables, SETTINGS[DecisionTable]))
     later = ((each, item) for items, settings in groups for each in settings if each.format > 1 for item in items)
     formats = [each.format for each, item in later if each.value_in(item) != each.default]
-    formats += [2 for each in tables for column in each.columns if column.ranks]
+    formats += [2 for each in tables for column in each.columns if column.ranks or each.notes]
     return max([1 + any(each.is_formula for each in ruleset.rules), *formats, *(each.policy.format for each in tables)])
 
 

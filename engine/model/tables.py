@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict, deque
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 Hit: TypeAlias = Literal["first", "unique", "all", "any", "priority", "output order", "sum", "min", "max", "count"]
@@ -129,6 +130,7 @@ class DecisionTable:
     Every row has a cell for each column. A cell is one line of the rule language, without space around it.
 
     `lines` gives the line in the file of the headings and then of each row, as they were read.
+    `notes` has a note for each row from the top, and ends with the last that is not empty. They change no result.
     """
 
     columns: tuple[Column, ...] = ()
@@ -138,6 +140,45 @@ class DecisionTable:
     required: bool = False  # it is an error if no row fits
     ignore_case: bool = False  # in the text of `if` columns
     across: str = ""  # the heading of the `if` column whose values go across, when it is shown as a matrix
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        end = min(len(self.notes), len(self.rows))
+        while end and not self.notes[end - 1]:
+            end -= 1
+        object.__setattr__(self, "notes", self.notes[:end])
+
+    def note(self, row: int) -> str:
+        return self.notes[row] if row < len(self.notes) else ""
+
+    @property
+    def all_notes(self) -> tuple[str, ...]:
+        """One for each row."""
+        return self.notes + ("",) * (len(self.rows) - len(self.notes))
+
+    @property
+    def noted_rows(self) -> tuple[Row, ...]:
+        """The rows, each with its note as one more cell."""
+        return tuple((*row, note) for row, note in zip(self.rows, self.all_notes, strict=True))
+
+    def with_noted_rows(self, rows: Sequence[Row]) -> DecisionTable:
+        return replace(self, rows=tuple(each[:-1] for each in rows), notes=tuple(each[-1] for each in rows))
+
+    def with_notes_of(self, old: DecisionTable) -> DecisionTable:
+        """Gives each row the note of the old row that has its tests."""
+        shared = [each for each in self.columns if each.part == "if" and each in old.columns]
+        before, after = ([table.columns.index(each) for each in shared] for table in (old, self))
+        notes = defaultdict[Row, deque[str]](deque)
+        for row in old.noted_rows:
+            notes[tuple(row[at] for at in before)].append(row[-1])
+        found = (notes.get(tuple(row[at] for at in after)) for row in self.rows)
+        return replace(self, notes=tuple(each.popleft() if each else "" for each in found))
+
+    def without_rows(self, gone: Collection[int]) -> DecisionTable:
+        if not gone:
+            return self
+        rows, notes = (tuple(e for at, e in enumerate(items) if at not in gone) for items in (self.rows, self.notes))
+        return replace(self, rows=rows, notes=notes, lines=())
 
     @property
     def policy(self) -> HitPolicy:

@@ -165,8 +165,11 @@ def _grids(reader: Paraphraser, name: str, table: DecisionTable) -> Iterator[str
     size = _CELLS_IN_A_PIECE // (len(table.columns) + 1) + 1
     for start in range(0, len(table.rows) or 1, size):
         rows = [(number, *cells(row)) for number, row in enumerate(table.rows[start : start + size], start + 1)]
+        rows = [(*each, table.note(at)) for at, each in enumerate(rows, start)] if table.notes else rows
         caption = f"{name}, continued" if start else table.policy.sentence
-        yield _macros().grid(caption, ["Row", *(("If", "Then") if is_wide else headings)], rows)
+        yield _macros().grid(
+            caption, ["Row", *(("If", "Then") if is_wide else headings), *["Note"] * bool(table.notes)], rows
+        )
 
 
 def _terms(ruleset: RuleSet, reader: Paraphraser) -> Iterator[str]:

@@ -21,6 +21,7 @@ _ESCAPED = re.compile(rf'({_QUOTED})|\\([|"`\\#rn])')
 _LETTERS = {"\r": "r", "\n": "n"}
 _CHARACTERS = {letter: character for character, letter in _LETTERS.items()}
 _HEADING = re.compile(r"(if|then)\b\s*(.*)", re.IGNORECASE | re.DOTALL)
+_NOTE = "note"  # heads a last column, of the rows' notes
 _WIDEST = 40  # one long cell does not widen every row
 
 
@@ -31,7 +32,9 @@ def is_grid_line(line: FileLine) -> bool:
 def read_grid(lines: Sequence[FileLine]) -> DecisionTable:
     heading, *others = (each for each in lines if not each.is_remark)
     columns = []
-    for cell in _cells(heading):
+    headings = _cells(heading)
+    has_notes = len(headings) > 1 and headings[-1].lower() == _NOTE
+    for cell in headings[: len(headings) - has_notes]:
         match = _HEADING.fullmatch(cell)
         if match is None:
             advice = "A table's first line has a heading for each column, like | if Region | then Shipping |."
@@ -43,12 +46,13 @@ def read_grid(lines: Sequence[FileLine]) -> DecisionTable:
     rows = []
     for line in others:
         cells = _cells(line)
-        if len(cells) != len(columns):
-            problem = f"This row needs a cell for each heading, so {len(columns)}, but it has {len(cells)}."
+        if len(cells) != len(headings):
+            problem = f"This row needs a cell for each heading, so {len(headings)}, but it has {len(cells)}."
             advice = "Put a | after each cell, and write \\| for one inside a cell."
             raise RulesetSyntaxError(f"{problem} {advice}", line.number)
         rows.append(tuple(map(shared.setdefault, cells, cells)))
-    return DecisionTable(tuple(columns), tuple(rows), lines=tuple(each.number for each in (heading, *others)))
+    table = DecisionTable(tuple(columns), tuple(rows), lines=tuple(each.number for each in (heading, *others)))
+    return table.with_noted_rows(rows) if has_notes else table
 
 
 def _pieces(line: FileLine) -> tuple[list[str], str]:
@@ -71,7 +75,8 @@ class _Escaped(dict[str, str]):
 
 
 def _all_rows(table: DecisionTable) -> list[Row]:
-    return [tuple(map(str, table.columns)), *table.rows]
+    headings = tuple(map(str, table.columns))
+    return [(*headings, _NOTE), *table.noted_rows] if table.notes else [headings, *table.rows]
 
 
 def _widths(rows: Sequence[Row], escaped: _Escaped) -> list[int]:
@@ -98,7 +103,7 @@ def revised_grid(lines: Sequence[FileLine], old: DecisionTable, new: DecisionTab
     before, after, escaped = _all_rows(old), _all_rows(new), _Escaped()
     widths = [len(each) - 2 for each in _pieces(lines[0])[0]]
     # The first rows set the widths, unless the headings leave them room.
-    needed = _widths(after, escaped) if len(widths) != len(new.columns) or not old.rows else widths
+    needed = _widths(after, escaped) if len(widths) != len(after[0]) or not old.rows else widths
     is_realigned = len(needed) != len(widths) or any(map(gt, needed, widths))
     widths = needed if is_realigned else widths
     sources = [0, *(None if each is None else each + 1 for each in _sources(old.rows, new.rows))]

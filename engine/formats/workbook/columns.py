@@ -136,6 +136,7 @@ class ColumnTypes:
 
     def __init__(self, ruleset: RuleSet, schema: Schema | None) -> None:
         checked = checked_without_rows(ruleset, schema)
+        self.headings = Headings(checked)
         self._stated = {index: [each.type for each in table.columns] for index, table in checked.tables.items()}
         self._names = {**checked.fact_types, **{name: each.type for name, each in checked.root.members.items()}}
 

@@ -21,7 +21,15 @@ from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.workbook.cell_tests import AFTER, BEFORE, SIGN, range_text, shown
 from engine.formats.workbook.cells import VERBATIM, CellConverter, PaddedNumber, StoredValue, verbatim
 from engine.formats.workbook.columns import ColumnTypes, Headings, checked_without_rows, sheet_tables
-from engine.formats.workbook.sheets import FORMAT_1_MARK, SCALE_FORMAT, TEXT_MARK, CellRange, Sheet, SheetColumn
+from engine.formats.workbook.sheets import (
+    FORMAT_1_MARK,
+    PLACE_MARK,
+    SCALE_FORMAT,
+    TEXT_MARK,
+    CellRange,
+    Sheet,
+    SheetColumn,
+)
 from engine.language.checking.rulesets import check
 from engine.language.syntax.cells import CellTest, read_test
 from engine.language.syntax.lexer import QUOTED_TEXT
@@ -150,7 +158,12 @@ def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
 def is_for_display(number_format: str, mark: str) -> bool:
     """Whether a format is its author's way to show values, and neither part of a test nor one that an export set."""
     is_exported = SCALE_FORMAT(number_format) or (mark and re.fullmatch(r"yyyy-mm-dd|0\.0+", number_format))
-    return not (is_exported or _comparison_in(number_format))
+    return not (is_exported or number_format.endswith(PLACE_MARK) or _comparison_in(number_format))
+
+
+def is_read_alike(number_format: str) -> bool:
+    """Whether a cell in this format is read as the value that it holds."""
+    return not (_comparison_in(number_format) or _shows_part_of_date(number_format))
 
 
 def _mark(sheet: OpenSheet) -> str:
@@ -186,6 +199,9 @@ def _value(cell: Any) -> Cell:
     if type(value) in (int, float) and (scale := SCALE_FORMAT(cell.number_format)):
         whole, _, fraction = cell_text(value).partition(".")
         return StoredValue(f"{whole}.{fraction.ljust(len(scale[1]) - 2, '0')}")
+    if type(cell.value) in (int, float) and cell.number_format.endswith(PLACE_MARK):
+        whole, _, fraction = cell_text(cell.value).partition(".")
+        return StoredValue(f"{whole}.{fraction.ljust(cell.number_format.count(PLACE_MARK), '0')}")
     return PaddedNumber(shown) if (shown := padded_text(cell)) else value
 
 
@@ -216,9 +232,14 @@ def _with_sheets(ruleset: RuleSet, sheets: Sequence[Sheet], schema: Schema | Non
     for sheet in sheets:
         index = next((at for at in replaceable if at not in placed and rules[at].name == sheet.table_name), len(rules))
         old = rules[index] if index < len(rules) else Rule(sheet.table_name, Clause())
+        order = [*map(str, old.table.columns)] if sheet.is_matrix and old.table else []
+        if sorted(order) == sorted(f"{each.side} {each.heading}" for each in sheet.columns):
+            sheet.columns.sort(key=lambda each: order.index(f"{each.side} {each.heading}"))
         columns = sheet.named_columns(headings)
         rows = tuple(zip(*(each.cells for each in sheet.columns), strict=True))
-        table = DecisionTable(columns, rows, lines=tuple(sheet.lines), **sheet.stated(DecisionTable))
+        table = DecisionTable(
+            columns, rows, lines=tuple(sheet.lines), notes=tuple(sheet.notes), **sheet.stated(DecisionTable)
+        )
         rules[index : index + 1] = [replace(old, table=table, **sheet.stated(Rule))]
         placed[index] = sheet
     _order_by_tabs(rules, placed, len(ruleset.rules))
@@ -289,16 +310,16 @@ def _order_by_tabs(rules: list[Rule], placed: dict[int, Sheet], old: int) -> Non
 
 def _rule_texts(sheet: Sheet, column: SheetColumn, reader: CellConverter) -> list[str]:
     reader, texts = reader.suited_to(column.cells), dict[tuple[type, str], str]()
-    for number, typed in zip(sheet.lines[1:], column.cells, strict=True):
+    for place, typed in zip(sheet.places(column), column.cells, strict=True):
         try:
             if (key := (type(typed), typed)) not in texts:
                 texts[key] = reader.rule_text(typed)
                 if assumption := reader.assumption(typed):
-                    sheet.assumptions[number, column.at] = assumption
+                    sheet.assumptions[place] = assumption
         except AmbiguousCellError as ambiguity:
-            sheet.faults[number, column.at], sheet.ambiguities[number, column.at] = ambiguity.advice, ambiguity
+            sheet.faults[place], sheet.ambiguities[place] = ambiguity.advice, ambiguity
         except ValueError as fault:
-            sheet.faults[number, column.at] = str(fault)
+            sheet.faults[place] = str(fault)
     return [texts.get((type(each), each), "") for each in column.cells]
 
 

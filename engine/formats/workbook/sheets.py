@@ -6,7 +6,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations, takewhile
 from typing import Any
 
@@ -32,6 +32,13 @@ TEXT_MARK = f"{FORMAT_1_MARK} Workbook format 2."
 
 # A decimal keeps its trailing zeros, which a stored number cannot. Only our own number format carries them.
 SCALE_FORMAT = re.compile(r"(0\.0+);\\?-\1;\1").fullmatch
+# After a member's display format, each of these narrow spaces stands for one decimal place.
+PLACE_MARK = "_."
+
+# The row above a matrix's headings starts with a label, as in "across Area", and has that column's tests.
+BY_COLUMN = " (read column by column)"
+_ACROSS = re.compile(rf"across (.+?)({re.escape(BY_COLUMN)})?").fullmatch
+NOTES = "Notes"
 
 _ONE_CELL_SETTING = re.compile(
     r'(hit[ _-]?policy|hit|priority)\s*[:=\s]\s*(\S+)|(table) (".*")', re.IGNORECASE
@@ -73,6 +80,7 @@ class SheetColumn:
     side: Side
     heading: str
     cells: list[str] = field(default_factory=list)
+    places: list[tuple[int, int]] = field(default_factory=list)  # in a matrix, each cell's row number and column
 
 
 class Sheet:
@@ -95,15 +103,20 @@ class Sheet:
         self.ambiguities: dict[tuple[int, int], AmbiguousCellError] = {}  # the faults that a dialect would settle
         self.assumptions: dict[tuple[int, int], str] = {}
         self.ranges: list[tuple[int, int]] = []  # the positions in `columns` of each lower and upper bound
+        self.notes: list[str] = []
+        self.is_matrix = False
         self._left_out: list[str] = []
         self._rows = {number: list(cells) for number, cells in lines}
         self._merged = list(merged)
         self._repeat_merged()
         if header := self._find_header():
+            label = _ACROSS(self._words(header[0] - 1).get(0, ""))
             for number in self._rows:
-                if number < header[0]:
+                if number < header[0] - bool(label):
                     self._read_settings(number)
             self._read_table(*header)
+            if label and self.columns:
+                self._unfold(label[1], is_by_column=bool(label[2]))
 
     @property
     def table_name(self) -> str:
@@ -112,6 +125,10 @@ class Sheet:
     def stated(self, kind: type) -> dict[str, Any]:
         """The settings of a rule, or of a table, that the sheet states, by their fields."""
         return {each.field: self.settings[each.field] for each in SETTINGS[kind] if each.field in self.settings}
+
+    def places(self, column: SheetColumn) -> list[tuple[int, int]]:
+        """The row number and the column of each of its cells."""
+        return column.places or [(number, column.at) for number in self.lines[1:]]
 
     def messages(self) -> list[str]:
         """Each fault, after the address of its cell."""
@@ -270,6 +287,7 @@ class Sheet:
         self.lines = [first]
         self._refuse_second_table(first, gaps)
         strays: dict[int, int] = {}
+        noted = next((at for at in headings if self.is_own and self._cell(last, at) == NOTES), None)
         for number in self._rows:
             cells = [self._cell(number, each.at) for each in self.columns]
             if number <= last or number in footnotes or cells == header:
@@ -287,9 +305,13 @@ class Sheet:
             for at in [each for each in gaps if self._cell(number, each) != ""]:
                 self.faults[first, at] = "This column has values, but no heading. Start one with if or then."
             self.lines.append(number)
+            if noted is not None:
+                self.notes.append(str(self._text(number, noted, self._cell(number, noted))))
             for column, cell in zip(self.columns, cells, strict=True):
                 column.cells.append(self._text(number, column.at, cell))
-        for at, number in sorted((strays | {at: last for at, found in headings.items() if not found}).items()):
+        for at, number in sorted(
+            (strays | {at: last for at, found in headings.items() if not found and at != noted}).items()
+        ):
             self._leave_out(number, at, f"column {column_letter(at)}")
         tests = [cell for each in self.columns if each.side == "if" for cell in each.cells[-1:] if cell]
         if len(tests) == 1 and not self.is_own and not is_quoted(tests[0]) and is_totals(tests):
@@ -298,6 +320,42 @@ class Sheet:
         self._drop_repeats()
         if not self.is_own:
             self._check_blank_groups()
+
+    def _unfold(self, heading: str, *, is_by_column: bool) -> None:
+        """Makes a row of each filled crossing of a matrix."""
+        keys, above = [each for each in self.columns if each.side == "if"], self.lines[0] - 1
+        results = [each for each in self.columns if each.side == "then"]
+        names = [*dict.fromkeys(each.heading for each in results)]
+        groups = [results[at : at + len(names)] for at in range(0, len(results), len(names) or 1)]
+        tests = [self._text(above, each[0].at, self._cell(above, each[0].at)) for each in groups]
+        for group, test in zip(groups, tests, strict=True):
+            if [each.heading for each in group] != names:
+                self.faults[above + 1, group[0].at] = f"Each column of the matrix needs {listing(names, len(names))}."
+                return
+            if not test:
+                self.faults[above, group[0].at] = f"Write a test of {heading} above this column, or - for any value."
+        for at, cell in enumerate(self._rows[above]):
+            if at and cell != "" and at not in {each[0].at for each in groups}:
+                self.faults[above, at] = "This test needs a then heading below it."
+        if any(self.notes):
+            self._left_out.append("the notes, as a line of a matrix is many rows")
+        if not groups:
+            return
+        crossings = [(line, at) for line in range(len(self.lines) - 1) for at in range(len(groups))]
+        crossings = [(line, at) for line, at in crossings if any(each.cells[line] for each in groups[at])]
+        crossings.sort(key=lambda each: each[is_by_column])
+
+        def unfolded(sources: Sequence[SheetColumn]) -> SheetColumn:
+            cells = [sources[at].cells[line] for line, at in crossings]
+            places = [(self.lines[line + 1], sources[at].at) for line, at in crossings]
+            return replace(sources[0], cells=cells, places=places)
+
+        places = [(above, groups[at][0].at) for _, at in crossings]
+        across = SheetColumn(-1, "if", heading, [tests[at] for _, at in crossings], places)
+        self.columns = [*(unfolded([e] * len(groups)) for e in keys), across, *map(unfolded, zip(*groups, strict=True))]
+        self.lines[1:] = [self.lines[line + 1] for line, _ in crossings]
+        self.notes, self.is_matrix = [], True
+        self.settings.setdefault("across", heading)
 
     def _check_blank_groups(self) -> None:
         """Reports blank cells that may stand for the value above them, though a blank cell passes any value."""
@@ -383,7 +441,7 @@ def column_letter(at: int) -> str:
 
 
 def cell_address(number: int, at: int) -> str:
-    return f"{column_letter(at)}{number}"
+    return f"{column_letter(max(at, 0))}{number}"
 
 
 def bounded(sign: str, cell: str) -> str:

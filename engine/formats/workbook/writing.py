@@ -8,6 +8,8 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from datetime import date
+from decimal import Decimal
+from functools import cache
 from io import BytesIO
 from itertools import count
 from typing import Any
@@ -18,18 +20,21 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from engine.facts.display import is_rounded
 from engine.formats.ruleset.blocks import Block
 from engine.formats.ruleset.grids import GRID
 from engine.formats.ruleset.writing import document_text
 from engine.formats.workbook.cell_tests import is_plain_number
 from engine.formats.workbook.cells import VERBATIM, CellConverter, StoredValue, verbatim
 from engine.formats.workbook.columns import ColumnTypes, sheet_tables, without_rows
-from engine.formats.workbook.sheets import TEXT_MARK, scale_format
+from engine.formats.workbook.reading import is_read_alike
+from engine.formats.workbook.sheets import BY_COLUMN, NOTES, PLACE_MARK, TEXT_MARK, scale_format
 from engine.language.syntax.cells import BLANKS
 from engine.language.syntax.literals import quoted_text
 from engine.model import types
 from engine.model.documents import Document, Rule, RuleSet
 from engine.model.errors import FileError
+from engine.model.matrices import Matrix
 from engine.model.settings import HIT, PRIORITY, RULE_FORM, SETTINGS, Setting
 from engine.model.source import FORBIDDEN_IN_XML, with_plain_newlines
 from engine.model.tables import HIT_POLICIES, DecisionTable, Row
@@ -37,6 +42,7 @@ from engine.model.types import Schema
 from engine.model.words import ruleset_label
 
 _LONGEST_CELL, _LONGEST_TITLE, _MOST_DIGITS = 32_767, 31, 15  # Excel's limits
+_MOST_COLUMNS = 16_384
 _NARROWEST, _WIDEST = 14, 50
 _DAY = re.compile(r"(?:19[1-9]|[2-9][0-9]{2})[0-9]-[0-9]{2}-[0-9]{2}").fullmatch  # Excel has no days before 1900
 _LINE = Side("thin", color="D0D5DD")
@@ -56,13 +62,13 @@ _STYLES: dict[str, dict[str, Any]] = {
 def workbook_bytes(document: Document, schema: Schema | None) -> bytes:
     text = with_plain_newlines(document_text(replace(document, rulesets=tuple(map(_remainder, document.rulesets)))))
     typed = [_typed_tables(each, schema) for each in document.rulesets]
-    rows = (row for tables in typed for table, _ in tables.values() for row in table.rows)
+    rows = (row for tables in typed for table, *_ in tables.values() for row in (*table.rows, table.notes))
     _refuse_unstorable(text.split("\n"), rows)
     book = _WorkbookBuilder()
     for ruleset, tables in zip(document.rulesets, typed, strict=True):
         label = ruleset_label(ruleset) if len(document.rulesets) > 1 else None
-        for index, (table, readers) in tables.items():
-            book.add_table(ruleset.rules[index], table, readers, label)
+        for index, parts in tables.items():
+            book.add_table(ruleset.rules[index], *parts, label)
     book.add_text(text)
     return book.content()
 
@@ -78,8 +84,13 @@ def _remainder(ruleset: RuleSet) -> RuleSet:
     return replace(ruleset, rules=tuple(rules))
 
 
-def _typed_tables(ruleset: RuleSet, schema: Schema | None) -> dict[int, tuple[DecisionTable, list[CellConverter]]]:
-    """Each table in its plainest spelling. Cells give some columns their types, so it is read back until it holds."""
+def _typed_tables(
+    ruleset: RuleSet, schema: Schema | None
+) -> dict[int, tuple[DecisionTable, list[CellConverter], list[str]]]:
+    """Each table in its plainest spelling, with the converters and the display formats of its columns.
+
+    Cells give some columns their types, so it is read back until it holds.
+    """
     if not (tables := sheet_tables(ruleset)):
         return {}
     column_types = ColumnTypes(ruleset, schema)
@@ -101,7 +112,8 @@ def _typed_tables(ruleset: RuleSet, schema: Schema | None) -> dict[int, tuple[De
                 if new.type != old.type:
                     spelled.update({text: verbatim(text) for text in spelled if text not in BLANKS})
                     is_settled = False
-    return {index: (typed[index], readers[index]) for index in tables}
+    shown = column_types.headings.shown
+    return {at: (typed[at], readers[at], [shown(each.text) for each in tables[at].columns]) for at in tables}
 
 
 def _spelling(reader: CellConverter, text: str) -> str:
@@ -130,6 +142,35 @@ def _refuse_unstorable(lines: list[str], rows: Iterable[Row]) -> None:
             raise FileError(f"A workbook cannot hold the character {found[0]!a}. Remove it from {text[:60]!a}.")
     if len(longest := max(cells, key=len, default="")) > _LONGEST_CELL:
         raise FileError(f"A workbook's cell holds at most {_LONGEST_CELL:,} characters. Shorten {longest[:60]}…")
+
+
+def _exact_matrix(table: DecisionTable) -> Matrix | None:
+    """The table's matrix, if that tells all: a matrix has no place for notes, or for rows out of its order."""
+    with suppress(ValueError):
+        matrix = Matrix(table)
+        fits = len(matrix.keys) + len(matrix.values) * len(matrix.results) <= _MOST_COLUMNS
+        return matrix if table.rows and matrix.is_in_order and fits and not table.notes else None
+    return None
+
+
+def _matrix_lines(table: DecisionTable, matrix: Matrix) -> Iterator[list[str]]:
+    """An empty cell is a hole, so a row that sets nothing is spelled out."""
+    for line in matrix.lines:
+        cells = [*line]
+        for at in (matrix.rows.get((line, each)) for each in matrix.values):
+            results = [""] * len(matrix.results) if at is None else [table.rows[at][each] for each in matrix.results]
+            cells += map(verbatim, results) if at is not None and all(e in BLANKS for e in results) else results
+        yield cells
+
+
+def _formatted(typed: str, type_: types.Type | None, shown: str) -> tuple[object, str]:
+    """A cell's value, and its member's display format unless that would hide some of it."""
+    value, number_format = _stored(typed, type_ is types.STRING)
+    if not (shown and type_ and is_read_alike(shown)) or PLACE_MARK in shown:
+        return value, number_format
+    if type(value) in (int, float) and type_ in types.NUMBERS and not is_rounded(Decimal(typed), type_, shown):
+        return value, shown + PLACE_MARK * len(typed.partition(".")[2]) * typed.endswith("0")
+    return value, shown if isinstance(value, date) and "d" in shown.lower() else number_format
 
 
 def _stored(typed: str, is_text: bool) -> tuple[object, str]:
@@ -175,27 +216,45 @@ class _WorkbookBuilder:
         self._workbook.save(buffer := BytesIO())
         return buffer.getvalue()
 
-    def add_table(self, rule: Rule, table: DecisionTable, readers: list[CellConverter], ruleset: str | None) -> None:
+    def add_table(
+        self, rule: Rule, table: DecisionTable, readers: list[CellConverter], formats: list[str], ruleset: str | None
+    ) -> None:
         settings: dict[str, object] = {"Table": _setting_text(rule.name), HIT.label: table.hit}
         settings |= {PRIORITY.label: rule.priority} | ({} if ruleset is None else {"Ruleset": _setting_text(ruleset)})
         settings |= _setting_cells(table, SETTINGS[DecisionTable]) | _setting_cells(rule, RULE_FORM)
-        headings = tuple(map(str, table.columns))
-        sheet = self._sheet(rule.name, [max(map(len, each)) + 4 for each in zip(headings, *table.rows, strict=True)])
+        matrix = _exact_matrix(table)
+        places = [*matrix.keys, *matrix.results * len(matrix.values)] if matrix else range(len(table.columns))
+        rows: Sequence[Sequence[str]] = [*_matrix_lines(table, matrix)] if matrix else table.rows
+        columns, header = [table.columns[at] for at in places], len(settings) + 2 + bool(matrix)
+        widths = [max(map(len, each)) + 4 for each in zip(map(str, columns), *rows, strict=True)]
+        sheet = self._sheet(rule.name, widths := widths + [_WIDEST] * bool(table.notes))
         # openpyxl states a sheet's range only if it has this method, and a reader must otherwise go through it all.
-        corner = f"{get_column_letter(max(len(headings), 2))}{len(settings) + 2 + len(table.rows)}"
+        corner = f"{get_column_letter(max(len(widths), 2))}{header + len(rows)}"
         sheet.calculate_dimension = lambda: f"A1:{corner}"
-        sheet.freeze_panes = f"A{len(settings) + 3}"
-        sheet.print_title_rows = f"{len(settings) + 2}:{len(settings) + 2}"
+        sheet.freeze_panes = f"{get_column_letter(len(matrix.keys) + 1 if matrix else 1)}{header + 1}"
+        sheet.print_title_rows = f"{len(settings) + 2}:{header}"
         sheet.data_validations.append(DataValidation("list", f'"{",".join(HIT_POLICIES)}"', sqref="B2"))
         for label, value in settings.items():
             style = "title" if label == "Table" else "setting"
             sheet.append([self._cell(sheet, label, "label"), self._cell(sheet, value, style)])
         sheet.append([])
-        sheet.append([self._cell(sheet, str(each), f"{each.part} heading") for each in table.columns])
-        columns = [(each.side, each.type is types.STRING) for each in readers]
-        for row in table.rows:
-            stored = ((_stored(typed, is_text), part) for typed, (part, is_text) in zip(row, columns, strict=True))
-            sheet.append([self._cell(sheet, value, part, shape) for (value, shape), part in stored])
+        formatted = cache(lambda typed, at: _formatted(typed, readers[at].type, formats[at]))
+
+        def cell(typed: str, at: int, style: str) -> Any:
+            value, number_format = formatted(typed, at)
+            return self._cell(sheet, value, style, number_format)
+
+        if matrix:
+            label = f"across {table.columns[matrix.across].text}{BY_COLUMN * matrix.is_by_column}"
+            above = [self._cell(sheet, label, "label"), *[None] * (len(matrix.keys) - 1)]
+            for each in matrix.values:
+                above += [cell(each or VERBATIM, matrix.across, "if heading"), *[None] * (len(matrix.results) - 1)]
+            sheet.append(above)
+        notes = [self._cell(sheet, NOTES, "label")] if table.notes else []
+        sheet.append([*(self._cell(sheet, str(each), f"{each.part} heading") for each in columns), *notes])
+        for number, row in enumerate(rows):
+            notes = [self._cell(sheet, note, "setting", "@")] if (note := table.note(number)) else []
+            sheet.append([*(cell(e, at, table.columns[at].part) for e, at in zip(row, places, strict=True)), *notes])
 
     def add_text(self, text: str) -> None:
         sheet = self._sheet("Ruleset", [120], widest=120)

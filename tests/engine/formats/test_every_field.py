@@ -30,6 +30,7 @@ SAMPLES = {
     (Rule, "folder"): "Rates/2026",
     (Rule, "details"): (("waive loop", "It ends"), ("owner", "Sales")),
     (DecisionTable, "rows"): (("< 5", "4"), (">= 5", "6")),
+    (DecisionTable, "notes"): ("", 'Agreed | "2026", # 4\nby Sales'),
     (DecisionTable, "hit"): "all",
     (DecisionTable, "required"): True,
     (DecisionTable, "ignore_case"): True,

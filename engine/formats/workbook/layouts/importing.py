@@ -163,7 +163,7 @@ def _rule(rows: SheetRows, old: Rule | None) -> Rule:
         kept = {(each.part, each.text): each for each in old.table.columns}
         columns = tuple(kept.get((each.part, each.text), each) for each in rows.columns)
         across = old.table.across if Column("if", old.table.across) in columns else ""
-        table = replace(old.table, columns=columns, rows=rows.rows, lines=(), across=across)
+        table = replace(old.table, columns=columns, rows=rows.rows, lines=(), across=across).with_notes_of(old.table)
         return replace(old, table=table, effective=_period(mapping) or old.effective)
     across = next((each.member for each in reversed(rows.fields) if each.place == "heading row"), "")
     is_look_up = mapping.layout != "rules"
