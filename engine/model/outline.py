@@ -31,8 +31,10 @@ class Outline:
         self._children: dict[str, list[OutlineEntry]] = {"": []}
         priorities, homes = [each.priority for each in rules], [each.folder for each in rules]
         if order is None:
-            order = [("rule", at) for at in sorted(range(len(rules)), key=priorities.__getitem__, reverse=True)]
-        self._order = indexes = [each[1] for each in order if each[0] == "rule" and (only is None or each in only)]
+            indexes = sorted(range(len(rules)), key=priorities.__getitem__, reverse=True)
+        else:
+            indexes = [at for kind, at in order if kind == "rule"]
+        self._order = indexes = [at for at in indexes if only is None or ("rule", at) in only]
         for index in indexes:
             (self._children.get(homes[index]) or self._entries_of(homes[index])).append(("rule", index))
         for folder in sorted(empty):

@@ -9,10 +9,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QLineEdit, QScrollArea, QSpinBox
 
-from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_clause, with_items
+from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_items
 from composer.editors.folder_page import FolderPage
 from composer.editors.rule_text import SLOT_CODES, Assistant, PartEditor, snippet_in
-from composer.editors.run_outcomes import EvaluationNote, ValuesInPlace
+from composer.editors.run_outcomes import EvaluationNote
+from composer.panels.rule_editor.clause_box import ClauseBox
 from composer.panels.rule_editor.formula_editor import FormulaEditor
 from composer.state.background import soon
 from composer.state.context import Context
@@ -32,15 +33,13 @@ from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Hint, Panel
 from engine.assistance.search import with_expected_rule
-from engine.assistance.snippets import Kind
 from engine.formats.ruleset.blocks import FileLine
 from engine.formats.ruleset.declarations import for_text, read_slots
 from engine.language.periods import is_dated, period_words
-from engine.language.syntax.parser import parse_actions, parse_condition
-from engine.model.documents import Clause, Rule, RuleSet, UnparsedSlot
+from engine.model.documents import Rule, RuleSet, UnparsedSlot
 from engine.model.errors import Diagnostic, Part
 from engine.model.settings import FOLDER, ONCE, PRIORITY, RULE_FORM, Setting
-from engine.model.syntax import Span, Unparsed
+from engine.model.syntax import Span
 from engine.model.words import listing, shortened
 
 if TYPE_CHECKING:
@@ -225,32 +224,14 @@ def _enter(field: QLineEdit | QSpinBox) -> None:
         field.selectAll()
 
 
-class _ClauseEditor(PartEditor):
-    """Edits an If, Then or Else. Every keystroke goes into the document, so there is never typed text to lose."""
+class _ClauseEditor(ClauseBox):
+    """Edits an If, Then or Else, as text or with its builder."""
 
     def __init__(self, context: Context, part: Part) -> None:
-        toggle, pick = (
-            button("Build", self.switch_builder),
-            named(button("fx", self._pick_function), f"Insert a function in {part.capitalize()}"),
-        )
-        super().__init__(part.capitalize(), _PLACEHOLDERS[part], pick, toggle)
-        self._context, self._toggle = context, named(toggle, f"Build {part.capitalize()}")
-        self._workspace, self._checks, self._part = context.workspace, context.checks, part
-        self._clause: Clause | None = None
-        self._untouched = ("", Clause())
-        self._mended: object = None
+        toggle = named(button("Build", self.switch_builder), f"Build {part.capitalize()}")
+        super().__init__(context, part, part.capitalize(), _PLACEHOLDERS[part], build_clause=toggle)
+        self._toggle = toggle
         self._builder: ClauseBuilder | None = None
-        kind: Kind = "condition" if part == "if" else "actions"
-        self._locate = snippet_in(context, self.code, kind, lambda: getattr(self._workspace.item, "slots", ()))
-        self._assistant = Assistant(context, self.code, self._locate)
-        self._values = ValuesInPlace(context, self.code, part)
-        self.code.edited.connect(self._write)
-        for each, command in ((toggle, "build_clause"), (pick, "insert_function")):
-            action = context.actions[command]
-            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Tab leads from If to Then, and the commands have keys
-            each.setToolTip(action.toolTip())
-            each.setEnabled(action.isEnabled())
-            action.enabledChanged.connect(each.setEnabled)
 
     def refresh(self) -> None:
         item = self._workspace.item
@@ -258,36 +239,13 @@ class _ClauseEditor(PartEditor):
         self.setVisible(clause is not None)
         if item is None or clause is None:
             return
-        if clause is not self._clause:
-            self._clause, self._untouched = clause, (self._workspace.clause_text(clause), clause)
-            self.code.show_text(self._untouched[0])
-            self.show_faults([])
-        self._values.refresh()
-        unparsed = [node for node in clause.nodes if isinstance(node, Unparsed)]
         found = [each for each in self._checks.about(item) if each.place.part == self._part]
-        if unparsed:
-            self.show_faults([Diagnostic("syntax", node.message, span=node.span) for node in unparsed])
-        elif found or self._checks.fresh:
-            self.show_faults(found)
-        else:
-            self.code.underline([])  # the message stays until the check answers, so that the layout does not jump
+        self._show_found(self._show_clause(clause) or found)
         if self._builder and not self._builder.isHidden() and self._workspace.document.is_read_only:
             self.switch_builder()
         if self._builder and not self._builder.isHidden():
             whole, subject = self._locate(0), (self._checks.subject.place, self._workspace.selection.item)
             self._builder.refresh(whole.snippet if whole else None, subject)
-
-    def show_faults(self, faults: list[Diagnostic]) -> None:
-        super().show_faults(faults)
-        subject = self.code.text, faults, self._checks.checked
-        if subject != self._mended:
-            self._mended = subject
-            self.fixes.offer(self._assistant.fixes(faults) if faults else [])
-
-    def _pick_function(self) -> None:
-        if not self.isAncestorOf(self.window().focusWidget()) or not Assistant.in_focus(self.window()):
-            self.focus()
-        (Assistant.in_focus(self.window()) or self._assistant).pick_function()
 
     def switch_builder(self) -> None:
         from composer.editors.action_builder import ActionBuilder
@@ -312,13 +270,6 @@ class _ClauseEditor(PartEditor):
     def _write_built(self, text: str, burst: object) -> None:
         self.code.show_text(text)
         self._write(text, burst)
-
-    def _write(self, text: str, burst: object) -> None:
-        if item := self._workspace.item:
-            parse = parse_condition if self._part == "if" else parse_actions
-            # Text that is typed back to what it was gets its clause back, and an imported one then saves as it came.
-            self._clause = self._untouched[1] if text == self._untouched[0] else parse(text)
-            self._workspace.edit_item("typing", with_clause(item, self._part, self._clause), burst)
 
 
 class _SlotsEditor(PartEditor):

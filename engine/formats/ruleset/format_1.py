@@ -16,7 +16,7 @@ from engine.language.syntax.lexer import DATE, KEYWORDS, ambiguous_signs
 from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model import syntax
 from engine.model.documents import ROOT, Clause, Document, Rule, RuleSet, Term, Vocabulary
-from engine.model.tables import DecisionTable
+from engine.model.tables import HEADING, DecisionTable
 from engine.model.types import DATETIME
 
 _Section: TypeAlias = RuleSet | Vocabulary
@@ -153,7 +153,8 @@ def _sound(ruleset: RuleSet, spaced: dict[_Text, str]) -> dict[_Text, str]:
             faulty.add(expected[error.item[1] - count])
         elif error.item and error.code in ("type", "syntax") and error.cell:
             (row, at), table = error.cell, tried[error.item[1]].table
-            faulty.add((error.item, at, table.columns[at].text if row < 0 else table.rows[row][at]))
+            assert table
+            faulty.add((error.item, at, table.columns[at].text if row == HEADING else table.rows[row][at]))
         elif error.code in ("type", "syntax"):
             faulty.update((error.item, each) for each in ([error.place.part] if error.place.part else _FIELDS))
     return {
