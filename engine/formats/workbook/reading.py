@@ -17,6 +17,7 @@ from engine.facts.tabular.cells import AmbiguousCellError, Cell, ErrorCell, cell
 from engine.facts.tabular.column_formats import sheet_formats
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.facts.tabular.workbooks import OpenSheet, open_sheets, padded_text, sheet_named, stored_value
+from engine.formats.ruleset.format_1 import with_meaning_kept
 from engine.formats.ruleset.reading import read_ruleset_file
 from engine.formats.workbook.cell_tests import AFTER, BEFORE, SIGN, range_text, shown
 from engine.formats.workbook.cells import VERBATIM, CellConverter, PaddedNumber, StoredValue, verbatim
@@ -64,7 +65,8 @@ def read_workbook(data: bytes, file: str, schema: Schema | None, dialect: Dialec
         notices += [f'The table "{ruleset.rules[index].name}" has no sheet, and is left out.' for index in sorted(gone)]
         read.append(_with_sheets(replace(ruleset, rules=rules), own, schema, dialect))
     _refuse_faults(sheets, file)
-    return replace(document, rulesets=tuple(read), notices=_notices(notices, sheets, file))
+    document = replace(document, rulesets=tuple(read), notices=_notices([*document.notices, *notices], sheets, file))
+    return with_meaning_kept(document, is_stated=True) if any(each.is_format_1 for each in sheets) else document
 
 
 def with_workbook_tables(
@@ -151,6 +153,7 @@ def _sheet(opened: OpenSheet, file: str, mark: str) -> Sheet:
         at: each for at, each in sheet_formats(opened, sheet.lines[1:]).items() if is_for_display(each, mark)
     }
     if mark == FORMAT_1_MARK:
+        sheet.is_format_1 = True
         _restore_format_1_cells(sheet, opened)
     return sheet
 

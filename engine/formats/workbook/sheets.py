@@ -94,6 +94,7 @@ class Sheet:
     ) -> None:
         """`is_own` is for a table that was exported or copied from here, whose columns may be in any order."""
         self.is_own = is_own
+        self.is_format_1 = False  # the first release exported it
         self.title = title
         self.settings: dict[str, Any] = {}
         self.columns: list[SheetColumn] = []

@@ -5,8 +5,10 @@ import pytest
 import engine
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
+from engine.formats.workbook.sheets import FORMAT_1_MARK
 from engine.language.checking.rulesets import check
 from engine.scenarios.running import ScenarioRunner
+from tests.engine.formats.workbook.samples import workbook
 
 HEAD = 'ruleset "R"\n    mode sequential\n'
 FACT = "    this F\nfact F\n    A: int = 7\n    B: int = 2\n    N: int = 0\n    Yes: bool = false\n    On: datetime\n"
@@ -70,3 +72,9 @@ def test_not_divides_exactly_as_a_function(number, expected):
         read(number, f'{FACT}rule "A"\n    if true\n    then Yes = NOT((A / B) > 3)\n')
     ):
         assert result(each)["Yes"] is expected
+
+
+def test_an_exported_workbook_keeps_its_arithmetic():
+    text = [[each] for each in (FORMAT_1_MARK, *f"format 1\n{HEAD}{FACT}".splitlines())]
+    rows = [["Table", "T"], ["if A", "then N"], [7, "A + 2026-04-01 + 12%-5"]]
+    assert result(read_bytes(workbook(rows, Ruleset=text), "t.xlsx"))["N"] == 2030
