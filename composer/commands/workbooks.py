@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,10 +23,12 @@ from engine.model.types import Schema
 from engine.model.words import counted
 
 if TYPE_CHECKING:
+    from engine.formats.workbook.layouts.grids import SheetGrid
     from engine.formats.workbook.layouts.importing import TableImport
     from engine.formats.workbook.layouts.mappings import TableMapping
 
 _WORKBOOKS = "Excel workbook (*.xlsx *.xlsm)"
+_CLIPBOARD = Path("the clipboard")
 
 
 class WorkbookCommands(Commands):
@@ -54,7 +57,7 @@ class WorkbookCommands(Commands):
     def import_with_wizard(self, path: Path | None = None) -> None:
         path, old = path or self._ask_file("Import tables with the wizard", _WORKBOOKS), self._ruleset
         outcome = self._mapped(old, self._document.types.schema, path)
-        replaces = any(each.table and each.table.rows and each not in outcome.ruleset.rules for each in old.rules)
+        replaces = _replaces_rows(old, outcome.ruleset)
         self._take("Import", old, outcome.ruleset, path, outcome.warnings, shows_changes=replaces)
 
     def open_with_wizard(self, path: Path) -> None:
@@ -64,6 +67,19 @@ class WorkbookCommands(Commands):
         document.show(Document((ruleset,)), document.selection.on(("rule", 0)))  # it is unsaved work
         self._workspace.add(document)
         self._announce(f"Imported {counted(len(ruleset.rules), 'table')}. Saving leaves {path.name} as it is.")
+
+    def paste_table(self, block: Sequence[Sequence[str]]) -> None:
+        """Fills the selected table, which is empty, from cells whose headings do not say `if` and `then`."""
+        from engine.formats.workbook.layouts.grids import SheetGrid
+
+        old, empty = self._ruleset, self._workspace.item
+        assert empty
+        cells = SheetGrid(empty.name, enumerate(([each.strip() for each in row] for row in block), 1))
+        if cells.height < 2 or cells.width < 2:
+            self._refuse("Nothing was pasted.", "Copy the whole table: its headings, its tests and its results.")
+        new = self._mapped(old, self._document.types.schema, _CLIPBOARD, pasted=cells).ruleset
+        new = replace(new, rules=tuple(each for each in new.rules if each != empty))  # the wizard chose other names
+        self._take("Import", old, new, _CLIPBOARD, shows_changes=_replaces_rows(old, new))
 
     def refresh(self) -> None:
         from engine.formats.workbook.layouts.mappings import workbook_of
@@ -75,7 +91,7 @@ class WorkbookCommands(Commands):
         outcome = self._mapped(old, self._document.types.schema, path, is_refresh=True)
         self._take("Refresh", old, outcome.ruleset, path, outcome.warnings, outcome.left_out)
 
-    def _mapped(self, ruleset: RuleSet, schema: Schema | None, path: Path, *, is_refresh: bool = False) -> TableImport:
+    def _mapped(self, ruleset: RuleSet, schema: Schema | None, path: Path, *, is_refresh: bool = False, pasted: SheetGrid | None = None) -> TableImport:
         """The import that the user settles on in the wizard, which a refresh needs only if something is in doubt."""
 
         def read() -> tuple[WorkbookSource, list[TableMapping], list[str]]:
@@ -84,17 +100,18 @@ class WorkbookCommands(Commands):
             from engine.formats.workbook.layouts.proposing import proposed_mappings
             from engine.formats.workbook.layouts.refreshing import found_again
 
-            if not (grids := read_grids(file_bytes(path), str(path))):
+            if not (grids := [pasted] if pasted else read_grids(file_bytes(path), str(path))):
                 raise FileError("The workbook is empty.")
             source = WorkbookSource(path, grids, checked_without_rows(ruleset, schema))
             if is_refresh:
                 return source, *found_again(ruleset, grids, str(path))
-            return source, proposed_mappings(grids, Headings(source.checked)), []
+            found = proposed_mappings(grids, Headings(source.checked))
+            return source, [replace(found[0], name=pasted.title)] if pasted and len(found) == 1 else found, []
 
         def work_out(mappings: Sequence[TableMapping], dated_by: str = "") -> TableImport:
             from engine.formats.workbook.layouts.importing import imported_tables
 
-            return imported_tables(ruleset, schema, source.grids, mappings, str(path), dated_by)
+            return imported_tables(ruleset, schema, source.grids, mappings, "" if pasted else str(path), dated_by)
 
         self._wait(f"Reading {path.name}", __import__, "engine.formats.workbook.layouts.refreshing")  # which is slow
         from composer.dialogs.import_wizard import ImportWizard, WorkbookSource
@@ -135,3 +152,7 @@ class WorkbookCommands(Commands):
             )
         same = f"The tables of {path.name} are the same as those here."
         self._announce(f"{verb}ed {path.name}: {summary(changes)}." if changes else same)
+
+
+def _replaces_rows(old: RuleSet, new: RuleSet) -> bool:
+    return any(each.table and each.table.rows and each not in new.rules for each in old.rules)

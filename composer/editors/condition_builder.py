@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from composer.editors.builder_rows import (
@@ -16,10 +18,13 @@ from composer.editors.builder_rows import (
     FieldChoices,
     ValueBox,
     discard,
+    sign_button,
 )
 from composer.widgets.controls import Label, button, named
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from engine.assistance.condition_builder import (
+    BETWEEN,
+    ONE_OF,
     ConditionGroup,
     FieldTest,
     Quantity,
@@ -69,7 +74,11 @@ class _FieldRow(_TestRow):
         self._line = row(self._field, self._rest, self._remover("Remove test"))
         self._line.setStretch(0, 1)
         self._line.setStretch(1, 2)
-        self.setLayout(self._line)
+        self._further: list[ValueBox] = []
+        self._beneath = QWidget()
+        self._down = column(self._line, self._beneath, spacing=2)
+        self.setLayout(self._down)
+        self._show_further(test.further)
         if not test.written:
             self._read()
 
@@ -82,13 +91,44 @@ class _FieldRow(_TestRow):
         self._arguments = [ValueBox(each, "".join(test.arguments[at : at + 1]), choices) for at, each in blanks]
         least = 4 if self._arguments and test.field.type is BOOL else 9
         self._comparison = ChoiceBox("Comparison", test.field.comparisons, test.comparison, least)
-        self._comparison.activated.connect(lambda: self._write(None))
+        self._comparison.activated.connect(lambda: self._change_further(self.test.further))
         self._value = ValueBox(test.field.blank, test.value, choices, test.field.text)
         for box in (*self._arguments, self._value):
             box.edited.connect(self._write)
         result = boxed(row(*self._arguments, self._comparison, self._value, grow=[self._value]))
         self._value.setVisible(self._takes_value)
         return result
+
+    def _show_further(self, texts: Sequence[str]) -> None:
+        """A line beneath for the other end of a range, or for each further value of a list."""
+        words, field, lines = self._comparison.currentText(), self.test.field, column(spacing=2)
+        texts = texts if words in ONE_OF else (texts[:1] or [self._value.text]) if words in BETWEEN else ()
+        blank = replace(field.blank, name="Other value")
+        self._further = [ValueBox(blank, each, self._choices, field.text) for each in texts]
+        for at, box in enumerate(self._further):
+            box.edited.connect(self._write)
+            tools = [sign_button("✕", "Remove value", partial(self._remove_value, at))] if words in ONE_OF else []
+            lines.addLayout(line := row(STRETCH, Label("or" if tools else "and", "muted"), box, *tools))
+            line.setStretch(2, 1)
+        if words in ONE_OF:
+            lines.addLayout(row(STRETCH, named(button("+ Value", self._add_value), "Add value")))
+        discard(self._beneath)
+        self._beneath = boxed(lines)
+        self._down.addWidget(self._beneath)
+        self._beneath.setVisible(not lines.isEmpty())
+
+    def _change_further(self, texts: Sequence[str]) -> None:
+        self._show_further(texts)
+        self._write(None)
+
+    def _add_value(self) -> None:
+        self._comparison.setFocus()  # the button is about to go
+        self._change_further((*self.test.further, ""))
+        self._further[-1].setFocus(Qt.FocusReason.TabFocusReason)  # which selects its text
+
+    def _remove_value(self, at: int) -> None:
+        self._comparison.setFocus()
+        self._change_further(self.test.further[:at] + self.test.further[at + 1 :])
 
     @property
     def _takes_value(self) -> bool:
@@ -107,13 +147,14 @@ class _FieldRow(_TestRow):
         self._rest = self._boxes()
         self._line.insertWidget(1, self._rest, 2)
         discard(old)
-        self._write(None)
+        self._change_further(self.test.further)
 
     def _read(self) -> None:
         self._value.setVisible(self._takes_value)
         value = self._value.text if self._takes_value else ""
         arguments = tuple(each.text for each in self._arguments)
-        self.test = FieldTest(self.test.field, self._comparison.currentText(), value, arguments)
+        further = tuple(each.text for each in self._further)
+        self.test = FieldTest(self.test.field, self._comparison.currentText(), value, arguments, further=further)
 
     def _write(self, burst: object) -> None:
         self._read()
@@ -199,4 +240,5 @@ class ConditionBuilder(ClauseBuilder):
 
 
 def _row_count(group: ConditionGroup) -> int:
-    return len(group.parts) + sum(_row_count(each) for each in group.parts if isinstance(each, ConditionGroup))
+    further = sum(len(each.further) for each in group.parts if isinstance(each, FieldTest))
+    return len(group.parts) + further + sum(_row_count(each) for each in group.parts if isinstance(each, ConditionGroup))

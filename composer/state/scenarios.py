@@ -138,6 +138,8 @@ def blank_set(checked: Checked) -> dict[str, Any]:
         return blank_working_memory(checked.fact_types)
     blank, root = blank_facts(checked.root), checked.root
     worked_out = {each.rule.member for each in checked.agenda if each.rule.is_formula}
+    look_ups = (each.rule.table for each in checked.agenda if each.rule.table and each.rule.table.required)
+    worked_out.update(each.text for table in look_ups for each in table.columns if each.part == "then")
     declared = checked.scope.declarations.get(root)
     worked_out.update(each.path[0] for each in (declared.members if declared and not declared.is_external else ()))
     results = worked_out.intersection(map(shown, DataFlow(checked).results())) if worked_out else set()

@@ -36,6 +36,8 @@ _AMOUNTS = {"is more than": "{} > {}", "is at least": "{} >= {}", "is less than"
 _TIMES = {"is after": "{} > {}", "is on or after": "{} >= {}", "is before": "{} < {}", "is on or before": "{} <= {}"}
 _CONTAINING = {"contains": "{}.Contains({})", "does not contain": "not {}.Contains({})"}
 _ENDS = {"starts with": "{}.StartsWith({})", "ends with": "{}.EndsWith({})"}
+BETWEEN = {"is between": "{} between {} and {}", "is not between": "{} not between {} and {}"}
+ONE_OF = {"is one of": "{} in ({})", "is not one of": "{} not in ({})"}
 _PRESENCE = {"has a value": "{} != null", "has no value": "{} == null"}
 _DIGITS = re.compile(r"-?[0-9]+(?:\.[0-9]+)?").fullmatch
 
@@ -79,9 +81,10 @@ class FieldChoice:
         """The words for each comparison that it allows, and its text around the field and the value."""
         plain = without_null(self.type)
         found = {} if isinstance(plain, FactType) else _CONTAINING if isinstance(plain, ListType) else _EQUALITY
-        if plain in types.NUMBERS or plain in (types.TIMESPAN, types.UNKNOWN):
-            found = found | _AMOUNTS
-        found = found | (_TIMES if plain is types.DATETIME else _CONTAINING | _ENDS if plain is types.STRING else {})
+        if plain in types.NUMBERS or plain in (types.TIMESPAN, types.UNKNOWN, types.DATETIME):
+            found = found | (_TIMES if plain is types.DATETIME else _AMOUNTS) | BETWEEN | ONE_OF
+        elif plain is types.STRING or isinstance(plain, EnumType):
+            found = found | ONE_OF | (_CONTAINING | _ENDS if plain is types.STRING else {})
         return found | _PRESENCE if isinstance(self.type, Nullable) or not is_value_type(self.type) else found
 
 
@@ -239,6 +242,7 @@ class FieldTest:
     value: str = ""
     arguments: tuple[str, ...] = ()
     written: str = ""  # the text that it was read from
+    further: tuple[str, ...] = ()  # the other end of a range, or the rest of a list
 
 
 @dataclass(frozen=True, slots=True)
@@ -305,7 +309,9 @@ def _text(test: Test) -> str:
     field = with_arguments(test.field.text, test.arguments) if test.field.term else test.field.text
     if test.field.type is types.BOOL and test.value in ("true", "false"):
         return field if (test.value == "true") == (test.comparison == "is") else f"not {field}"
-    return test.field.comparisons[test.comparison].format(field, as_operand(test.value, "+-*/%"))
+    values = [as_operand(each, "+-*/%") for each in (test.value, *test.further)]
+    values = [", ".join(values)] if test.comparison in ONE_OF else values
+    return test.field.comparisons[test.comparison].format(field, *values)
 
 
 class _Reader:
@@ -327,8 +333,8 @@ class _Reader:
                 return ConditionGroup("none", (inner,), written)
         return TextTest(written)
 
-    def _within(self, node: syntax.Within) -> ConditionGroup | None:
-        """A row for each value of a list, or each end of a range. It keeps its text until one is changed."""
+    def _within(self, node: syntax.Within) -> Test | None:
+        """One row if a comparison says it, and otherwise one for each value or end. It keeps its text until changed."""
         test, written = cell_test_of(node), self._text(node)
         found = [self._field_test(syntax.Binary(sign, node.subject, v)) for e in test.alternatives for sign, v in e]
         rows = tuple(replace(each, written="") for each in found if each)
@@ -336,6 +342,11 @@ class _Reader:
         is_bare = any(isinstance(e, syntax.Name) and field_key(e) not in self._fields for e in node.operands)
         if len(rows) < len(found) or is_bare:
             return None
+        words = [*(ONE_OF if node.form == "list" else BETWEEN)][node.is_negated]
+        is_plain = node.form in ("list", "between", "[]") and all(each.value for each in rows)
+        if rows and is_plain and words in rows[0].field.comparisons:
+            first, *further = map(self._text, node.operands)
+            return replace(rows[0], comparison=words, value=first, further=tuple(further), written=written)
         if node.form == "list":
             return ConditionGroup("none" if node.is_negated else "any", rows, written)
         ends = ConditionGroup("all", rows)

@@ -67,3 +67,20 @@ def test_the_tab_key_goes_through_the_rows_and_on_to_then(shop):
         names.append(shop.window.focusWidget().accessibleName())
     row = ["Comparison", "Value", "Kind of value", "Remove test"]
     assert names == [*row, "Field", *row, "Then"]
+
+
+def test_a_range_and_a_list_are_built_from_choices(shop):
+    shop.fill("If", "Total > 1")
+    shop.press("Ctrl+B")
+    choose(shop, "Comparison", "is between")
+    shop.fill("Other value", "20")
+    assert shop.find("If").text == "Total between 1 and 20"
+    choose(shop, "Comparison", "is one of")
+    shop.click("Add value")
+    shop.type("30")
+    assert shop.find("If").text == "Total in (1, 20, 30)"
+    click_last(shop, "Remove value")
+    assert shop.find("If").text == "Total in (1, 20)"
+    choose(shop, "Comparison", "is at most")
+    assert shop.find("If").text == "Total <= 1"
+    assert not shop.all("Other value")

@@ -17,6 +17,10 @@ from tests.engine.assistance.shop import LOANS, at_bar
 TESTS = {
     "Total >= -1.50": ("Total", "is at least", "-1.50"),
     "Level != Tier.Gold": ("Level", "is not", "Tier.Gold"),
+    "Total between 1 and Discount * 2": ("Total", "is between", "1"),
+    "Placed not between 2026-01-01 and 2026-03-31": ("Placed", "is not between", "2026-01-01"),
+    "Level in (Tier.Gold, Tier.Basic)": ("Level", "is one of", "Tier.Gold"),
+    'Region not in ("a, b", "{}", "c")': ("Region", "is not one of", '"a, b"'),
     "not Review": ("Review", "is", "false"),
     'not Region.Contains("a{}")': ("Region", "does not contain", '"a{}"'),
     "Coupon == null": ("Coupon", "has no value", ""),

@@ -112,7 +112,7 @@ def test_format_1_keeps_its_arithmetic_through_a_save_as_format_2():
 
 @pytest.mark.parametrize(
     ("condition", "rows"),
-    [("N in [1..5)", "N >= 1\nand N < 5"), ('S not in ("EU", "US")', 'not (S == "EU"\nor S == "US")')],
+    [("N in [1..5)", "N >= 1\nand N < 5"), ('S not in ("EU", null)', 'not (S == "EU"\nor S == null)')],
 )
 def test_the_builder_shows_a_row_for_each_comparison(condition, rows):
     snippet = Snippet(checked(TYPES, "this F"), condition)

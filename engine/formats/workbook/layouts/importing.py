@@ -54,7 +54,7 @@ def imported_tables(
 ) -> TableImport:
     """Reads the tables into the ruleset. One whose name is there already gets new rows, and keeps its settings.
 
-    `dated_by` is the date for periods, if the ruleset has none yet.
+    `dated_by` is the date for periods, if the ruleset has none yet. Pasted cells have no `file` to refresh from.
     """
     checked, sheets = checked_without_rows(ruleset, schema), {each.title: each for each in grids}
     headings = Headings(checked)
@@ -77,7 +77,8 @@ def imported_tables(
         if old and not old.table:
             faults.append(f'There is a rule named "{name}". Give the table another name.')
             continue
-        rules[at : at + 1] = [rule := remembering(_rule(rows, old), rows.mapping, PurePath(file).name)]
+        rule = _rule(rows, old)
+        rules[at : at + 1] = [remembering(rule, rows.mapping, PurePath(file).name) if file else rule]
         edited += [name] if old and is_hand_edited(old) and old.table != rule.table else []
     warnings += (f'"{each}" has been edited by hand. The workbook\'s rows would overwrite that.' for each in edited)
     new = replace(new, rules=_with_priorities(rules, len(new.rules)))
@@ -159,7 +160,7 @@ def _readers(
 
 def _rule(rows: SheetRows, old: Rule | None) -> Rule:
     mapping = rows.mapping
-    if old and old.table:
+    if old and old.table and old.table.columns:
         kept = {(each.part, each.text): each for each in old.table.columns}
         columns = tuple(kept.get((each.part, each.text), each) for each in rows.columns)
         across = old.table.across if Column("if", old.table.across) in columns else ""
@@ -168,8 +169,9 @@ def _rule(rows: SheetRows, old: Rule | None) -> Rule:
     across = next((each.member for each in reversed(rows.fields) if each.place == "heading row"), "")
     is_look_up = mapping.layout != "rules"
     table = DecisionTable(rows.columns, rows.rows, "first" if is_look_up else "all", required=is_look_up, across=across)
-    table = replace(table, ignore_case=mapping.ignore_case)
-    return Rule(mapping.name, Clause(), table=table, effective=_period(mapping))
+    old = old or Rule(mapping.name, Clause())
+    table = replace(table, ignore_case=mapping.ignore_case or bool(old.table and old.table.ignore_case))
+    return replace(old, table=table, effective=_period(mapping) or old.effective)
 
 
 def _members(rule: Rule) -> tuple[set[str], set[str]]:
