@@ -91,7 +91,15 @@ class WorkbookCommands(Commands):
         outcome = self._mapped(old, self._document.types.schema, path, is_refresh=True)
         self._take("Refresh", old, outcome.ruleset, path, outcome.warnings, outcome.left_out)
 
-    def _mapped(self, ruleset: RuleSet, schema: Schema | None, path: Path, *, is_refresh: bool = False, pasted: SheetGrid | None = None) -> TableImport:
+    def _mapped(
+        self,
+        ruleset: RuleSet,
+        schema: Schema | None,
+        path: Path,
+        *,
+        is_refresh: bool = False,
+        pasted: SheetGrid | None = None,
+    ) -> TableImport:
         """The import that the user settles on in the wizard, which a refresh needs only if something is in doubt."""
 
         def read() -> tuple[WorkbookSource, list[TableMapping], list[str]]:

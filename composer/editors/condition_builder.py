@@ -241,4 +241,6 @@ class ConditionBuilder(ClauseBuilder):
 
 def _row_count(group: ConditionGroup) -> int:
     further = sum(len(each.further) for each in group.parts if isinstance(each, FieldTest))
-    return len(group.parts) + further + sum(_row_count(each) for each in group.parts if isinstance(each, ConditionGroup))
+    return (
+        len(group.parts) + further + sum(_row_count(each) for each in group.parts if isinstance(each, ConditionGroup))
+    )

@@ -254,6 +254,8 @@ class ExpressionCompiler:
         if is_value_type(target.type) or isinstance(target, typed.Root) or (local and not local.may_be_null):
             return value
         self.enter(node)
+        if isinstance(target, typed.Field) and name == "Value" and isinstance(target.type, types.Nullable):
+            return self._or_else(value, self._code.call(members.null_value, self._code.constant(target.member.name)))
         return self._or_else(value, self._code.call(members.null_owner, self._code.constant(name)))
 
     def _place(self, node: Typed) -> tuple[Callable[..., Any], Callable[..., None], list[ast.expr]]:

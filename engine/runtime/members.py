@@ -147,6 +147,10 @@ def is_stored_as_it_is(member: FactMember) -> bool:
     return type_ is not types.DATETIME and not (isinstance(type_, EnumType) and type_.python_class is None)
 
 
+def null_value(member: str) -> NoReturn:
+    raise RunError("NullReference", f"{member} is null, but a value is needed here. Give it one, or test for null.")
+
+
 def null_owner(member: str) -> NoReturn:
     raise RunError(
         "NullReference", f"{member} cannot be reached, because what it belongs to is null. Test for null first."

@@ -221,7 +221,7 @@ class ResultsPanel(Panel):
             return error.message, "Give a stand-in", self.stand_ins_wanted.emit
         if error.kind == "MissingValue" or not has_started:
             return start_error_words(error), "Go to the value", partial(self.value_wanted.emit, error.message)
-        where = f"“{error.rule}”: " if error.rule else ""
+        where = f"“{error.rule}”: " if error.rule and f"“{error.rule}”" not in error.message else ""
         return where + error.message, "Show where it stops", self._show_failure
 
     def _show_failure(self) -> None:

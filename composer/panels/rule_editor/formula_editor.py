@@ -19,6 +19,7 @@ from engine.language.declarations import with_line
 from engine.model.documents import MemberDeclaration, Rule
 
 _PLACEHOLDER = "Type a member and its value, such as Total = Price * Quantity"
+_UNNAMED = "Put a name for the result before the =, as in Total = Price * Quantity."
 
 
 class FormulaEditor(ClauseBox):
@@ -46,6 +47,8 @@ class FormulaEditor(ClauseBox):
             return
         self._is_typed &= rule.then is self._clause
         found = self._show_clause(rule.then) or [each for each in self._checks.about(rule) if each.place.part]
+        if found and self.code.text.lstrip().startswith("="):
+            found = [replace(found[0], message=_UNNAMED)]
         new = self._new_member() if found else None
         if new or not self.code.text.strip():
             self.show_faults([])
@@ -78,7 +81,7 @@ class FormulaEditor(ClauseBox):
         for each in latest.outcome.values or ():
             if each.is_set and (each.path[1:] == path[1:] and each.fact == path[0] if each.fact else each.path == path):
                 place = each.place(latest.checked)
-                return f"= {exact_text(each.value, place.type, place.shown)}"
+                return f"= {exact_text(each.value, place.type, place.shown) or 'empty'}"
         return "It is not worked out for these test facts." if latest.outcome.values is not None else ""
 
     def _new_member(self) -> MissingMember | None:

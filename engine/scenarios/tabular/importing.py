@@ -207,7 +207,8 @@ class _Import:
             if not (values := {path: each for path, each in values.items() if each is not ABSENT}):
                 return str(whole)
         elif scenario.given == "{}":
-            return json_text(nested(values))
+            unnamed = () if is_export(self._table) else self._roles.empty_lists
+            return json_text(nested(values | {each: [] for each in unnamed if each not in values}))
         given = scenario.given
         for path, expected in () if scenario.expectations else self._answers.items():
             # A sample that was given its own answer would pass even if no rule worked that out.

@@ -16,9 +16,9 @@ from engine.facts.tabular.columns import fits, heading_words, key_column, member
 from engine.facts.tabular.dialect import Dialect, dialect_detail, kept_dialect
 from engine.formats.saving import SCENARIO_DETAIL
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import fields_written, find_all
+from engine.language.queries import callee_name, fields_written, find_all
 from engine.language.suggestions import is_near_miss
-from engine.language.typed import Field
+from engine.language.typed import Field, Invoke
 from engine.model import types
 from engine.model.documents import RuleSet
 from engine.model.types import FactMember, FactType, ListType, MapType, Type, lineage, without_null
@@ -100,6 +100,8 @@ class Roles:
         used, written = find_all(Field, checked.all_nodes), fields_written(checked.all_nodes)
         self._written = {each.member for each in written}
         self._read = {each.member for each in used} - self._written
+        added_to = (each.target for each in find_all(Invoke, checked.all_nodes) if callee_name(each) == "Add")
+        self._filled = {each.member for each in added_to if isinstance(each, Field) and isinstance(each.type, ListType)}
 
     @cached_property
     def choices(self) -> list[ColumnRole]:
@@ -140,7 +142,16 @@ class Roles:
         return self.table.statements.member_at(path) in self._read
 
     def needed(self) -> list[MemberPath]:
-        """The members that the rules read and never set, and that have no value unless one is given."""
+        """The members that the rules read and never set or fill, and that have no value unless one is given."""
+        return [each for each in self._lacking if each[:1] not in self.empty_lists]
+
+    @cached_property
+    def empty_lists(self) -> list[MemberPath]:
+        """The lists of the root fact that the rules fill, which a new scenario must start empty if it gives none."""
+        return [each for each in self._lacking if len(each) == 1 and self.members[each] in self._filled]
+
+    @cached_property
+    def _lacking(self) -> list[MemberPath]:
         read = ((path, each) for path, each in self.members.items() if each in self._read)
         return [path for path, each in read if each.default is types.NO_DEFAULT and not each.is_optional]
 

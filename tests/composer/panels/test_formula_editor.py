@@ -2,7 +2,9 @@
 
 import pytest
 
+from composer.state.scenarios import blank_set
 from tests.composer.analyst import TREE
+from tests.support import checked
 
 QUOTE = """format 2
 ruleset "Quote"
@@ -89,3 +91,16 @@ def test_the_tree_says_when_folders_hide_the_order(analyst):
     analyst.open_text("folders.ruleset", 'format 2\nruleset "R"\n' + "".join(rules))
     assert [each[:3] for each in analyst.column(TREE, 0)] == ["X o", "ƒ A", "ƒ C", "Y o", "ƒ B"]
     assert analyst.all("Rules run in another order…")
+
+
+def test_a_formula_that_starts_as_in_excel_is_asked_for_a_name(quote):
+    write(quote, "=Price * 2")
+    assert "Put a name for the result before the =" in quote.reads("Problems in Formula")
+    quote.fill("Formula", 'Code = "" ')
+    quote.press("Return")
+    quote.until(lambda: quote.reads(VALUE) == "= empty")
+
+
+def test_what_a_required_table_looks_up_is_not_given_a_blank():
+    table = 'table "Rates"\n    required\n    | if Size | then Rate |\n    | 1 | 2 |\n'
+    assert blank_set(checked(table)) == {"Size": 0}

@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import engine
+from composer.commands.workbooks import WorkbookCommands
 from engine.facts.files import read_records
 from engine.formats.saving import write_document
 from engine.model.documents import Document
@@ -189,3 +190,16 @@ def test_the_motor_rates_price_300_quotes_and_are_refreshed(analyst):
         rise = 10 * (str(old["Start"]) >= "2026-04")
         assert (new["BaseRate"], new["AgeFactor"]) == (old["BaseRate"] + rise, old["AgeFactor"])
     assert analyst.rule("Postcodes").table.rows[-1] == ('"ZE"', '"A"')
+
+
+def test_pasted_cells_with_any_headings_fill_an_empty_table(analyst):
+    analyst.open_text("p.ruleset", 'format 2\nruleset "P"\n    mode sequential\ntable "Price"\n    priority 7\n')
+    cells = [["Weight", "Zone A", "Zone B"], ["0-5", "4", "6"], ["6-20", "9", "12"]]
+    before = analyst.workspace.ruleset
+    with working(analyst, lambda: finishing(analyst, "Import")):
+        WorkbookCommands(analyst.context, analyst.window).paste_table(cells)
+    (rule,) = analyst.workspace.ruleset.rules
+    assert (rule.priority, rule.details, rule.table.required, rule.table.across) == (7, (), True, "Zone")
+    assert price(analyst, Weight=7, Zone="Zone B") == 12
+    analyst.press("Ctrl+Z")
+    assert analyst.workspace.ruleset == before

@@ -64,8 +64,9 @@ def test_the_clock_can_decide(mode):
 @pytest.mark.parametrize("facts", [{}, {"Start": None}])
 def test_a_missing_date_fails_the_run(facts):
     rules = load(FACT.replace("datetime", "datetime?") + ELSE.format("< 2026-04-01").replace("@", ""), HEADER)
-    with pytest.raises(RunError, match="at `dated by Start`"):
+    with pytest.raises(RunError, match="at `dated by Start`") as raised:
         rules.run(facts)
+    assert raised.value.message.startswith("Start is null, but a value is needed")
 
 
 def test_a_write_to_the_date_wakes_the_rule():

@@ -339,3 +339,12 @@ def test_a_cell_of_json_replaces_what_it_expected_before(csv, member, first, sec
     ruleset = import_into(blank, table(first))[1]
     assert import_into(ruleset, table(first))[0].unchanged == 1
     assert import_into(ruleset, table(second))[0].scenarios == import_into(blank, table(second))[0].scenarios
+
+
+def test_a_list_that_the_rules_fill_starts_empty_unless_a_column_gives_it(csv):
+    rules = 'ruleset "R"\nrule "Big"\n    if Value > Limit\n    then Reasons.Add("big")\n'
+    plan, _ = import_into(ruleset_of(rules), csv("Scenario,Value\nA,9\n"))
+    assert plan.scenarios[0].given == '{"Value": 9, "Reasons": []}'
+    assert "No column gives Limit, which the rules read." in plan.warnings
+    plan, _ = import_into(ruleset_of(rules), csv('Scenario,Value,Reasons\nA,9,"[""old""]"\n'))
+    assert plan.scenarios[0].given == '{"Value": 9, "Reasons": ["old"]}'
