@@ -193,13 +193,16 @@ def test_the_motor_rates_price_300_quotes_and_are_refreshed(analyst):
 
 
 def test_pasted_cells_with_any_headings_fill_an_empty_table(analyst):
-    analyst.open_text("p.ruleset", 'format 2\nruleset "P"\n    mode sequential\ntable "Price"\n    priority 7\n')
+    analyst.open_text("p.ruleset", 'format 2\nruleset "P"\n    mode sequential\n')
+    analyst.press("Ctrl+Shift+T")
+    analyst.type("Price")
+    analyst.press("Return")
     cells = [["Weight", "Zone A", "Zone B"], ["0-5", "4", "6"], ["6-20", "9", "12"]]
     before = analyst.workspace.ruleset
     with working(analyst, lambda: finishing(analyst, "Import")):
-        WorkbookCommands(analyst.context, analyst.window).paste_table(cells)
+        WorkbookCommands(analyst.window.context, analyst.window).paste_table(cells)
     (rule,) = analyst.workspace.ruleset.rules
-    assert (rule.priority, rule.details, rule.table.required, rule.table.across) == (7, (), True, "Zone")
+    assert (rule.name, rule.details, rule.table.required, rule.table.across) == ("Price", (), True, "Zone")
     assert price(analyst, Weight=7, Zone="Zone B") == 12
     analyst.press("Ctrl+Z")
     assert analyst.workspace.ruleset == before
