@@ -15,12 +15,13 @@ from engine.batch.batches import Batch, BatchOutcome, Form, Tally, check_output
 from engine.batch.inputs import FactsFile, facts_file
 from engine.batch.workers import ALONE, Workers
 from engine.facts.files import STANDARD_INPUT
+from engine.facts.input_files import WORKBOOK_ENDINGS
 from engine.formats.registry import EDITABLE
 from engine.model.errors import FileError, Place
 
 _STATUSES = {"fine": ExitStatus.FINE, "failed": ExitStatus.FAILED, "refused": ExitStatus.REFUSED}
 _RULES_ENDINGS = [each.ending for each in EDITABLE if not each.shares_ending]
-_NOT_TRACES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xsd", ".py", ".db", *_RULES_ENDINGS)
+_NOT_TRACES = (".csv", ".tsv", *WORKBOOK_ENDINGS, ".xsd", ".py", ".db", *_RULES_ENDINGS)
 
 
 def batch_for(

@@ -11,6 +11,7 @@ from composer.cli.options import RulesOptions
 from engine.batch.inputs import FactsFile
 from engine.batch.recipes import Recipe
 from engine.execution.loading import RuleSource
+from engine.facts.input_files import WORKBOOK_ENDINGS
 from engine.facts.tabular.dialect import Dialect
 from engine.formats.files import read_document
 from engine.formats.registry import WORKBOOK, format_by_path
@@ -97,5 +98,5 @@ def types_of(source: RuleSource) -> Schema | None:
 
 def options_for_rules(options: RulesOptions, facts: Iterable[FactsFile]) -> RulesOptions:
     """The options to read the rules with. If the facts are in a workbook, --sheet names a sheet of that."""
-    has_workbook = any(each.ending in (".xlsx", ".xlsm") for each in facts)
+    has_workbook = any(each.ending in WORKBOOK_ENDINGS for each in facts)
     return replace(options, dialect=replace(options.dialect, sheet="")) if has_workbook else options

@@ -11,6 +11,7 @@ from composer.commands.base import Commands
 from composer.dialogs.dialects import read_asking
 from composer.state.workspace import Spot
 from composer.widgets.prompts import ask_choice, ask_target, checked_now, choose_over, require, wait_for_rows
+from engine.facts.input_files import TABLE_PATTERNS
 from engine.formats.atomic import write_atomically
 from engine.model.documents import Scenario
 from engine.model.words import counted
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from engine.facts.tabular.dialect import Dialect
     from engine.scenarios.running import ScenarioResult
 
-_TABLES = "Tables (*.xlsx *.xlsm *.csv *.tsv *.txt)"
+_TABLES = f"Tables ({TABLE_PATTERNS})"
 
 
 class ScenarioTableCommands(Commands):

@@ -14,7 +14,7 @@ from composer.dialogs.time_zone import own_zone
 from composer.document.rules_document import RulesDocument
 from composer.widgets.prompts import require
 from composer.wording import ruleset_title
-from engine.facts.input_files import file_bytes
+from engine.facts.input_files import TABLE_PATTERNS, file_bytes
 from engine.facts.tabular.dialect import Dialect
 from engine.formats.registry import RULESET
 from engine.model.documents import Document, RuleSet
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from engine.formats.workbook.layouts.importing import TableImport
     from engine.formats.workbook.layouts.mappings import TableMapping
 
-_WORKBOOKS = "Excel workbook (*.xlsx *.xlsm)"
+_WORKBOOKS = f"Workbooks and CSV files ({TABLE_PATTERNS})"
 _CLIPBOARD = Path("the clipboard")
 
 
@@ -102,13 +102,13 @@ class WorkbookCommands(Commands):
     ) -> TableImport:
         """The import that the user settles on in the wizard, which a refresh needs only if something is in doubt."""
 
-        def read() -> tuple[WorkbookSource, list[TableMapping], list[str]]:
+        def read(dialect: Dialect) -> tuple[WorkbookSource, list[TableMapping], list[str]]:
             from engine.formats.workbook.columns import Headings, checked_without_rows
             from engine.formats.workbook.layouts.grids import read_grids
             from engine.formats.workbook.layouts.proposing import proposed_mappings
             from engine.formats.workbook.layouts.refreshing import found_again
 
-            if not (grids := [pasted] if pasted else read_grids(file_bytes(path), str(path))):
+            if not (grids := [pasted] if pasted else read_grids(file_bytes(path), str(path), dialect)):
                 raise FileError("The workbook is empty.")
             source = WorkbookSource(path, grids, checked_without_rows(ruleset, schema))
             if is_refresh:
@@ -125,7 +125,7 @@ class WorkbookCommands(Commands):
         from composer.dialogs.import_wizard import ImportWizard, WorkbookSource
 
         with self._reporting(f"{path.name} could not be read. Nothing was changed."):
-            source, mappings, doubts = self._wait(f"Reading {path.name}", read)
+            (source, mappings, doubts), _ = read_asking(self._window, f"Reading {path.name}", read)
         if is_refresh and not doubts:
             if not (outcome := self._wait(f"Reading {path.name}", work_out, mappings)).faults:
                 return outcome

@@ -14,8 +14,18 @@ from composer.dialogs.dialects import read_facts, tell_left_out, without_folder
 from composer.state.comparison_sides import ComparisonSide, as_it_is
 from composer.state.context import Context
 from composer.widgets.controls import menu_button
-from composer.widgets.prompts import ask_files, ask_target, cancellable, reporting, require, tell, wait_for_rows
+from composer.widgets.prompts import (
+    ask_files,
+    ask_target,
+    cancellable,
+    checked_now,
+    reporting,
+    require,
+    tell,
+    wait_for_rows,
+)
 from composer.wording import ruleset_title
+from engine.facts.input_files import TABLE_PATTERNS
 from engine.model.errors import RuleError
 from engine.model.words import counted
 
@@ -27,7 +37,7 @@ if TYPE_CHECKING:
     from engine.batch.workers import Progress, Workers
     from engine.facts.tabular.dialect import Dialect
 
-_FACTS = "Facts (*.csv *.tsv *.txt *.xlsx *.xlsm *.jsonl *.ndjson *.json *.xml)"
+_FACTS = f"Facts ({TABLE_PATTERNS} *.jsonl *.ndjson *.json *.xml)"
 _FEW_ROWS = 5000  # these are done before other processes would have started
 _RESULTS = (("Excel workbook", ".xlsx"), ("CSV", ".csv"), ("JSON lines", ".jsonl"))
 _MOST_FAULTS, _FAULTS_IN_VIEW = 200, 3
@@ -63,7 +73,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
 
     with reporting(window, f"{target.name} was not written."):
         doing = f"Running “{ruleset_title(ruleset)}” on {facts.name}"
-        tally, notices = read_facts(workspace, window, doing, facts, work, wait_for_rows)
+        tally, notices = read_facts(workspace, window, doing, facts, work, wait_for_rows, checked_now(context, window))
     fine, failed = tally.count("fine"), tally.count("failed", "refused")
     workspace.announced.emit(f"Wrote {counted(fine + failed, 'result')} to {target}")
     if notes:
@@ -112,7 +122,7 @@ def _report(
 
     with reporting(parent, f"{facts.name} could not be replayed."):
         doing = f"Replaying {facts.name} through both versions"
-        replay, impact = read_facts(workspace, parent, doing, facts, work, wait_for_rows)
+        replay, impact = read_facts(workspace, parent, doing, facts, work, wait_for_rows, checked_now(context, parent))
     tell_left_out(parent, replay.feed.warnings)
     report = ImpactReport(context, parent, replay, impact, f"{facts.name} · before: {old.title} · after: {new.title}")
     report.show()

@@ -6,18 +6,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from composer.state.workspace import Workspace
-from composer.widgets.controls import Label, Message, named
-from composer.widgets.item_views import Cell, Row, Table
-from composer.widgets.layouts import column
+from composer.widgets.controls import Label, Message, combo_box, named
+from composer.widgets.item_views import Cell, Row, Table, line_height
+from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import ask_form, tell, wait_for
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, keeping_dialect, kept_dialect
-from engine.model.words import first_lines
+from engine.model.errors import FileError
+from engine.model.words import first_lines, listing, shortened
+
+if TYPE_CHECKING:
+    from engine.language.checking.rulesets import Checked
+    from engine.scenarios.tabular.fact_columns import UnmatchedColumns
 
 T = TypeVar("T")
 _Wait: TypeAlias = Callable[[QWidget, str, Callable[..., T]], T]  # `wait_for` or `wait_for_rows`
@@ -47,14 +52,78 @@ def read_asking(
 
 
 def read_facts(
-    workspace: Workspace, parent: QWidget, doing: str, path: Path, read: Callable[..., T], wait: _Wait[T] = wait_for
+    workspace: Workspace,
+    parent: QWidget,
+    doing: str,
+    path: Path,
+    read: Callable[..., T],
+    wait: _Wait[T] = wait_for,
+    checked: Checked | None = None,
 ) -> T:
-    """As `read_asking`, with the answers kept in the selected ruleset."""
-    kept = kept_dialect(workspace.ruleset, str(path))
-    result, dialect = read_asking(parent, doing, read, kept, wait)
+    """As `read_asking`, with the answers kept in the selected ruleset. Given the rules, it asks about columns too."""
+    dialect = kept = kept_dialect(workspace.ruleset, str(path))
+    if checked:
+        dialect = _with_columns_settled(parent, checked, path, kept)
+    result, dialect = read_asking(parent, doing, read, dialect, wait)
     if dialect != kept and not workspace.document.is_read_only:
         workspace.edit_ruleset(f"answer about {path.name}", keeping_dialect(workspace.ruleset, str(path), dialect))
     return result
+
+
+def _with_columns_settled(parent: QWidget, checked: Checked, path: Path, dialect: Dialect) -> Dialect:
+    def look(stated: Dialect) -> UnmatchedColumns | None:
+        from engine.scenarios.tabular.fact_columns import unmatched_columns
+
+        try:
+            return unmatched_columns(checked, path, stated)
+        except FileError as error:
+            if isinstance(error, AmbiguityError):
+                raise
+            return None  # reading the facts will tell of it
+
+    found, dialect = read_asking(parent, f"Reading {path.name}", look, dialect)
+    if not found:
+        return dialect
+    return replace(dialect, columns=tuple((dict(dialect.columns) | _ask_columns(parent, path, found)).items()))
+
+
+def _ask_columns(parent: QWidget, path: Path, found: UnmatchedColumns) -> dict[str, str]:
+    """The member that each column gives, or "" for none."""
+    answers = {each: found.proposed.get(each, "") for each in found.samples}
+    headings, members = [*answers], ["", *found.members]
+    words = {each: f"Input: {each}" if each else "Left out" for each in members}
+    table = Table("Columns", {"Column": 0.4, "First values": 0, "What it is": 0.35}, has_header=True, padding=7)
+    table.setMinimumSize(560, line_height() * 10)
+    kind, subject = combo_box("What the column is", [*words.values()], least_characters=24), Label()
+
+    def shown(heading: str) -> Row:
+        what = Cell(words[answers[heading]], "text" if answers[heading] else "muted")
+        return Row((Cell(heading), Cell(" · ".join(found.samples[heading]), "muted"), what))
+
+    def visit(at: int) -> None:
+        subject.setText(f"“{shortened(headings[at], 50)}” is")
+        kind.setCurrentIndex(members.index(answers[headings[at]]))
+
+    def choose(at: int) -> None:
+        answers[headings[max(table.currentIndex().row(), 0)]] = members[at]
+        table.rows.show_items(headings, shown)
+
+    def answer() -> dict[str, str]:
+        chosen = [*filter(None, answers.values())]
+        if twice := next((each for each in chosen if chosen.count(each) > 1), None):
+            raise ValueError(f"Two columns are both {twice}. Change one of them.")
+        if lacking := [each for each in found.needed if each not in chosen]:
+            raise ValueError(f"The rules need {listing(lacking, 5)}. Choose the column that gives each.")
+        return answers
+
+    table.rows.show_items(headings, shown)
+    table.visited.connect(visit)
+    kind.activated.connect(choose)
+    table.mark(first := next((at for at, each in enumerate(headings) if answers[each]), 0))
+    visit(first)
+    label = Label(f"These columns of {path.name} name no member. Say what each is; the ruleset remembers.", wraps=True)
+    parts = label, table, boxed(row(subject, kind, STRETCH))
+    return ask_form(parent, "What the columns are", answer, (kind.activated,), parts)
 
 
 def ask_dialect(parent: QWidget, error: AmbiguityError) -> str:

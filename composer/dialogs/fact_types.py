@@ -21,6 +21,7 @@ from composer.widgets.prompts import ask_files, ask_form, ask_text, confirm_loss
 from composer.wording import TYPE_CHOICES, choice_words
 from engine.facts.declarations import is_reserved
 from engine.facts.display import display_text, in_per_cent, is_rounded, with_per_cent
+from engine.facts.input_files import TABLE_PATTERNS
 from engine.facts.json_codec import parse_json
 from engine.facts.values import neutral_value
 from engine.language.display_formats import member_format_fault
@@ -96,7 +97,7 @@ def type_name_fault(name: str, taken: Collection[str]) -> str:
 
 
 def ask_source(parent: QWidget) -> Path:
-    endings = "*.xlsx *.xlsm *.csv *.tsv *.txt *.json *.jsonl *.ndjson *.xml *.xsd"
+    endings = f"{TABLE_PATTERNS} *.json *.jsonl *.ndjson *.xml *.xsd"
     kinds = f"Samples and schemas ({endings});;Python classes (*.py)"
     path = ask_files(parent, "Choose a sample or a schema", recent_folder(), kinds)[0]
     if path.suffix.lower() == ".py":

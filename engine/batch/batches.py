@@ -32,7 +32,7 @@ Ending: TypeAlias = Literal["fine", "failed", "refused"]
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 # JSON lines under one of these endings would be a mistake, and .py covers a host that is named as a module.
-_OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".xml", ".xsd", ".py", ".db", *(each.ending for each in EDITABLE))
+_OTHER_FORMATS = (".xls", ".xlsm", ".xlsb", ".ods", ".xml", ".xsd", ".py", ".db", *(each.ending for each in EDITABLE))
 
 
 class BatchOutcome(NamedTuple):

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 from engine.batch.recipes import Recipe
 from engine.execution.rules import Rules
 from engine.facts.files import STANDARD_INPUT, FactRecord, ParsedJson, check_facts_file, is_table, read_records
-from engine.facts.input_files import file_bytes
+from engine.facts.input_files import WORKBOOK_ENDINGS, file_bytes
 from engine.facts.json_codec import as_facts, parse_json
 from engine.facts.row_sources import CsvTable
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, kept_dialect
@@ -334,7 +334,7 @@ def _estimate(argument: FactsFile) -> int | None:
         return len(_documents_in(file))
     if file == STANDARD_INPUT or not Path(file).is_file():  # a pipe can be read only once
         return None
-    if ending in (".xlsx", ".xlsm"):
+    if ending in WORKBOOK_ENDINGS:
         return _stated_rows(file)
     with Path(file).open("rb") as stream:
         if ending in (".json", ".xml"):

@@ -8,7 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeAlias
 
-from engine.facts.input_files import NOT_UTF8, as_text, file_bytes, has_undecoded_bytes, limited_lines
+from engine.facts.input_files import (
+    CSV_ENDINGS,
+    NOT_UTF8,
+    WORKBOOK_ENDINGS,
+    as_text,
+    file_bytes,
+    has_undecoded_bytes,
+    limited_lines,
+)
 from engine.facts.json_codec import as_facts, parse_json
 from engine.facts.tabular.dialect import UNSTATED, Dialect, Notify, unheard
 from engine.facts.xml.documents import XmlDocument
@@ -20,6 +28,7 @@ if TYPE_CHECKING:
     from engine.facts.tabular.tables import FactRow
 
 STANDARD_INPUT = "-"
+NO_TABLE_FILE = "A table is a .csv or .xlsx file, or an .xls, .xlsb or .ods workbook."
 
 
 class ParsedJson(NamedTuple):
@@ -66,11 +75,8 @@ def check_facts_file(file: str) -> None:
     if not Path(file).exists():
         raise FileError("There is no such file.", Place(file))
     if Path(file).suffix.lower() not in _READERS:
-        cause = (
-            "Facts come from a .json, .jsonl, .xml, .csv, .txt or .xlsx file, or as JSON lines from - (standard input)."
-        )
-        is_workbook = Path(file).suffix.lower() in (".xls", ".xlsb", ".ods")
-        raise FileError(cause + " Save this workbook as .xlsx." * is_workbook, Place(file))
+        cause = "Facts come from a .json, .jsonl, .xml, .csv or .txt file, a workbook (.xlsx, .xls, .xlsb or .ods),"
+        raise FileError(f"{cause} or as JSON lines from - (standard input).", Place(file))
 
 
 def read_records(
@@ -94,7 +100,7 @@ def table_records(
 ) -> Iterator[FactRecord]:
     """The rows of a table, of which there may be none."""
     if not is_table(file):
-        raise FileError("A table is a .csv or .xlsx file.", Place(file))
+        raise FileError(NO_TABLE_FILE, Place(file))
     return _records(file, root, dialect, notify, checked)
 
 
@@ -192,6 +198,6 @@ _READERS: dict[str, Reader] = {
     ".json": _json,
     ".xml": _xml,
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
-    **dict.fromkeys((".csv", ".tsv", ".txt"), _csv),
-    **dict.fromkeys((".xlsx", ".xlsm"), _workbook),
+    **dict.fromkeys(CSV_ENDINGS, _csv),
+    **dict.fromkeys(WORKBOOK_ENDINGS, _workbook),
 }

@@ -15,6 +15,9 @@ from engine.model.errors import FileError, Place
 MEGABYTE = 2**20
 MAX_BYTES = 256 * MEGABYTE
 MAX_LINE = 64_000_000
+CSV_ENDINGS = (".csv", ".tsv", ".txt")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+TABLE_PATTERNS = " ".join(f"*{each}" for each in (*WORKBOOK_ENDINGS, *CSV_ENDINGS))  # for a file dialog
 NOT_UTF8 = "This is not UTF-8 text. Save the file again, and choose UTF-8 as its encoding."
 
 has_undecoded_bytes = re.compile("[\udc80-\udcff]").search  # in what `as_text` gives

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from engine.facts.display import exact_text
-from engine.facts.files import check_facts_file, is_table
+from engine.facts.files import NO_TABLE_FILE, check_facts_file, is_table
+from engine.facts.input_files import WORKBOOK_ENDINGS
 from engine.facts.tabular.cells import Cell, ErrorCell, cell_text
 from engine.facts.tabular.csv_files import csv_table
 from engine.facts.tabular.dialect import Dialect, Notify
@@ -90,13 +91,18 @@ class LoadedTable:
 
 
 def load_table(
-    path: Path, known: Collection[str], dialect: Dialect, most_rows: int, progress: Callable[[int], object] = id
+    path: Path,
+    known: Collection[str],
+    dialect: Dialect,
+    most_rows: int,
+    progress: Callable[[int], object] = id,
+    *,
+    is_sample: bool = False,
 ) -> LoadedTable:
-    """Reads a table. The `known` headings help to find its header. Raises FileError, or AmbiguityError."""
-    file = str(path)
+    """Reads a table, or as a sample its first rows. The `known` headings help to find its header. Raises FileError."""
+    file, dialect = str(path), replace(dialect, columns=())
     if not is_table(file):
-        advice = " Save this workbook as .xlsx." * (path.suffix.lower() in (".xls", ".xlsb", ".ods"))
-        raise FileError(f"A table is a .csv or .xlsx file.{advice}", Place(file))
+        raise FileError(NO_TABLE_FILE, Place(file))
     check_facts_file(file)
     notices: list[str] = []
     looks, lines = _Looks(), list[Line]()
@@ -114,6 +120,8 @@ def load_table(
                 if len(lines) % _ROWS_AT_ONCE == 0:
                     progress(len(lines))
                 if len(lines) > most_rows and len(lines) - sum(n <= table.header.line for n, _ in lines) > most_rows:
+                    if is_sample:
+                        break
                     raise FileError(f"There are more than {most_rows:,} rows, which is the limit.", Place(file))
     except OSError as error:
         raise FileError(f"The file cannot be read: {error.strerror}.", Place(file)) from None
@@ -133,15 +141,15 @@ class _Looks:
 def _opened(
     file: str, root: FactType, dialect: Dialect, notices: list[str], looks: _Looks
 ) -> AbstractContextManager[FactTable | None]:
-    if Path(file).suffix.lower() not in (".xlsx", ".xlsm"):
+    if Path(file).suffix.lower() not in WORKBOOK_ENDINGS:
         return csv_table(file, root, dialect, notices.append)
     from engine.facts.tabular.workbooks import padded_text, stored_value, workbook_table  # openpyxl is slow to import
 
-    def value(cell: Any) -> Cell:
-        if cell.value is not None and cell.data_type in ("n", "d"):
-            looks.formats[cell.column - 1][number_format := cell.number_format] += 1
+    def value(cell: Any, number: int, at: int) -> Cell:
+        if cell.kind in ("number", "date"):
+            looks.formats[at][number_format := cell.number_format] += 1
             if number_format.startswith("0.0") and (text := padded_text(cell)):
-                looks.padded[cell.row, cell.column - 1] = text
+                looks.padded[number, at] = text
         return stored_value(cell)
 
     return workbook_table(file, root, dialect, notices.append, value)

@@ -11,6 +11,7 @@ from typing import Any
 
 from engine.facts.declarations import declarations_of, fact_label, member_names, named_types
 from engine.facts.files import FactRecord, ParsedJson, check_facts_file, is_table, read_records
+from engine.facts.input_files import CSV_ENDINGS, WORKBOOK_ENDINGS
 from engine.facts.json_codec import json_text, json_value
 from engine.facts.json_schema import read_schema
 from engine.facts.sample_types import json_fact, table_fact
@@ -29,7 +30,7 @@ from engine.model.syntax import TypeName
 from engine.model.types import NO_DEFAULT, NUMBERS, FactType, ListType, MapType, NodeFact, Schema, Type
 from engine.model.words import free_name
 
-_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
+_ENDINGS = (*CSV_ENDINGS, *WORKBOOK_ENDINGS, ".json", ".jsonl", ".ndjson", ".xml", ".xsd", ".py")
 _MOST_ROWS = 10_000  # types are worked out from this many
 MOST_TEST_FACTS = 20
 

@@ -8,7 +8,16 @@ from dataclasses import replace
 
 from engine.facts.input_files import file_bytes
 from engine.facts.tabular.dialect import UNSTATED, Dialect
-from engine.formats.registry import FORMATS, RULESET, BinaryReader, TextReader, XmlReader, format_by_path
+from engine.formats.registry import (
+    FORMATS,
+    RULESET,
+    WORKBOOK,
+    BinaryReader,
+    TextReader,
+    XmlReader,
+    format_by_path,
+    is_csv,
+)
 from engine.model.documents import Document
 from engine.model.errors import FileError, Place
 from engine.model.source import Source, decode
@@ -29,7 +38,7 @@ def read_document(path: str | os.PathLike[str], schema: Schema | None = None, di
 def read_bytes(data: bytes, name: str, schema: Schema | None = None, dialect: Dialect = UNSTATED) -> Document:
     """Reads a binary file by its first bytes, XML by its root, and other text by its start, whatever the name."""
     for reader in _BINARY_READERS:
-        if data.startswith(reader.signatures):
+        if data.startswith(reader.signatures) or (reader is WORKBOOK.reader and is_csv(name)):
             return reader.read(data, name, schema, dialect)
     source = decode(data, name)
     first = re.search(r"\S", source.text)

@@ -197,12 +197,12 @@ def _write_workbook(document: Document, schema: Schema | None, keep_drafts: bool
 WORKBOOK = Format(
     name="workbook",
     ending=".xlsx",
-    other_endings=(".xlsm",),
+    other_endings=(".xlsm", ".xls", ".xlsb", ".ods", ".csv", ".tsv"),
     title="Excel workbook",
     noun="a workbook",
     export_label="Excel workbook",
     nickname="Excel",
-    reader=BinaryReader((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), _read_workbook),  # the second is .xls, or has a password
+    reader=BinaryReader((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), _read_workbook),  # the second is .xls
     write=_write_workbook,
     is_editable=False,
     keeps_original=False,
@@ -258,6 +258,11 @@ def format_by_signature(data: bytes) -> Format | None:
     return next((each for each, signatures in binary if data.startswith(signatures)), None)
 
 
+def is_csv(name: str) -> bool:
+    """Whether a file is read as a workbook of one sheet. No content tells CSV from other text."""
+    return PurePath(name).suffix.lower() in (".csv", ".tsv")
+
+
 def format_of(document: Document) -> Format:
     """The format that a document was read from. A new one counts as `.ruleset` text, and so does a workbook's."""
     return (document.origin and format_by_ending(document.origin.ending)) or RULESET
@@ -265,7 +270,7 @@ def format_of(document: Document) -> Format:
 
 def format_read(data: bytes, document: Document) -> Format:
     """The format of the data that a document was read from."""
-    return format_by_signature(data) or format_of(document)
+    return WORKBOOK if is_csv(document.file) else format_by_signature(data) or format_of(document)
 
 
 def format_for(document: Document, ending: str) -> Format | None:

@@ -48,7 +48,7 @@ def given_facts(checked: Checked, scenario: Scenario, folder: Path | None) -> di
     name = named_file(scenario)
     if not name:
         return parse_facts(scenario.given)
-    (stated, notify), path = _reading.get(), str(_within(folder, name))
+    (stated, notify), path = _reading.get(), str(facts_path(folder, name))
     dialect = dialects.kept_dialect(checked.ruleset, path, stated)
     try:
         with closing(read_records(path, row_type(checked), dialect, notify, checked)) as rows:
@@ -87,7 +87,7 @@ def row_type(checked: Checked) -> FactType:
     return FactType("row", members={name: FactMember(name, each) for name, each in checked.fact_types.items()})
 
 
-def _within(folder: Path | None, name: str) -> Path:
+def facts_path(folder: Path | None, name: str) -> Path:
     """The path of a named file. Scenarios run unasked, so someone else's rules must not reach just any file."""
     if folder is None:
         raise FileError("Only rules that are saved in a file can take their facts from one.", Place(name))

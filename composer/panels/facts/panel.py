@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pygments.lexers.data import JsonLexer
@@ -44,7 +43,7 @@ from composer.widgets.controls import (
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Hint, Panel, heading
-from composer.widgets.prompts import cancellable, reporting
+from composer.widgets.prompts import cancellable, reporting, wait_for
 from composer.wording import start_error_words, type_words
 from engine.debugging.recording.stand_ins import MissingMethod, missing_methods
 from engine.facts.json_codec import json_text, parse_facts, parse_json
@@ -54,7 +53,7 @@ from engine.language.checking.rulesets import Checked
 from engine.model.errors import CheckError, FileError, RuleError
 from engine.model.types import DECIMAL, LONG, VOID
 from engine.model.words import listing
-from engine.scenarios.given import named_file, reading_givens
+from engine.scenarios.given import facts_path, named_file, reading_givens
 
 T = TypeVar("T")
 
@@ -226,7 +225,9 @@ class _FactsEditor(Panel):
                 return json_text(read(check()), indent=2)
 
         with reporting(self, f"{self._file} could not be read."):
-            self._fact_sets.write(read_facts(self._workspace, self, "Reading the facts", Path(self._file), text))
+            checked = wait_for(self, "Checking the rules", check)
+            path = facts_path(self._workspace.document.folder, self._file)
+            self._fact_sets.write(read_facts(self._workspace, self, "Reading the facts", path, text, checked=checked))
 
     def _show_document(self, key: FactKey) -> None:
         if self._tabs.isTabVisible(_XML):

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import date, time, timedelta
 from itertools import takewhile
-from typing import Any
 
+from engine.facts.sheets.stored import StoredCell
 from engine.facts.tabular.tables import FactRow
 from engine.facts.tabular.workbooks import OpenSheet, open_sheets, sheet_named
 from engine.library.excel_formats import format_fault
@@ -36,16 +35,15 @@ def sheet_formats(sheet: OpenSheet, numbers: Sequence[int]) -> dict[int, str]:
     wanted = set(numbers[:_SAMPLED_ROWS])
     last = max(wanted, default=0)
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for number, cells in takewhile(lambda line: line[0] <= last, sheet.lines(_format_of)):
+    for number, cells in takewhile(lambda line: line[0] <= last, sheet.lines(format_of)):
         for at, cell in enumerate(cells if number in wanted else ()):
             if cell and isinstance(cell, str):
                 counts[at][cell] += 1
     return {at: agreed for at, each in counts.items() if (agreed := agreed_format(each))}
 
 
-def _format_of(cell: Any) -> str:
-    has_format = isinstance(cell.value, int | float | date | time | timedelta) and not isinstance(cell.value, bool)
-    return cell.number_format if has_format else ""
+def format_of(cell: StoredCell) -> str:
+    return cell.number_format if cell.kind in ("number", "date") else ""
 
 
 def agreed_format(counts: Counter[str]) -> str:

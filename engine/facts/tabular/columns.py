@@ -9,7 +9,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from engine.facts.json_codec import json_text
 from engine.facts.tabular.cells import TRUTHS, AmbiguousCellError, Cell, cell_reader, loosely
+from engine.facts.tabular.dialect import COLUMN_DETAIL
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import fields_written, find_all
 from engine.language.typed import Field
@@ -39,9 +41,55 @@ class FactColumn(NamedTuple):
     type: Type | None  # None for a column that names no member
 
     @property
+    def is_unexplained(self) -> bool:
+        return self.type is None and not isinstance(self.heading, MappedHeading)
+
+    @property
     def value_type(self) -> Type | None:
         """The type of its cells that have a value."""
         return self.type and without_null(self.type)
+
+
+class MappedHeading(str):
+    """A heading that the ruleset explains. It gives the first of `names` that is a member, or none.
+
+    There are several because two versions of the rules, which name a member differently, can read the same row.
+    """
+
+    names: tuple[str, ...] = ()
+
+
+def mapped_headings(headings: Sequence[str], root: FactType, columns: Sequence[tuple[str, str]]) -> tuple[str, ...]:
+    """The headings, with those marked that `columns` explains. A member's own name comes first, if it is in use."""
+    if not columns:
+        return tuple(headings)
+    columns = [(old.removeprefix(f"{root.name}."), new.removeprefix(f"{root.name}.")) for old, new in columns]
+    kept = {_key(old): new for old, new in columns if not new or _is_member(new, root)}
+    claimed = {_key(kept[_key(each)]) for each in headings if _key(each) in kept}
+    own = {_key(each) for each in headings if _is_member(each, root)}
+    own -= claimed & kept.keys()  # a name that has passed from one member to another
+
+    def marked(heading: str) -> str:
+        is_own = _key(heading) in own
+        member = heading if is_own else kept.get(_key(heading))
+        if member is None or (not is_own and _key(member) in own):
+            return heading
+        earlier = [old for old, new in columns if new and _key(new) == _key(member)]
+        if is_own and not earlier:
+            return heading
+        result = MappedHeading(heading)
+        result.names = (member, *earlier) if member else ()
+        return result
+
+    return tuple(map(marked, headings))
+
+
+def _key(heading: str) -> str:
+    return loosely(heading).replace(".", "")
+
+
+def _is_member(heading: str, root: FactType) -> bool:
+    return any(type_ for _, type_ in members_meant(heading, root))
 
 
 def headings_of(cells: Sequence[Cell]) -> tuple[str, ...]:
@@ -68,7 +116,7 @@ def columns_of(headings: Sequence[str], root: FactType) -> list[FactColumn]:
                 )
         by_path[column.path] = column
     for column in columns:
-        if column.type is None:
+        if column.is_unexplained:
             _refuse_near_heading(column, root, by_path)
     return columns
 
@@ -79,12 +127,14 @@ def _column(position: int, heading: str, root: FactType) -> FactColumn:
     if len(exact or matches) > 1:
         choices = " or ".join(".".join(path) for path, _ in matches)
         raise ValueError(f'The column "{heading}" could be {choices}. Spell it as one of them.')
-    path, type_ = (exact or matches or [((heading,), None)])[0]
+    path, type_ = (exact or matches or [((str(heading),), None)])[0]
     return FactColumn(position, heading, path, type_)
 
 
 def members_meant(heading: str, owner: Type) -> list[tuple[tuple[str, ...], Type | None]]:
     """Every path that a heading can mean. Its steps are parted by points, or by spaces, hyphens or underscores."""
+    if isinstance(heading, MappedHeading):
+        return next(filter(None, (members_meant(each, owner) for each in heading.names)), [])
     if isinstance(owner, MapType):
         return [((heading,), owner.value)]
     if not isinstance(owner, FactType):
@@ -123,7 +173,7 @@ def _refuse_near_heading(column: FactColumn, root: FactType, given: dict[tuple[s
 def _near_members(columns: Sequence[FactColumn], root: FactType) -> Iterator[tuple[FactColumn, tuple[str, ...], Type]]:
     """Each column, such as "Net weight", that holds the name of a member which no column gives, and that member."""
     given = {each.path: each for each in columns}
-    for column in (each for each in columns if each.type is None):
+    for column in (each for each in columns if each.is_unexplained):
         stems = [stem for stem, _ in _splits(column.path[-1])]
         stems += [name for name in root.members if any(_stands_for(each, name) for each in (column.path[-1], *stems))]
         for path, type_ in _unfilled(column, stems, root, given):
@@ -185,19 +235,26 @@ def unread_columns(
     for column in columns:
         if checked and column.value_type is STRING and cells[column.position :]:
             _refuse_other_truth(column, str(cells[column.position]), checked)
-    unread = [each for each in columns if each.type is None]
+    unread = [each for each in columns if each.is_unexplained]
     lacking = {name for name in root.members if _may_lack(root, name)} - {each.path[0] for each in columns}
     inputs = _inputs(checked) if unread else set()
     for column, (name, *inner), type_ in _near_members(columns, root):
         if inner or name in lacking:
             member = ".".join((name, *inner))
             if (name, *inner)[-1] in inputs and all(fits(each, type_) for each in cells[column.position :][:1]):
-                raise _near_name_error(f'The column "{column.heading}"', member)
+                raise _near_name_error(f'The column "{column.heading}"', member, _advice(column, member))
             lacking.discard(name)
             yield f'The column "{column.heading}" was not read as {member}, which no column gives.'
-    if defaulted := sorted(lacking & inputs):
+    absent = {name for name in root.members if not _may_lack(root, name)} - {each.path[0] for each in columns}
+    if defaulted := sorted((lacking | absent) & inputs):
         shown = listing([f'"{each.heading}"' for each in unread], 5)
-        yield f"No column gives {listing(defaulted, 5)}, which the rules read. No member is read from {shown}."
+        advice = _advice(unread[0], defaulted[0]) * bool(absent & inputs)
+        yield f"No column gives {listing(defaulted, 5)}, which the rules read. No member is read from {shown}.{advice}"
+
+
+def _advice(column: FactColumn, member: str) -> str:
+    line = " ".join(map(json_text, (COLUMN_DETAIL + column.heading, member)))
+    return f" The window asks what a column is, and the ruleset keeps the answer in a line such as: detail {line}"
 
 
 def refuse_unread_names(facts: Mapping[str, Any], root: FactType, checked: Checked | None) -> None:
@@ -234,10 +291,10 @@ def _refuse_other_truth(column: FactColumn, cell: str, checked: Checked) -> None
         )
 
 
-def _near_name_error(given: str, member: str) -> FileError:
+def _near_name_error(given: str, member: str, advice: str = "") -> FileError:
     return FileError(
         f"{given} may be {member}, which the rules read and nothing else gives. "
-        f"Name it {member} or, if it is something else, add a member for it."
+        f"Name it {member} or, if it is something else, add a member for it.{advice}"
     )
 
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import BytesIO
 from itertools import filterfalse, islice
 from pathlib import Path
+from typing import BinaryIO
 
 from engine.facts.input_files import NOT_UTF8, as_text, has_undecoded_bytes, limited_lines
 from engine.facts.tabular.cells import clean_text, number_readings
@@ -29,6 +32,7 @@ _RIVALS = ("utf-8", "Windows-1254", "Windows-1252")
 _DIGIT = re.compile("[0-9]").search
 _BLOCK, _BLOCKS = 256, 512
 _ACCENTED = re.compile(r"[^\s,;|\"]{0,20}[^\0-\x7f][^\s,;|\"]{0,20}").findall
+_MISREAD = "This is not {} text. State its encoding, as in --encoding windows-1252."
 _SEPARATORS = ",;\t|"
 
 
@@ -43,19 +47,10 @@ def csv_table(file: str, root: FactType, dialect: Dialect, notify: Notify) -> It
     """Opens the table of a CSV file. The separator is the one that gives the best header."""
     with _rereadable(Path(file)) as path:
         encoding = _encoding_of(path, dialect.encoding, file, notify)
-        misread = f"This is not {encoding} text. State its encoding, as in --encoding windows-1252."
-
-        def text_lines() -> Iterator[str]:
-            try:
-                with as_text(path.open("rb"), encoding) as stream:
-                    lines = limited_lines(stream, file, misread)
-                    yield next(lines, "").removeprefix("\ufeff")
-                    yield from lines
-            except UnicodeError:  # half a character of UTF-16 cannot be let through
-                raise FileError(misread, Place(file)) from None
-
+        misread = _MISREAD.format(encoding)
+        text_lines = partial(_text_lines, path, encoding, file)
         top = list(islice(text_lines(), HEADER_ROWS))
-        headers = {each: find_header(_csv_lines(top, each), root) for each in _SEPARATORS}
+        headers = {each: find_header(_csv_lines(top, each), root, dialect) for each in _SEPARATORS}
         if not root.members:  # a comma among the values must not outweigh a header that has none
             headers = {mark: each for mark, each in headers.items() if _fits_rows_below(top, mark, each)} or headers
         separator = max(headers, key=lambda each: headers[each].rank)
@@ -68,6 +63,41 @@ def csv_table(file: str, root: FactType, dialect: Dialect, notify: Notify) -> It
         yield FactTable(
             lambda: _csv_lines(text_lines(), separator, misread), header, root, file, dialect, notify, separator
         )
+
+
+def csv_cells(
+    data: bytes, file: str, dialect: Dialect, notify: Notify
+) -> Callable[[], Iterator[tuple[int, list[str]]]]:
+    """A reader of all the rows, in whatever layout. The separator is the one that gives most rows the same width."""
+    encoding = _encoding_of(data, dialect.encoding, file, notify)
+    top = list(islice(_text_lines(data, encoding, file), HEADER_ROWS))
+
+    def regularity(separator: str) -> int:
+        widths = Counter(len(cells) for _, cells in _csv_lines(top, separator) if isinstance(cells, list) and cells[1:])
+        return max(widths.values(), default=0)
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        for number, cells in _csv_lines(_text_lines(data, encoding, file), separator, _MISREAD.format(encoding)):
+            if isinstance(cells, str):
+                raise FileError(cells, Place(file, number))
+            yield number, [*map(str, cells)]
+
+    separator = max("\t;,|", key=regularity)  # in a tie, the commas are in the values
+    return rows
+
+
+def _opened(source: Path | bytes) -> BinaryIO:
+    return BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+
+
+def _text_lines(source: Path | bytes, encoding: str, file: str) -> Iterator[str]:
+    try:
+        with as_text(_opened(source), encoding) as stream:
+            lines = limited_lines(stream, file, _MISREAD.format(encoding))
+            yield next(lines, "").removeprefix("\ufeff")
+            yield from lines
+    except UnicodeError:  # half a character of UTF-16 cannot be let through
+        raise FileError(_MISREAD.format(encoding), Place(file)) from None
 
 
 @contextmanager
@@ -123,7 +153,7 @@ def _unpadded(cell: str) -> str:
     return cell[2:-1] if cell[:2] == '="' and cell.find('"', 2) == len(cell) - 1 else cell
 
 
-def _encoding_of(path: Path, stated: str, file: str, notify: Notify) -> str:
+def _encoding_of(source: Path | bytes, stated: str, file: str, notify: Notify) -> str:
     """The stated encoding, or else a detected one. Raises AmbiguityError if likely ones give different letters."""
     if stated:
         try:
@@ -134,7 +164,7 @@ def _encoding_of(path: Path, stated: str, file: str, notify: Notify) -> str:
         return stated
     import chardet
 
-    sample = _sample(path)
+    sample = _sample(source)
     guesses = [
         each["encoding"] for each in chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
     ]
@@ -166,8 +196,8 @@ def _readings(sample: bytes, encodings: list[str]) -> dict[str, str]:
     return {each: listing(sorted(texts[each], key=alike.__contains__)[:3]) for each in readings.values()}
 
 
-def _sample(path: Path) -> bytes:
+def _sample(source: Path | bytes) -> bytes:
     """The start of the file, and the parts that are not ASCII, however far down they are."""
-    with path.open("rb") as stream:
+    with _opened(source) as stream:
         start, blocks = stream.read(4 * _BLOCK), iter(partial(stream.read, _BLOCK), b"")
         return start + b"".join(islice((each for each in blocks if not each.isascii()), _BLOCKS))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from engine.model.errors import FileError, Place
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # the command line needs `Dialect` before it knows whether it
 DialectSetting: TypeAlias = Literal["sheet", "encoding", "decimal", "dates"]
 Notify: TypeAlias = Callable[[str], object]  # is told what a reader leaves out
 
+COLUMN_DETAIL = "column "  # starts the name of a detail that says which member a heading gives, in any file
 _CHOICES = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy")}
 
 
@@ -26,6 +27,12 @@ class Dialect:
     encoding: str = ""
     decimal: Literal["", "point", "comma"] = ""
     dates: Literal["", "dmy", "mdy"] = ""
+    columns: tuple[tuple[str, str], ...] = ()  # headings, each with the member that it gives, or "" for none
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that hold for one file, which is all but `columns`."""
+        return {name: getattr(self, name) for name in get_args(DialectSetting)}
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -44,14 +51,16 @@ def kept_dialect(ruleset: RuleSet, file: str, stated: Dialect = UNSTATED) -> Dia
     """What is stated, and otherwise what the ruleset keeps for a file of that name."""
     details = dict(ruleset.details)
     kept: dict[str, Any] = {
-        name: each or details.get(dialect_detail(name, file), "") for name, each in asdict(stated).items()
+        name: each or details.get(dialect_detail(name, file), "") for name, each in stated.settings.items()
     }
-    return Dialect(**kept)
+    columns = {key.removeprefix(COLUMN_DETAIL): each for key, each in details.items() if key.startswith(COLUMN_DETAIL)}
+    return Dialect(**kept, columns=tuple((columns | dict(stated.columns)).items()))
 
 
 def keeping_dialect(ruleset: RuleSet, file: str, dialect: Dialect) -> RuleSet:
     """The ruleset with lines such as `detail "dates of orders.csv" "dmy"`."""
-    new = {dialect_detail(name, file): each for name, each in asdict(dialect).items() if each}
+    new = {dialect_detail(name, file): each for name, each in dialect.settings.items() if each}
+    new |= {COLUMN_DETAIL + heading: member for heading, member in dialect.columns}
     old = tuple((key, new.pop(key, each)) for key, each in ruleset.details)
     return replace(ruleset, details=(*old, *new.items()))
 

@@ -24,7 +24,7 @@ from engine.facts.tabular.cells import (
     loosely,
     number_readings,
 )
-from engine.facts.tabular.columns import FactColumn, columns_of, count_members, headings_of
+from engine.facts.tabular.columns import FactColumn, columns_of, count_members, headings_of, mapped_headings
 from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
 from engine.facts.tabular.totals import TotalsDetector, is_note
 from engine.model import types
@@ -59,6 +59,7 @@ class RowLayout(NamedTuple):
     dialects: tuple[tuple[Any, Any], ...]  # each column's decimal mark and order of dates
     is_grid: bool  # a sheet, whose cells cannot slip into the next column as a CSV file's can
     sheet: str = ""
+    columns: tuple[tuple[str, str], ...] = ()  # the dialect's, by which equal headings can differ
 
 
 class FactRow(NamedTuple):
@@ -121,12 +122,12 @@ class Header(NamedTuple):
         return self.members, self.width
 
 
-def find_header(lines: Iterable[Line], root: FactType) -> Header:
+def find_header(lines: Iterable[Line], root: FactType, dialect: Dialect) -> Header:
     """The row that names the most members. What stands above it is taken for a title."""
     candidates = [Header()]
     for number, cells in islice(lines, HEADER_ROWS):
         if not isinstance(cells, str):
-            headings = headings_of(cells)
+            headings = mapped_headings(headings_of(cells), root, dialect.columns)
             named = count_members(headings, root) if root.members else _header_score(cells)
             candidates.append(Header(named, sum(map(bool, headings)), headings, number))
     return max(candidates, key=lambda each: each.rank)
@@ -274,7 +275,7 @@ class FactTable:
     def _layout(self, dialects: dict[int, Dialect]) -> RowLayout:
         by_position = (dialects.get(at, self.dialect) for at in range(len(self.header.headings)))
         settings = tuple((each.decimal, each.dates) for each in by_position)
-        return RowLayout(self.header.headings, settings, not self.separator, self.sheet)
+        return RowLayout(self.header.headings, settings, not self.separator, self.sheet, self.dialect.columns)
 
     def _disambiguated(self, cells: Sequence[Cell], number: int) -> FactRow | RuleError:
         """The row under the inferred dialects, or the error that asks the user for one."""

@@ -1,26 +1,24 @@
-"""Reads the rows of an Excel workbook, a few at a time."""
+"""Reads the rows of a workbook of any kind, a few at a time."""
 
 from __future__ import annotations
 
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cached_property, lru_cache, partial
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache, partial
 from io import BytesIO
 from itertools import islice
-from shutil import copyfileobj
-from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from pathlib import Path
+from typing import IO, TypeAlias
+from zipfile import ZipFile
 
-from openpyxl import load_workbook
-from openpyxl.cell.read_only import EMPTY_CELL
-from openpyxl.utils import range_boundaries
-
-from engine.facts.input_files import MAX_BYTES, MEGABYTE
+from engine.facts.input_files import CSV_ENDINGS, MAX_BYTES, MEGABYTE, check_size
+from engine.facts.sheets.stored import BLANK, MAX_ROWS, CellRange, StoredCell, StoredRow, StoredSheet
 from engine.facts.tabular.cells import Cell, ErrorCell, FormattedNumber, cell_text, clean_text
 from engine.facts.tabular.columns import columns_of, headings_of
-from engine.facts.tabular.dialect import AmbiguityError, Dialect, Notify
+from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, unheard
 from engine.facts.tabular.tables import FactRow, FactTable, Header, Line, find_header
 from engine.library.operators import COMPARING
 from engine.model.errors import FileError, Place, RuleError, located
@@ -28,113 +26,123 @@ from engine.model.process import warnings_ignored
 from engine.model.types import STRING, FactType
 from engine.model.words import listing, shortened
 
-MAX_ROWS = 1_048_576  # as in Excel
 _MOST_SHEET_BYTES = 2048 * MEGABYTE  # sheets are read bit by bit, and the other parts whole
 _MOST_GROWTH = 200  # when unpacked; real workbooks grow some 10 to 30 times
 _ROWS_AT_ONCE = 50
-_BYTES_AT_ONCE = 2**20
-_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref\s*=\s*["']([^"']+)["']""")
-_FORMULA = re.compile(rb"<(?:\w+:)?f\b")
-_SUMMING = re.compile(
-    rb"""r=["']([A-Z]+)([0-9]+)["'][^<>]*>\s*<(?:\w+:)?f\b[^<>]*>\+?"""
-    rb"""(?:SUM\(|SUBTOTAL\([0-9]+,)(?:\$?\1\$?[0-9]+:\$?\1\$?[0-9]+|[\w.]*\[[^<>\[\]@]+\])\)<"""
-)
-_STRICT = re.compile(rb"""(?<=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
+_REMEMBERED_CELLS = 2**15
+_ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)  # of a control character, or of a _ before such text
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([0#])|([-+() /:])|\[\$-\w+\]|(.)', re.DOTALL)
 _CONDITIONAL_FORMAT = re.compile(r"\[(<=?|>=?)([0-9]+)\]([^;]*);(.*)").fullmatch
 _DECIMALS = re.compile(r"0\.(0+)#*(?:_.)?(?:;.*)?").fullmatch
 _UNCALCULATED = ErrorCell("the formula has no saved result. Open the workbook in Excel and save it again.")
 
+PlacedReader: TypeAlias = Callable[[StoredCell, int, int], Cell]  # is also given the row's number and the position
+
 
 class OpenSheet:
     """A sheet that is read each time its lines are asked for."""
 
-    def __init__(self, results: Any, formulas: Any, file: str) -> None:
-        self.title: str = results.title
-        self.is_visible: bool = results.sheet_state == "visible"
-        self._results, self._formulas, self._file = results, formulas, file
+    def __init__(self, stored: StoredSheet, file: str) -> None:
+        self.title, self.is_visible = stored.title, stored.is_visible
+        self._stored, self._file = stored, file
 
-    def lines(self, value: Callable[[Any], Cell]) -> Iterator[Line]:
-        """The rows that are not blank. `value` reads one of openpyxl's cells, as `stored_value` does."""
-        formula_rows = _rows(self._formulas, self._file)  # read only as far as a cell without a value needs
-        for number, row in _rows(self._results, self._file):
-            cells = [value(each) for each in row]
-            empty = [at for at, each in enumerate(row) if each is not EMPTY_CELL and each.value is None]
-            if empty and self._has_formulas:
-                written = next(each for at, each in formula_rows if at == number)
-                for at in empty:
-                    if written[at].data_type == "f" and row[at].data_type != "str":  # "str": its result is ""
-                        cells[at] = _UNCALCULATED
-            if any(each != "" for each in cells):
-                yield number, cells
+    def lines(self, value: Callable[[StoredCell], Cell]) -> Iterator[Line]:
+        """The rows that are not blank. `value` reads a cell, as `stored_value` does, once for all that are alike."""
+        read = lru_cache(_REMEMBERED_CELLS)(value)
+        return _filled((number, [*map(read, row)]) for number, row in self._rows())
 
-    def merged_areas(self) -> list[tuple[int, int, int, int]]:
-        """The first column and row of each merged area, then its last. openpyxl's streaming omits them."""
+    def placed_lines(self, value: PlacedReader) -> Iterator[Line]:
+        return _filled((n, [value(each, n, at) for at, each in enumerate(row)]) for n, row in self._rows())
+
+    def merged_areas(self) -> list[CellRange]:
         with _reading(self._file):
-            areas = (range_boundaries(each.decode()) for each in dict.fromkeys(self._found(_MERGED)))
-            return [(left or 1, top or 1, right or 1, bottom or 1) for left, top, right, bottom in areas]
+            return [*self._stored.merged_areas()]
 
     def summing_rows(self) -> set[int]:
         """The rows with a formula that sums its own column, which are totals in any language."""
         with _reading(self._file):
-            return {int(number) for _, number in self._found(_SUMMING)} if self._has_formulas else set()
+            return {*self._stored.summing_rows()}
 
-    @cached_property
-    def _has_formulas(self) -> bool:
-        with _reading(self._file):
-            return any(self._found(_FORMULA))
+    def _rows(self) -> Iterator[StoredRow]:
+        rows, last = self._stored.rows(), 0
+        while True:
+            with _reading(self._file):
+                some = list(islice(rows, _ROWS_AT_ONCE))
+                for number, _ in some:
+                    if number > MAX_ROWS:
+                        raise FileError(f"The sheet {self.title} is over the limit of {MAX_ROWS:,} rows.")
+                    if number <= last:
+                        raise ValueError("the rows are out of order")
+                    last = number
+            if not some:
+                return
+            yield from some
 
-    def _found(self, pattern: re.Pattern[bytes]) -> Iterator[Any]:
-        """The matches of a pattern in the sheet's XML. It may give one twice."""
-        with self._results._get_source() as xml:
-            rest = b""
-            while chunk := xml.read(_BYTES_AT_ONCE):
-                yield from pattern.findall(whole := (rest + chunk))
-                rest = whole[-1024:]
+
+def _filled(lines: Iterator[tuple[int, list[Cell]]]) -> Iterator[Line]:
+    return ((number, cells) for number, cells in lines if cells.count("") < len(cells))
 
 
 @contextmanager
-def open_sheets(source: str | bytes, file: str) -> Iterator[list[OpenSheet]]:
-    """Opens the sheets of a workbook. `source` is its path, or its content."""
+def open_sheets(
+    source: str | bytes, file: str, dialect: Dialect = UNSTATED, notify: Notify = unheard
+) -> Iterator[list[OpenSheet]]:
+    """Opens the sheets of a workbook, or a CSV file as one sheet. `source` is its path, or its content."""
     with ExitStack() as stack:
         with _reading(file):
-            _check_unpacked_size(source, file)
-            source = _transitional(source)
-            # openpyxl gives a cell's formula or its saved result, never both.
-            load = partial(load_workbook, read_only=True, keep_links=False)
-            results = stack.enter_context(closing(load(_readable(source), data_only=True)))
-            formulas = stack.enter_context(closing(load(_readable(source), data_only=False)))
-        yield [OpenSheet(each, formulas[each.title], file) for each in results.worksheets]
+            stream = BytesIO(source) if isinstance(source, bytes) else stack.enter_context(Path(source).open("rb"))
+            start = stream.read(len(_COMPOUND))
+            if start == _ZIP:
+                sheets = _zipped_sheets(stream, stack)
+            elif start == _COMPOUND:
+                from engine.facts.sheets.xls import xls_sheets
+
+                sheets = xls_sheets(_whole(stream, file))
+            elif Path(file).suffix.lower() in CSV_ENDINGS:
+                sheets = [_csv_sheet(_whole(stream, file), file, dialect, notify)]
+            else:
+                raise ValueError("no workbook")
+        yield [OpenSheet(each, file) for each in sheets]
 
 
-def _check_unpacked_size(source: str | bytes, file: str) -> None:
+def _whole(stream: IO[bytes], file: str) -> bytes:
+    check_size(stream.seek(0, 2), file)
+    stream.seek(0)
+    return stream.read()
+
+
+def _zipped_sheets(stream: IO[bytes], stack: ExitStack) -> list[StoredSheet]:
+    from engine.facts.sheets import ods, xlsb, xlsx
+
+    archive = stack.enter_context(ZipFile(stream))
+    _check_unpacked_size(archive)
+    if xlsb.BOOK_PART in archive.namelist():
+        return xlsb.XlsbBook(archive).sheets
+    if ods.CONTENT_PART in archive.namelist():
+        return ods.OdsBook(archive).sheets
+    return xlsx.xlsx_sheets(archive, stream, stack)
+
+
+def _csv_sheet(data: bytes, file: str, dialect: Dialect, notify: Notify) -> StoredSheet:
+    from engine.facts.tabular.csv_files import csv_cells
+
+    def rows() -> Iterator[StoredRow]:
+        return ((number, [*map(cell, texts)]) for number, texts in lines())
+
+    cell = lru_cache(_REMEMBERED_CELLS)(lambda text: StoredCell(text, "text") if text else BLANK)
+    lines = csv_cells(data, file, dialect, notify)
+    return StoredSheet(Path(file).stem, True, rows)
+
+
+def _check_unpacked_size(archive: ZipFile) -> None:
     """Refuses a workbook that would unpack to too much. zipfile holds a part to its stated size."""
-    with ZipFile(_readable(source)) as archive:
-        parts = archive.infolist()
+    parts = archive.infolist()
     size, packed = sum(each.file_size for each in parts), sum(each.compress_size for each in parts)
     sheets = sum(each.file_size for each in parts if "/worksheets/" in each.filename)
     if size > max(16 * MEGABYTE, _MOST_GROWTH * packed) or sheets > _MOST_SHEET_BYTES or size - sheets > MAX_BYTES:
         cause = f"The workbook would unpack to {size // MEGABYTE:,} MB, which is over the limit."
-        raise FileError(f"{cause} Copy its table to a new workbook, or save facts as .csv.", Place(file))
-
-
-def _transitional(source: str | bytes) -> str | bytes:
-    """Rewrites Strict Open XML, which has the same cells in namespaces that openpyxl does not know."""
-    with ZipFile(_readable(source)) as archive:
-        if "_rels/.rels" not in archive.namelist() or not _STRICT.search(archive.read("_rels/.rels")):
-            return source
-        with ZipFile(copy := BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as target:
-            for name in archive.namelist():
-                with archive.open(name) as old, target.open(name, "w", force_zip64=True) as new:
-                    top = old.read(_BYTES_AT_ONCE)
-                    new.write(_STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", top))
-                    copyfileobj(old, new)
-    return copy.getvalue()
-
-
-def _readable(source: str | bytes) -> str | BytesIO:
-    return BytesIO(source) if isinstance(source, bytes) else source
+        raise FileError(f"{cause} Copy its table to a new workbook, or save facts as .csv.")
 
 
 def workbook_rows(
@@ -147,16 +155,16 @@ def workbook_rows(
 
 @contextmanager
 def workbook_table(
-    file: str, root: FactType, dialect: Dialect, notify: Notify, value: Callable[[Any], Cell] | None = None
+    file: str, root: FactType, dialect: Dialect, notify: Notify, value: PlacedReader | None = None
 ) -> Iterator[FactTable | None]:
     """Opens the table of the sheet that is stated, or else of the only visible one that holds such facts.
 
-    It is None if the workbook is empty. `value` reads one of openpyxl's cells, in place of the usual reader.
+    It is None if the workbook is empty. `value` reads a cell, in place of the usual reader.
     """
     with open_sheets(file, file) as sheets:
         if dialect.sheet:
             sheets = [sheet_named(sheets, dialect.sheet, file)]
-        headers = {each: find_header(each.lines(stored_value), root) for each in sheets}
+        headers = {each: find_header(each.lines(stored_value), root, dialect) for each in sheets}
         filled = [each for each, header in headers.items() if header.width]
         shown = [each for each in filled if each.is_visible or dialect.sheet]
         if not shown:
@@ -181,25 +189,21 @@ def workbook_table(
         yield FactTable(lines, headers[sheet], root, file, dialect, notify, "", sheet.title, sheet.summing_rows())
 
 
-def _value_reader(header: Header, root: FactType) -> Callable[[Any], Cell]:
+def _value_reader(header: Header, root: FactType) -> PlacedReader:
     texts: set[int] = set()
     with suppress(ValueError):  # which the table will report
         columns = columns_of(header.headings, root)
-        texts = {each.position + 1 for each in columns if each.value_type is STRING}
+        texts = {each.position for each in columns if each.value_type is STRING}
 
-    def value(cell: Any) -> Cell:
-        return (type(cell.value) in (int, float) and cell.column in texts and padded_text(cell)) or stored_value(cell)
-
-    return value
+    read = lru_cache(_REMEMBERED_CELLS)(stored_value)
+    return lambda cell, _, at: (at in texts and padded_text(cell)) or read(cell)
 
 
-def _filled_down(
-    sheet: OpenSheet, merged: list[tuple[int, int, int, int]], read: Callable[[Any], Cell]
-) -> Iterator[Line]:
+def _filled_down(sheet: OpenSheet, merged: list[CellRange], read: PlacedReader) -> Iterator[Line]:
     """The lines, with a cell that is merged downwards repeated in each. `merged` is in the order of its rows."""
     waiting = deque(each for each in merged if each[3] > each[1])
     above: dict[int, tuple[int, Cell]] = {}  # by position: the last row, and the value
-    for number, cells in sheet.lines(read):
+    for number, cells in sheet.placed_lines(read):
         if above or waiting:
             cells = list(cells)
             above = {at: each for at, each in above.items() if each[0] >= number}
@@ -233,40 +237,30 @@ def _reading(file: str) -> Iterator[None]:
         # openpyxl warns of every feature that it would lose in a save.
         with warnings_ignored():
             yield
-    except (FileError, PermissionError, FileNotFoundError, IsADirectoryError):
+    except FileError as error:
+        error.place = error.place if error.place.file else Place(file)
+        raise
+    except (CancelledError, PermissionError, FileNotFoundError, IsADirectoryError):
         raise
     except Exception:  # a damaged workbook can fail anywhere in the zip and XML readers
         cause = "This is not an Excel workbook, or it is damaged or has a password. Save it again as .xlsx."
         raise FileError(cause, Place(file)) from None
 
 
-def _rows(sheet: Any, file: str) -> Iterator[tuple[int, Any]]:
-    sheet.reset_dimensions()  # some programs state too small a range
-    rows = enumerate(sheet.iter_rows(), 1)
-    while True:
-        with _reading(file):
-            some = list(islice(rows, _ROWS_AT_ONCE))
-        if not some:
-            return
-        if some[-1][0] > MAX_ROWS:
-            raise FileError(f"The sheet {sheet.title} is over the limit of {MAX_ROWS:,} rows.", Place(file))
-        yield from some
-
-
-def stored_value(cell: Any) -> Cell:
+def stored_value(cell: StoredCell) -> Cell:
     value: Cell | None = cell.value
     if value is None:
-        return ""
-    if cell.data_type == "e":
+        return _UNCALCULATED if cell.kind == "uncalculated" else ""
+    if cell.kind == "error":
         return ErrorCell(f"the cell shows the error {value}. Correct it, or leave it blank.")
     if isinstance(value, str):
         return clean_text(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), value)).strip()
-    if isinstance(value, int | float) and cell.data_type == "n" and cell.has_style and value >= 0 and value % 1 == 0:
-        return _formatted_number(int(value), cell.number_format) or value
+    if type(value) is int and value >= 0 and cell.number_format != "General":
+        return _formatted_number(value, cell.number_format) or value
     return value
 
 
-def padded_text(cell: Any) -> str:
+def padded_text(cell: StoredCell) -> str:
     """A number with the trailing zeros that its format shows, since as text 1.10 is not 1.1. "" for any other cell."""
     if type(cell.value) not in (int, float) or not (decimals := _DECIMALS(cell.number_format)):
         return ""

@@ -108,14 +108,14 @@ class CellConverter:
         """The converter with the decimal mark, the order of dates or the texts that these cells show."""
         if self.type not in (*types.NUMBERS, types.DATETIME):
             return replace(self, neighbours=[*self.neighbours, *cells])
-        values = set()
-        for cell in {each for each in cells if type(each) is str and not _is_verbatim(each)}:
+        values, typed = set(), {each for each in cells if type(each) is str}
+        for cell in {each for each in typed if not _is_verbatim(each)}:
             if not _SIMPLEST(cell):
                 values.update(_values_in(self.side, clean_text(cell).strip(), self.names))
             elif _FRACTION(cell):
                 values.add("0.5")
         # As fractions, 500 - 1,000 would run backwards, and 1,000 would not follow 999.
-        grouped = {found[1] for each in cells if type(each) is str and (found := _RISING.search(each))}
+        grouped = {found[1] for each in typed if (found := _RISING.search(each))}
         grouped |= values & {"1,000", "1.000"} if "999" in values else set()
         values.update("0.5" if "," in each else "0,5" for each in grouped)
         dialect = column_dialect(values, self.dialect)

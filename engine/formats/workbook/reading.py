@@ -10,9 +10,9 @@ from datetime import date, datetime
 from functools import lru_cache
 from itertools import groupby
 from pathlib import PurePath
-from typing import Any
 
 from engine.facts.declarations import with_formats
+from engine.facts.sheets.stored import StoredCell
 from engine.facts.tabular.cells import AmbiguousCellError, Cell, ErrorCell, cell_text
 from engine.facts.tabular.column_formats import sheet_formats
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
@@ -108,8 +108,8 @@ def _contents(data: bytes, file: str, dialect: Dialect) -> tuple[Document | None
 
     A hidden sheet tends to be out of date. It counts only if it is named, or the workbook was exported.
     """
-    sheets, notices = [], []
-    with open_sheets(data, file) as opened:
+    sheets, notices = list[Sheet](), list[str]()
+    with open_sheets(data, file, dialect, lambda each: notices.append(each.removeprefix(f"{file}: "))) as opened:
         holder, mark = next(((each, mark) for each in opened if (mark := _mark(each))), (None, ""))
         document = _text_document(holder, file) if holder else None
         chosen = sheet_named(opened, dialect.sheet, file) if dialect.sheet else None
@@ -176,7 +176,7 @@ def _mark(sheet: OpenSheet) -> str:
 
 
 def _text_document(sheet: OpenSheet, file: str) -> Document:
-    lines = dict(sheet.lines(lambda cell: cell.value if cell.data_type == "s" else stored_value(cell)))
+    lines = dict(sheet.lines(lambda cell: cell.value if cell.kind == "text" else stored_value(cell)))
     first, text = min(lines) + 1, ""
     for number in range(first, max(lines) + 1):
         try:
@@ -186,14 +186,16 @@ def _text_document(sheet: OpenSheet, file: str) -> Document:
     return read_ruleset_file(Source(text, name=file), first)
 
 
-def _value(cell: Any) -> Cell:
+def _value(cell: StoredCell) -> Cell:
     """What a cell shows. Its number format can make that differ from its value, and its author means what it shows."""
     if (value := stored_value(cell)) == "":
         return value
-    if cell.has_style and cell.font.strike:
+    if cell.is_struck:
         return _STRUCK
     if isinstance(value, str):
         return str(cell.value).strip() if value.startswith(f"{VERBATIM} ") else value  # rule text, to the letter
+    if cell.number_format == "General" and cell.kind == "number":
+        return value
     if isinstance(value, date) and _shows_part_of_date(cell.number_format):
         advice = "Format it with day, month and year, or type a range with a ' before it."
         return ErrorCell(f"The cell hides part of the date {cell_text(value)}, which Excel may have made up. {advice}")
@@ -380,7 +382,7 @@ def _is_rule_text(cell: str) -> bool:
     return isinstance(read_test(cell), CellTest) and not re.search(r"(?<![0-9-])[0-9.]+ ?- ?[0-9.]+(?![0-9T-])", cell)
 
 
-def _raw_text(cell: Any) -> str:
+def _raw_text(cell: StoredCell) -> str:
     return cell.value.strip() if isinstance(cell.value, str) and cell.number_format == "@" else ""
 
 

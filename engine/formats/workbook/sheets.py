@@ -6,8 +6,9 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import combinations, takewhile
+from itertools import chain, combinations, takewhile
 from typing import Any
 
 from engine.facts.tabular.cells import AmbiguousCellError, Cell, cell_reader, cell_text, clean_text, loosely
@@ -288,19 +289,23 @@ class Sheet:
         self.lines = [first]
         self._refuse_second_table(first, gaps)
         strays: dict[int, int] = {}
+        distinct = set(chain.from_iterable(self._rows.values()))
+        heading_like = {each for each in distinct if isinstance(each, str) and split_heading(each)}
+        places, body = [each.at for each in self.columns], list[list[Cell]]()
         noted = next((at for at in headings if self.is_own and self._cell(last, at) == NOTES), None)
         for number in self._rows:
-            cells = [self._cell(number, each.at) for each in self.columns]
+            row = self._rows[number]
+            cells = [row[at] for at in places] if len(row) > right else [self._cell(number, at) for at in places]
             if number <= last or number in footnotes or cells == header:
                 continue
             if number in captions or all(each == "" or each in DASHES for each in cells):
                 start = next(at for at, each in enumerate(self._rows[number]) if each != "")
                 self._leave_out(number, start, f"row {number}")
                 continue
-            for at, each in enumerate(self._rows[number]):
-                if each != "" and at not in headings and not left < at < right:
+            for at in chain(range(min(left, len(row))), range(right + 1, len(row))):
+                if row[at] != "" and at not in headings:
                     strays.setdefault(at, number)
-            if _is_header_row(cells):
+            if not heading_like.isdisjoint(cells) and _is_header_row(cells):
                 self.faults[number, left] = "A second table starts here. Give it a sheet of its own."
                 break
             for at in [each for each in gaps if self._cell(number, each) != ""]:
@@ -308,8 +313,9 @@ class Sheet:
             self.lines.append(number)
             if noted is not None:
                 self.notes.append(str(self._text(number, noted, self._cell(number, noted))))
-            for column, cell in zip(self.columns, cells, strict=True):
-                column.cells.append(self._text(number, column.at, cell))
+            body.append(cells)
+        for column, own in zip(self.columns, zip(*body, strict=True), strict=False):
+            column.cells = self._texts(column.at, own)
         for at, number in sorted(
             (strays | {at: last for at, found in headings.items() if not found and at != noted}).items()
         ):
@@ -363,7 +369,7 @@ class Sheet:
         tests = [each for each in self.columns if each.side == "if"]
         rows = [*zip(*(each.cells for each in tests), strict=True)]
         advice = "If it stands for the cell above, repeat that value or merge the cells. For any value, write -."
-        for at, column in enumerate(tests[:-1]):
+        for at, column in (each for each in enumerate(tests[:-1]) if "" in each[1].cells):
             group, groups = "", dict[tuple[str, ...], tuple[str, int]]()
             for number, row in zip(self.lines[1:], rows, strict=True):
                 if row[at] and groups and row[at] != group and not at:
@@ -410,6 +416,16 @@ class Sheet:
                         f'"{text}" is not a heading. Write if or then and a member, or Notes for a column to leave out.'
                     )
         return headings
+
+    def _texts(self, at: int, cells: Sequence[Cell]) -> list[str]:
+        """The texts of a column. Cells that are alike are mostly one object, which is read once."""
+        with suppress(ValueError):
+            distinct = dict(zip(map(id, cells), cells, strict=True))
+            texts = {
+                key: each if isinstance(each, str) else StoredValue(cell_text(each)) for key, each in distinct.items()
+            }
+            return [*map(texts.__getitem__, map(id, cells))]
+        return [self._text(number, at, each) for number, each in zip(self.lines[1:], cells, strict=True)]
 
     def _text(self, number: int, at: int, cell: Cell) -> str:
         try:

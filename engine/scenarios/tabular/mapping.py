@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from engine.assistance.symbols import Symbol, fact_labels
 from engine.facts.loaded_tables import LoadedTable
 from engine.facts.tabular.cells import loosely
-from engine.facts.tabular.columns import fits, heading_words, key_column, members_meant
-from engine.facts.tabular.dialect import Dialect, dialect_detail, kept_dialect
+from engine.facts.tabular.columns import fits, heading_words, key_column, mapped_headings, members_meant
+from engine.facts.tabular.dialect import COLUMN_DETAIL, Dialect, dialect_detail, kept_dialect
 from engine.formats.saving import SCENARIO_DETAIL
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import callee_name, fields_written, find_all
@@ -192,7 +192,7 @@ class Roles:
             if role.kind == "given" and heading not in remembered and not expects and self.is_set(role.path):
                 roles[heading], notes[heading] = UNDECIDED, self._either(role.path)
         taken = {each.subject for each in roles.values()}
-        likely = {each: self._likely(table, each, taken) for each in table.positions if each not in roles}
+        likely = {each: self.likely(table, each, taken) for each in table.positions if each not in roles}
         claims = Counter(role for role, _ in likely.values())
         for heading, (role, note) in likely.items():
             is_shared = role.path and claims[role] > 1
@@ -216,8 +216,8 @@ class Roles:
             key = keys.get(loosely(_COLUMN + heading), _COLUMN + heading)
             if not (is_export(table) and (heading in plain or role == LEFT_OUT)):
                 new[key] = role.text
-        before = asdict(remembered_dialect(ruleset, table.file))
-        answers = ((name, each) for name, each in asdict(dialect).items() if each != before[name])
+        before = remembered_dialect(ruleset, table.file).settings
+        answers = ((name, each) for name, each in dialect.settings.items() if each != before[name])
         new |= {SCENARIO_DETAIL + dialect_detail(name, table.file): each for name, each in answers}
         old = [(key, new.pop(key, each)) for key, each in ruleset.details]
         return replace(ruleset, details=(*old, *new.items()))
@@ -267,11 +267,12 @@ class Roles:
         return None if self.member_named(heading) else self._exported.get(heading)
 
     def member_named(self, heading: str) -> MemberPath:
+        (heading,) = mapped_headings([heading], self._row, kept_dialect(self.checked.ruleset, "").columns)
         paths = [path for path, type_ in members_meant(heading, self._row) if type_]
         paths = [each for each in paths if ".".join(each) == heading] or paths
         return paths[0] if len(paths) == 1 else ()
 
-    def _likely(self, table: LoadedTable, heading: str, taken: set[ColumnRole]) -> tuple[ColumnRole, str]:
+    def likely(self, table: LoadedTable, heading: str, taken: set[ColumnRole]) -> tuple[ColumnRole, str]:
         """The one member that a heading speaks of and that its cells fit, if there is one."""
         words, is_expected = heading_words(heading), _expected_part(heading) is not None
         is_slip = any(is_near_miss(each, word) for each in words for word in ("expect", "expected"))
@@ -338,7 +339,10 @@ def open_questions(mapping: ColumnMapping) -> list[str]:
 
 
 def with_mapping_renamed(checked: Checked, ruleset: RuleSet, symbol: Symbol, new: str) -> RuleSet:
-    """The ruleset with a new name for a member or a type in its remembered columns. `checked` has the old one."""
+    """The ruleset with a new name for a member or a type in its remembered columns. `checked` has the old one.
+
+    The old name of an input stays its heading, so that earlier files of facts are still read.
+    """
     labels = fact_labels(checked.scope)
 
     def renamed(path: MemberPath) -> Iterator[str]:
@@ -353,17 +357,25 @@ def with_mapping_renamed(checked: Checked, ruleset: RuleSet, symbol: Symbol, new
             owner = owner.members[name].type if isinstance(owner, FactType) and name in owner.members else types.VOID
 
     def text_of(key: str, text: str) -> str:
+        if key.startswith(COLUMN_DETAIL):
+            return ".".join(renamed(tuple(text.split("."))))
         role = _role_in(text) if _is_column(key) else None
         return replace(role, path=tuple(renamed(role.path))).text if role else text
 
-    details = tuple((key, text_of(key, text)) for key, text in ruleset.details)
+    kept = {key: text_of(key, text) for key, text in ruleset.details}
+    if symbol.kind == "member":
+        roles = Roles(checked)
+        for path in (path for path, each in roles.members.items() if not (each.source or roles.is_set(path))):
+            if path != (now := tuple(renamed(path))):
+                kept[COLUMN_DETAIL + ".".join(path)] = ".".join(now)
+    details = tuple((key, text) for key, text in kept.items() if key != COLUMN_DETAIL + text)
     return ruleset if details == ruleset.details else replace(ruleset, details=details)
 
 
 def remembered_dialect(ruleset: RuleSet, file: str) -> Dialect:
     """The answers that an earlier import of that file was given, or else those for any reading of it."""
     details = dict(ruleset.details)
-    own: dict[str, Any] = {e: details.get(SCENARIO_DETAIL + dialect_detail(e, file), "") for e in asdict(Dialect())}
+    own: dict[str, Any] = {e: details.get(SCENARIO_DETAIL + dialect_detail(e, file), "") for e in Dialect().settings}
     return kept_dialect(ruleset, file, Dialect(**own))
 
 

@@ -73,3 +73,22 @@ def test_a_new_ruleset_asks_for_the_sheet_and_then_the_dates(analyst):
     (ruleset,) = analyst.document.content.rulesets
     assert json.loads(ruleset.scenarios[0].given) == {"Name": "Bo", "Day": "2024-02-01T00:00:00", "RatePercent": 5}
     assert ruleset.details == (("sheet of f.xlsx", "Feb"), ("dates of f.xlsx", "dmy"))
+
+
+def test_a_batch_asks_once_what_a_column_is(analyst):
+    analyst.open_text("r.ruleset", RULES)
+    Path("f.csv").write_text("Name,Betrag\na,500\n")
+
+    def steps(form):
+        assert "The rules need Amount" in form.reads("What is wrong")
+        QTest.keyClick(form.find("Columns"), Qt.Key.Key_Down)
+        QTest.keyClick(form.find("What the column is"), Qt.Key.Key_Down)
+        form.finish("OK")
+
+    with filling(analyst, "What the columns are", steps), analyst.answering(Path("f.csv").resolve(), "out.jsonl"):
+        analyst.command("Run on a file of facts")
+    assert json.loads(Path("out.jsonl").read_text())["facts"] == {"Name": "a", "Amount": 500, "Big": True}
+    assert ("column Betrag", "Amount") in analyst.document.content.rulesets[0].details
+    with analyst.answering(Path("f.csv").resolve(), "again.jsonl"):
+        analyst.command("Run on a file of facts")
+    assert Path("again.jsonl").read_text() == Path("out.jsonl").read_text()

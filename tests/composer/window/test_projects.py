@@ -117,7 +117,8 @@ def test_a_rename_of_many_files_is_previewed_and_is_one_step(project, folder):
     project.press("Ctrl+Shift+Z", "Ctrl+Alt+S")
     assert not edited(project)
     assert all(each in theirs.read_text(encoding="utf-8") for each in ("Review = false", "Net: decimal"))
-    assert (folder / "other/audit.ruleset").read_text(encoding="utf-8") == AUDIT.replace("Total", "Net")
+    audit = AUDIT.replace("Total", "Net").replace("this Order\n", 'this Order\n    detail "column Total" "Net"\n')
+    assert (folder / "other/audit.ruleset").read_text(encoding="utf-8") == audit
     with project.answering("Undo them too"):  # the merge
         project.press("Ctrl+Z")
     project.fill("Name", "Instead\n")

@@ -128,7 +128,7 @@ def test_a_json_array_is_one_run_an_item(read):
         ("f.csv", "Name,Tags[0]\na,b\n", "whole list"),
         ("f.jsonl", "{}\n".encode("utf-16"), "not UTF-8"),
         ("f.xlsx", "Name\nAnn\n", "not an Excel workbook"),
-        ("f.xls", "", "Facts come from"),
+        ("f.pdf", "", "Facts come from"),
     ],
 )
 def test_a_file_is_refused_as_a_whole(read, name, content, cause):

@@ -32,7 +32,7 @@ SAMPLES = (
 SCENARIO = 'scenario "S"\n    given {}\n'
 
 # Facts and results have these endings too, so they are sought only where files are always rules.
-SHARED_WITH_FACTS = (".xml", ".xlsx", ".xlsm")
+SHARED_WITH_FACTS = (".xml", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".csv", ".tsv")
 ONLY_OF_RULES = ("engine/formats", "engine/repository", "engine/overwriting", "composer/document")
 # Sample files have names, and Pygments reads the lexer's pattern from a package that lies below the formats.
 NO_FORMAT_CHOICE = {"*.ruleset", *(each.name for each in (PROJECT / "resources" / "samples").iterdir())}

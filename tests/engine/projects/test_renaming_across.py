@@ -10,7 +10,8 @@ from engine.formats.saving import write_document
 from engine.model.errors import RuleError
 from engine.projects.renaming import Renaming
 from engine.projects.sections import find_in, replaced_in, sections_of
-from tests.engine.projects.samples import AUDIT, FILES, FLOW, PRICING, SALES, WORDS, project_files, texts, write_project
+from tests.engine.projects.samples import AUDIT, FILES, FLOW, PRICING, SALES, WORDS, project_files, write_project
+from tests.engine.projects.samples import texts as whole_texts
 
 TOTAL = Symbol("member", "Total", "Order")
 LARGE = Symbol("term", "it is large")
@@ -48,6 +49,11 @@ def group(renaming, name):
     return next(each for each in renaming.groups if each.section.file.name == name)
 
 
+def texts(contents):
+    """The files' texts, less the lines that keep a member's old heading."""
+    return {name: re.sub(r' +detail "column .*\n', "", text) for name, text in whole_texts(contents).items()}
+
+
 def squeezed(found):
     return {name: re.sub(" +", " ", text) for name, text in found.items()}
 
@@ -58,6 +64,7 @@ def test_a_member_is_renamed_where_it_is_the_same_and_nowhere_else(files):
     same = {"pricing.ruleset": PRICING, "audit.ruleset": AUDIT, "sales.ruleset": SALES, "Words.ruleset": WORDS}
     expected = {name: re.sub(r"\bTotal\b", "Net", text) for name, text in same.items()} | {"flow.json": flow}
     assert squeezed(texts(renaming.contents("Net"))) == squeezed(expected)
+    assert 'detail "column Total" "Net"' in whole_texts(renaming.contents("Net"))["pricing.ruleset"]
     assert [*renaming.remarks.values()] == ["declares Order differently"]
     assert not renaming.stranded
     assert "?['Net total']" in texts(renaming.contents("Net total"))["flow.json"]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from engine.background import paced
 from engine.facts.tabular.cells import Cell, ErrorCell, cell_text
-from engine.facts.tabular.column_formats import agreed_format
+from engine.facts.tabular.column_formats import agreed_format, format_of
+from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.tabular.workbooks import open_sheets
 from engine.formats.workbook.reading import is_for_display, sheet_cells
 from engine.formats.workbook.sheets import CellRange, cell_address
@@ -119,16 +119,12 @@ class SheetGrid:
                 yield row, sorted(rest)
 
 
-def read_grids(data: bytes, file: str) -> list[SheetGrid]:
+def read_grids(data: bytes, file: str, dialect: Dialect = UNSTATED) -> list[SheetGrid]:
     """The sheets that are not empty."""
     grids = []
-    with open_sheets(data, file) as sheets:
+    with open_sheets(data, file, dialect) as sheets:
         for sheet in sheets:
             grid = SheetGrid(sheet.title, *sheet_cells(sheet, file), sheet.is_visible)
-            grid.formats = {number - 1: each for number, each in islice(sheet.lines(_format_of), _FORMATTED_ROWS)}
+            grid.formats = {number - 1: each for number, each in islice(sheet.lines(format_of), _FORMATTED_ROWS)}
             grids += [grid] if grid.height else []
     return grids
-
-
-def _format_of(cell: Any) -> str:
-    return cell.number_format if isinstance(cell.value, int | float | date) else ""

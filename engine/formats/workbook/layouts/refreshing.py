@@ -32,7 +32,7 @@ def refresh_tables(
     Raises FileError if a cell cannot be read, or a sheet or a heading has gone.
     """
     file = os.fspath(workbook)
-    grids = read_grids(file_bytes(file), file)
+    grids = read_grids(file_bytes(file), file, dialect)
     mappings, doubts = found_again(ruleset, grids, file)
     if doubts:
         raise FileError("\n".join([*doubts, "To settle this, refresh in the window."]), Place(file))
