@@ -14,6 +14,7 @@ from engine.compiler.root.programs import Layout, Program, compile_condition, co
 from engine.execution.rules import Linkage, Result, Rules, Tracking, no_other_types, sound_condition
 from engine.facts.json_codec import json_value
 from engine.facts.validation import refuse_non_fact, validated
+from engine.facts.values import is_foreign
 from engine.facts.xml.documents import as_document, is_xml
 from engine.language.checking.rulesets import Checked
 from engine.library.dates import call_in, current_zone, zone_named
@@ -39,7 +40,8 @@ class RootRules(Rules):
         self._by_class: dict[type, tuple[RootRules, Program]] = {}
         self._wraps: WrapLog = {}
         self._zone = zone_named(checked.ruleset.timezone)
-        call_in(self._zone, self._prepare_for, {})  # a default may be a time with an offset
+        if not is_foreign(self.root):
+            call_in(self._zone, self._prepare_for, {})  # a default may be a time with an offset
         log_dependencies(checked)
 
     def run(
@@ -55,6 +57,12 @@ class RootRules(Rules):
         if prepared is None and is_xml(facts):
             root = as_document(facts).root_fact()
             return replace(self.run(root, trace=trace, tracking=tracking, cancel=cancel), facts=facts)
+        if prepared is None and self._needs_object(facts):
+            real = validated(dict(facts), self.root)
+            try:
+                return replace(self.run(real, trace=trace, tracking=tracking, cancel=cancel), facts=facts)
+            finally:
+                facts.update(json_value(real, self.root))
         rules, program = prepared or self._prepare_for(facts)
         try:
             if trace or tracking is not None or cancel is not None or (logger.level and is_tracing(INFO)):
@@ -75,6 +83,7 @@ class RootRules(Rules):
     def bound_to(self, facts: Any) -> tuple[RootRules, Any]:
         """The rules as checked for facts of this class, and the root fact to run them on."""
         root = as_document(facts).root_fact() if is_xml(facts) else facts
+        root = validated(dict(root), self.root) if self._needs_object(root) else root
         return (self._by_class.get(type(root)) or self._prepare_for(root))[0], root
 
     def condition(self, name: str, facts: Any, warnings: list[str] | None = None) -> bool:
@@ -90,6 +99,10 @@ class RootRules(Rules):
 
     def conformed(self, facts: dict[str, Any]) -> Any:
         return facts if is_xml(facts) else validated(facts, self.root)
+
+    def _needs_object(self, facts: Any) -> bool:
+        """Whether these are plain facts for a class of .NET, whose code can work only on its own objects."""
+        return is_foreign(self.root) and isinstance(facts, Mapping)
 
     def _run_watched(
         self, facts: Any, trace: bool, tracking: Callable[[str, bool], object] | None, cancel: Cancel | None

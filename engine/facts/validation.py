@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from engine.facts.values import (
     ABSENT,
     Converter,
+    ForeignObject,
     MismatchError,
     converter,
     default_maker,
@@ -165,7 +166,9 @@ class Validator:
 
     def _admit(self, plan: _Plan, owner: Any, seen: Seen) -> Any:
         is_dict = type(owner) is dict
-        if (key := (id(owner), id(plan))) in seen or (not is_dict and isinstance(owner, str | list | NodeFact)):
+        if (key := (id(owner), id(plan))) in seen or (
+            not is_dict and isinstance(owner, str | list | NodeFact | ForeignObject)
+        ):
             return owner
         seen.add(key)
         if plan.names and is_dict and not plan.names.keys().isdisjoint(owner):
@@ -223,6 +226,8 @@ def _holds_defaults(member: FactMember) -> bool:
 
 def instance_of(fact: FactType, python_class: type, values: dict[str, Any]) -> Any:
     """An instance of a host's class, made as the class would make it if its constructor can be satisfied."""
+    if issubclass(python_class, ForeignObject):
+        return python_class._from_facts(values)
     for name in fact.members.keys() - values.keys():
         refuse_near_miss(values, fact, name)
     signature = inspect.signature(python_class)

@@ -57,6 +57,29 @@ ABSENT: Any = _Absent()  # in place of the value of a member that a fact lacks
 MACHINERY = (type, ModuleType, FrameType, CodeType, GeneratorType, TracebackType)
 
 
+class ForeignObject:
+    """An object that lives outside Python, as one of .NET does. Its attributes only show it, and rules use these.
+
+    The names start with an underscore to stay clear of its members.
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def _from_facts(cls, values: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def _read(self, name: str, type_: Type) -> Any:
+        raise NotImplementedError
+
+    def _write(self, name: str, type_: Type, value: Any) -> None:
+        raise NotImplementedError
+
+
+def is_foreign(fact: FactType) -> bool:
+    return fact.python_class is not None and issubclass(fact.python_class, ForeignObject)
+
+
 def _refuse_change(copy: Any, *_: Any, **__: Any) -> NoReturn:
     raise RunError("NotSupported", copy.advice)
 

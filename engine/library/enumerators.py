@@ -30,6 +30,11 @@ class Enumerator:
         self._watched = collection if isinstance(collection, list | dict | KeysView | ValuesView) else self._items
         self._place = -1
 
+    @property
+    def progress(self) -> tuple[Iterable[Any], int]:
+        """What it walks, and how many steps it has taken."""
+        return self._watched, self._place + 1
+
     def move_next(self) -> bool:
         count = len(self._items)
         self._check_unchanged(in_full=count <= _COMPARED_AT_EACH_STEP or self._place + 1 >= count)

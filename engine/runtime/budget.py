@@ -49,6 +49,11 @@ def cancellable(cancel: Cancel | None, work: Callable[..., T], *arguments: Any) 
         _cancel.reset(token)
 
 
+def stop_if_run_cancelled() -> None:
+    """Raises if the `cancellable` work that is under way has been cancelled."""
+    stop_if_cancelled(_cancel.get())
+
+
 def until_cancelled(items: Iterable[T]) -> Iterator[T]:
     cancel = _cancel.get()
     return iter(items) if cancel is None else _stopping(items, cancel)

@@ -20,11 +20,11 @@ from types import FunctionType
 from typing import Any, TypeAlias, TypeVar, cast
 
 from engine.background import give_way, in_thread
-from engine.batch.processes import ChildProcess, parent_connection, send
 from engine.batch.recipes import without_origin
 from engine.language.checking.rulesets import Checked, check
 from engine.library.dates import in_zone
 from engine.model.errors import RuleError
+from engine.runtime.child_process import ChildProcess, parent_connection, send
 
 T = TypeVar("T")
 

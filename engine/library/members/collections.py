@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable
 from functools import cmp_to_key, partial
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import Any
 
 from engine.library import characters
@@ -291,10 +291,10 @@ def _copy_array(source: Any, source_index: int, target: Any, target_index: int, 
 
 
 def enumerator_table(item: Type | None = None) -> Table:
-    table: Table = {"bool MoveNext()": Enumerator.move_next, "void Reset()": Enumerator.reset}
+    table: Table = {"bool MoveNext()": methodcaller("move_next"), "void Reset()": methodcaller("reset")}
     if item is None:
-        return table | {"object Current": Enumerator.current_object}
-    current = partial(Enumerator.current_or, default=default_value(item))
+        return table | {"object Current": methodcaller("current_object")}
+    current = methodcaller("current_or", default_value(item))
     return table | {"T Current": current, "void Dispose()": lambda enumerator: None}
 
 
@@ -318,7 +318,7 @@ def map_table(type_: Type, value: Type) -> Table:
         "V this[K]": (_value_at, _storing(value, _set_value)),
         "void Add(K! key, V value)": _storing(value, _add_entry),
         "bool Remove(K! key)": lambda entries, key: entries.pop(key, entries) is not entries,
-        "void Clear()": dict.clear,
+        "void Clear()": methodcaller("clear"),
         "bool ContainsKey(K! key)": dict.__contains__,
         "bool TryGetValue(K! key, out V value)": partial(_try_get, default_value(value)),
     }

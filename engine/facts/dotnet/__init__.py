@@ -1,0 +1,1 @@
+"""The types of a .NET assembly, read from its metadata. Nothing here runs its code."""
