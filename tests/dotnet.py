@@ -26,7 +26,7 @@ namespace System.Workflow.Activities.Rules {
 
 @cache
 def compiled(source, name="Shop", references=()):
-    """The path of the assembly, alone in its folder. It is built once a session, and without `mcs` the test is skipped."""
+    """The path of the assembly, alone in its folder. It is built once a session. Without `mcs`, this skips."""
     if not shutil.which("mcs"):
         pytest.skip("Mono's mcs is not installed")
     folder = Path(tempfile.mkdtemp())

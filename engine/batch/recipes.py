@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
 
 from engine.background import paced
-from engine.execution.loading import RuleSource, SchemaSource
+from engine.execution.loading import RuleSource, SchemaSource, assembly_named
 from engine.execution.rules import Rules
 from engine.model.documents import Document, RuleSet
 
@@ -54,13 +54,16 @@ class Recipe:
     @property
     def files(self) -> list[str | PathLike[str]]:
         """Whatever may name one of the files that it is made from."""
-        return [each for each in (self.document.file, self.schema, self.host) if isinstance(each, str | PathLike)]
+        named = [each for each in (self.document.file, self.schema, self.host) if isinstance(each, str | PathLike)]
+        return [(assembly_named(each) or (each,))[0] for each in named]
 
     def __reduce__(self) -> tuple[Any, ...]:
         types, host = RuleSource(schema=self.schema).types, self.host
         is_code = types is not None and types.root is not None and types.root.python_class is not None
         if isinstance(host, ModuleType):
             host = host.__name__
+        elif assembly := assembly_named(host):
+            host = ":".join(filter(None, (str(assembly[0].resolve()), assembly[1])))
         elif isinstance(host, str | Path) and (file := Path(f"{str(host).removesuffix('.py')}.py")).is_file():
             host = file.resolve()  # a cluster's workers start in a folder of their own
         return Recipe, (_bare(self.document), self.schema if is_code else types, self.name, host, self.release)

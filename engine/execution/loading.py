@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
@@ -15,11 +16,12 @@ from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.files import read_document
 from engine.formats.vocabularies import VocabularySource, linked
 from engine.language.checking.rulesets import Checked, check
+from engine.language.scope import full_name
 from engine.language.suggestions import suggestion
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, Place
 from engine.model.process import collector_paused
-from engine.model.types import Schema
+from engine.model.types import FactType, Schema
 
 if TYPE_CHECKING:
     from engine.facts.hosts import Host
@@ -29,6 +31,7 @@ Resolver: TypeAlias = Callable[[str], Rules]  # gives the ruleset that a `Run` n
 
 _EMPTY = Document()
 _CLASS_REFERENCE = re.compile(r".{2,}:[A-Za-z_]\w*(\.[A-Z]\w*)*")
+_ASSEMBLY = re.compile(r"(.+\.(?:dll|exe))(?::([\w.+]+))?", re.IGNORECASE)
 
 
 def load(
@@ -46,7 +49,8 @@ def load(
 
     `schema` is a JSON Schema (a path or a dict), an XSD, a sample XML document or the root fact's class. `name` picks a
     ruleset, or the one that holds a named condition. `host` is a module, or a list of classes and functions, that
-    stands in for .NET code. In inference mode `retriever` supplies long-term facts, and `resolver` gives the rulesets
+    stands in for .NET code. Either may be an assembly, as `Shop.dll:Shop.Order`, which runs if it is the host.
+    In inference mode `retriever` supplies long-term facts, and `resolver` gives the rulesets
     that `Run` names, where those are not in the same file. `vocabularies` is a list of files, or a function that
     finds one, for what `uses` names. `dialect` settles the cells of a workbook that have two readings.
     """
@@ -197,14 +201,39 @@ def pick_ruleset(document: Document, name: str | None) -> RuleSet:
     raise FileError(f'This file has no ruleset or condition named "{name}".{hint}', place)
 
 
+def assembly_named(source: object) -> tuple[Path, str | None] | None:
+    """The file and the class, if a schema or a host is `Shop.dll` or `Shop.dll:Shop.Order`."""
+    found = _ASSEMBLY.fullmatch(str(source)) if isinstance(source, str | PathLike) else None
+    return (Path(found[1]), found[2]) if found else None
+
+
+def _real_types(schema: SchemaSource | None, path: Path, root: str | None) -> Schema:
+    """The types of an assembly that is the host. A schema can then only name the root's class, or add XML's types."""
+    from engine.facts.dotnet.metadata import read_assembly
+    from engine.runtime.dotnet.binding import with_real_code
+
+    described = _load_types(schema, None) or Schema()
+    if root is None and described.root and not described.root.document:
+        root = full_name(described.root.clr) or described.root.name
+    real = with_real_code(read_assembly(path, root), path)
+    documents = tuple(each for each in described.types if isinstance(each, FactType) and each.document)
+    return replace(real, root=real.root or described.root, types=real.types + documents)
+
+
 def _load_types(schema: SchemaSource | None, host: Host | None) -> Schema | None:
     """Reads the types of a schema, which may also be `module:Class`, and adds those of a host."""
+    if assembly := assembly_named(host):
+        return _real_types(schema, *assembly)
     described: Schema | None = None
     root: type | None = None
     if isinstance(schema, type):
         root = schema
     elif isinstance(schema, Schema):
         described = schema
+    elif assembly := assembly_named(schema):
+        from engine.facts.dotnet.metadata import read_assembly
+
+        described = read_assembly(*assembly)
     elif isinstance(schema, str) and _CLASS_REFERENCE.fullmatch(schema):
         from engine.facts.hosts import import_class
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from engine.facts.values import neutral_value
+from engine.facts.values import is_foreign, neutral_value
 from engine.model.types import NO_DEFAULT, FactType
 
 _MAX_FACTS = 500  # types that all refer to each other would otherwise unfold into millions
@@ -21,7 +21,7 @@ def blank_facts(root: FactType) -> dict[str, Any]:
     while unfilled:
         facts, owners = unfilled.popleft()
         for name, member in owners[-1].members.items():
-            if member.is_computed:
+            if member.is_computed or (member.is_private and is_foreign(owners[-1])):  # its class sets it
                 continue
             if member.default is not NO_DEFAULT:
                 facts[name] = deepcopy(member.default)

@@ -266,6 +266,7 @@ class FactMember:
     form: str = ""  # "date" or "time", for an XML field that holds only that part of a datetime
     choices: tuple[str, ...] = ()  # the texts that a schema lists for it
     shown: str = ""  # the Excel number format in which its values are displayed
+    is_private: bool = False  # in a .NET class
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -14,6 +14,7 @@ from engine.facts.validation import fact_error, instance_of
 from engine.facts.values import (
     ABSENT,
     MACHINERY,
+    ForeignObject,
     MismatchError,
     as_date,
     as_instance,
@@ -75,6 +76,8 @@ def reader(fact: FactType, member: FactMember) -> Callable[[Any], Any]:
                 value = ABSENT
         elif isinstance(owner, NodeFact):
             return owner.read(member)
+        elif isinstance(owner, ForeignObject):
+            return owner._read(name, member.type)
         else:
             value = _attribute(owner, member)
         if type(value) is kept_as_it_is:
@@ -128,6 +131,8 @@ def writer(fact: FactType, member: FactMember) -> Callable[[Any, Any], None]:
             setattr(owner, name, value)
         elif isinstance(owner, NodeFact):
             owner.write(member, value)
+        elif isinstance(owner, ForeignObject):
+            owner._write(name, member.type, value)
         elif owner is None:
             null_owner(name)
         else:

@@ -115,7 +115,9 @@ class _AssemblyReader:
     def _attribute_name(self, constructor: Any) -> str:
         if constructor.table.name == "MemberRef":
             return str(getattr(constructor.row.Class.row, "TypeName", ""))
-        owners = (e for e in self._rows("TypeDef") if e.MethodList and e.MethodList[-1].row_index >= constructor.row_index)
+        owners = (
+            e for e in self._rows("TypeDef") if e.MethodList and e.MethodList[-1].row_index >= constructor.row_index
+        )
         return str(next(owners).TypeName)
 
     def all_types(self) -> tuple[FactType | EnumType, ...]:
@@ -152,7 +154,9 @@ class _AssemblyReader:
         constant = self._constants[key]
         return int.from_bytes(constant.Value.value, "little", signed=constant.Type % 2 == 0)
 
-    def _named(self, key: Key, arguments: tuple[Type, ...], given: tuple[Type, ...] = (), is_value: bool = False) -> Type:
+    def _named(
+        self, key: Key, arguments: tuple[Type, ...], given: tuple[Type, ...] = (), is_value: bool = False
+    ) -> Type:
         """The type that a row names, over `arguments`. `given` are those of the class that is being read."""
         table, number = key
         row = self._rows(table)[number - 1]
@@ -162,7 +166,10 @@ class _AssemblyReader:
             return self._type(BytesIO(row.Signature.value), given)
         name, scope = f"{row.TypeNamespace}.{row.TypeName}".lstrip("."), row.ResolutionScope
         while scope and scope.table.name == "TypeRef":
-            name, scope = f"{scope.row.TypeNamespace}.{scope.row.TypeName}+{name}".lstrip("."), scope.row.ResolutionScope
+            name, scope = (
+                f"{scope.row.TypeNamespace}.{scope.row.TypeName}+{name}".lstrip("."),
+                scope.row.ResolutionScope,
+            )
         plain = name.partition("`")[0] if "+" not in name else name
         if name.startswith("System.") and (found := find_type(plain, arguments)):
             return found
@@ -220,7 +227,11 @@ class _AssemblyReader:
         for each in (*properties, *row.MethodList):
             name = str(each.row.Name)
             marks[name] = [*marks.get(name, ()), *self._marks_on(_key(each))]
-        readers = ((self._add_property, properties), (self._add_field, row.FieldList), (self._add_method, row.MethodList))
+        readers = (
+            (self._add_property, properties),
+            (self._add_field, row.FieldList),
+            (self._add_method, row.MethodList),
+        )
         for add, members in readers:
             for each in members:
                 try:
@@ -283,13 +294,19 @@ class _AssemblyReader:
         parameters, is_variadic = [], False
         for number, (type_, is_by_reference) in enumerate(taken, 1):
             row = rows.get(number)
-            direction: Direction = "in" if not is_by_reference else "out" if row and row.row.struct.Flags & _OUT else "ref"
+            direction: Direction = (
+                "in" if not is_by_reference else "out" if row and row.row.struct.Flags & _OUT else "ref"
+            )
             parameters.append(Parameter(str(row.row.Name) if row else f"value{number}", type_, direction))
             is_variadic = bool(row) and any(e == "ParamArrayAttribute" for e, _ in self._attributes.get(_key(row), ()))
         is_static = bool(flags & _STATIC) and not is_operator
-        code = Unbound("static", f"{fact}.{name}") if is_static else Unbound("operator" if is_operator else "method", name)
+        code = (
+            Unbound("static", f"{fact}.{name}") if is_static else Unbound("operator" if is_operator else "method", name)
+        )
         dependencies = self._dependencies(fact, _key(method))
-        function = Function(name, tuple(parameters), returns, code, is_variadic, is_host=True, dependencies=dependencies)
+        function = Function(
+            name, tuple(parameters), returns, code, is_variadic, is_host=True, dependencies=dependencies
+        )
         if name == ".ctor":
             name = f"new {fact}"
             fact.constructors += (replace(function, name=name, returns=fact, call=Unbound("static", name)),)

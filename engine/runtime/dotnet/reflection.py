@@ -37,6 +37,33 @@ _WRAPPERS = ("TargetInvocationException", "TypeInitializationException")
 _LOAD_FAULTS = ("FileNotFound", "FileLoad", "TypeLoad", "BadImageFormat", "DllNotFound")
 
 
+def _opaque(owner: Any, name: str, *parameters: Any) -> Callable[..., Any]:
+    """The method as a function, whose result pythonnet takes for a bare interface and so does not look into.
+
+    It fails on a class if any attribute or signature needs an assembly that is not there, as RuleRead's is not on Mono.
+    """
+    emit, type_of = import_module("System.Reflection.Emit"), import_module("clr").GetClrType
+    method = type_of(owner).GetMethod(name, System.Array[System.Type]([*map(type_of, parameters)]))
+    taken = parameters if method.IsStatic else (owner, *parameters)
+    types = System.Array[System.Type]([*map(type_of, taken)])
+    function = emit.DynamicMethod(name, type_of(System.IDisposable), types, _OBJECT.Module, True)
+    code = function.GetILGenerator()
+    for number in range(len(taken)):
+        code.Emit(getattr(emit.OpCodes, f"Ldarg_{number}"))
+    code.Emit(emit.OpCodes.Call if method.IsStatic else emit.OpCodes.Callvirt, method)
+    code.Emit(emit.OpCodes.Ret)
+    return function.CreateDelegate(type_of(System.Func[(*taken, System.IDisposable)]))  # type: ignore[no-any-return]
+
+
+_invoke = _opaque(Reflection.MethodBase, "Invoke", System.Object, _Array)
+_construct = _opaque(Reflection.ConstructorInfo, "Invoke", _Array)
+_create = _opaque(System.Activator, "CreateInstance", System.Type)
+_field_value = _opaque(Reflection.FieldInfo, "GetValue", System.Object)
+_property_value = _opaque(Reflection.PropertyInfo, "GetValue", System.Object)
+_element = _opaque(System.Array, "GetValue", System.Int32)
+_current = _opaque(Collections.IEnumerator, "get_Current")
+
+
 class _Slot(NamedTuple):
     """A field or a property."""
 
@@ -44,6 +71,9 @@ class _Slot(NamedTuple):
     type: Any
     field: Any  # itself, or the one behind a property that has no code of its own
     can_write: bool
+
+    def read(self, owner: Any) -> Any:
+        return (_field_value if self.info is self.field else _property_value)(self.info, owner)
 
 
 class _Class:
@@ -193,11 +223,15 @@ class Reflector:
         """The result, and what became of the `out` and `ref` arguments."""
         owner = self._type(overload.owner).type
         if overload.name == ".ctor" and not arguments and owner.IsValueType:
-            return self._sent(System.Activator.CreateInstance(owner)), []
+            return self._sent(_create(owner)), []
         method, types = self._method(overload)
         given = _array(map(self._made, arguments, types))
-        result = method.Invoke(given) if overload.name == ".ctor" else method.Invoke(self._made(target, owner), given)
-        return self._sent(result), [self._sent(given[n]) for n, each in enumerate(overload.parameters) if each[2]]
+        result = (
+            _construct(method, given) if overload.name == ".ctor" else _invoke(method, self._made(target, owner), given)
+        )
+        return self._sent(result), [
+            self._sent(_element(given, n)) for n, each in enumerate(overload.parameters) if each[2]
+        ]
 
     def build(self, clr: str, values: dict[str, Any]) -> Any:
         """An object with these members, made by the constructor that the fewest of them satisfy."""
@@ -206,12 +240,12 @@ class Reflector:
         slots = {name: class_.slot(name) for name in values}
         # Facts may give a property and the field behind it. The field wins, unless it is given as it starts anyway.
         fields = [name for name, slot in slots.items() if slot.info is slot.field]
-        moved = [name for name in fields if self._sent(slots[name].field.GetValue(made)) != values[name]]
+        moved = [name for name in fields if self._sent(slots[name].read(made)) != values[name]]
         for name in (*(each for each in slots if each not in fields), *moved):
             slot, value = slots[name], values[name]
             if slot.can_write or slot.field:
                 (slot.info if slot.can_write else slot.field).SetValue(made, self._made(value, slot.type))
-            elif isinstance(value, Items) and (held := slot.info.GetValue(made)) is not None:
+            elif isinstance(value, Items) and (held := slot.read(made)) is not None:
                 with suppress(RunError):  # a view that the class works out
                     self._fill(held, value.values)
         return self._sent(made)
@@ -220,14 +254,16 @@ class Reflector:
         names = {name.lstrip("_").casefold(): name for name in values}
         for constructor, parameters in _constructors(class_):
             if all(name in names for name, _ in parameters):
-                return constructor.Invoke(_array(self._made(values[names[name]], each) for name, each in parameters))
+                return _construct(
+                    constructor, _array(self._made(values[names[name]], each) for name, each in parameters)
+                )
         if class_.type.IsValueType:
-            return System.Activator.CreateInstance(class_.type)
+            return _create(class_.type)
         if class_.type.IsAbstract or not _constructors(class_):
             raise RunError("InvalidFact", f"{class_.name} is abstract, so test facts cannot make one. Give null.")
         # Without its constructor the object would lack what the class takes for granted, so that gets defaults.
         constructor, parameters = _constructors(class_)[0]
-        return constructor.Invoke(_array(self._made(values.get(names.get(name, "")), e) for name, e in parameters))
+        return _construct(constructor, _array(self._made(values.get(names.get(name, "")), e) for name, e in parameters))
 
     def _slot(self, target: Handle | str, name: str) -> tuple[Any, _Slot]:
         """The object, or None where `target` names the class of a static member, and the member."""
@@ -239,7 +275,7 @@ class Reflector:
     def get(self, target: Handle | str, name: str) -> tuple[Any, bool]:
         """The value, and whether code has run."""
         owner, slot = self._slot(target, name)
-        return self._sent(slot.info.GetValue(owner)), slot.field is None
+        return self._sent(slot.read(owner)), slot.field is None
 
     def set(self, target: Handle | str, name: str, value: Any) -> None:
         owner, slot = self._slot(target, name)
@@ -255,13 +291,15 @@ class Reflector:
         for name in names:
             with suppress(System.Exception, RunError):
                 if (slot := class_.slot(name)).field:
-                    seen[name] = self._sent(slot.field.GetValue(owner)), False
+                    seen[name] = self._sent(_field_value(slot.field, owner)), False
                     continue
-                copy = _CLONE.Invoke(owner, None)
+                copy = _invoke(_CLONE, owner, None)
                 System.GC.SuppressFinalize(copy)
-                value = slot.info.GetValue(copy)
+                value = slot.read(copy)
                 sent = self._sent(owner if _is_same(value, copy) else value)
-                is_new = type(sent) is Handle and not any(_is_same(value, e.GetValue(owner)) for e in class_.fields())
+                is_new = type(sent) is Handle and not any(
+                    _is_same(value, _field_value(e, owner)) for e in class_.fields()
+                )
                 seen[name] = sent, is_new
         self._printed.Length = printed
         return seen
@@ -271,8 +309,9 @@ class Reflector:
         collection, found = self._objects[target.number][0], []
         is_map, walk = _class(collection.GetType()).shape == "map", Collections.IEnumerable(collection).GetEnumerator()
         while walk.MoveNext():
-            each = walk.Current
-            found.append((self._sent(each.Key), self._sent(each.Value)) if is_map else self._sent(each))
+            each = _current(walk)
+            parts = (_class(each.GetType()).slot(name).read(each) for name in ("Key", "Value"))
+            found.append(tuple(map(self._sent, parts)) if is_map else self._sent(each))
             if len(found) > _MOST_ITEMS:
                 raise RunError("OutOfMemory", f"A collection of the .NET code has over {_MOST_ITEMS:,} items.")
         return found
@@ -283,14 +322,14 @@ class Reflector:
 
     def _fill(self, collection: Any, values: list[Any], start: int | None = None) -> None:
         class_ = _class(collection.GetType())
-        if class_.shape == "map" and isinstance(collection, Collections.IDictionary):
+        if class_.shape == "map" and "System.Collections.IDictionary" in class_.names:
             entries = Collections.IDictionary(collection)
             entries.Clear()
             for pair in values:
                 entries.Add(*map(self._made, pair, class_.parts))
             return
         made = [self._made(each, class_.parts[0]) for each in values]
-        if isinstance(collection, Collections.IList) and not (items := Collections.IList(collection)).IsReadOnly:
+        if "System.Collections.IList" in class_.names and not (items := Collections.IList(collection)).IsReadOnly:
             if start is None and not items.IsFixedSize:
                 items.Clear()
             for index, each in enumerate(made, start or 0):
@@ -305,24 +344,27 @@ class Reflector:
 
     def walk(self, target: Handle, step: str) -> Any:
         """MoveNext, Reset or get_Current."""
-        return self._sent(getattr(Collections.IEnumerator(self._objects[target.number][0]), step)())
+        walk = Collections.IEnumerator(self._objects[target.number][0])
+        return self._sent(_current(walk)) if step == "get_Current" else getattr(walk, step)()
 
     def _sent(self, value: Any) -> Any:
-        """A .NET value as the engine gets it."""
-        if value is None or type(value) in (bool, int, float, str):
-            return value
+        """A .NET value from one of the `_opaque` functions, as the engine gets it."""
+        if value is None:
+            return None
         class_ = _class(value.GetType())
         match class_.name:
+            case name if name in _PRIMITIVES or name in ("System.String", "System.Boolean"):
+                return value.__implementation__
             case "System.Decimal":
-                return Decimal(value.ToString(_INVARIANT))
+                return Decimal(value.__implementation__.ToString(_INVARIANT))
             case "System.DateTime":
-                return datetime.min + value.Ticks // 10 * _TICK
+                return datetime.min + value.__implementation__.Ticks // 10 * _TICK
             case "System.TimeSpan":
-                return value.Ticks // 10 * _TICK
+                return value.__implementation__.Ticks // 10 * _TICK
             case "System.Guid":
                 return value.ToString()
         if class_.is_enum:
-            return Typed(class_.name, int(value.ToString("D")))
+            return Typed(class_.name, int(System.Enum.Format(class_.type, value, "D")))
         numbers = self._handles.setdefault(hashed := _identity_hash(value), [])
         number = next((each for each in numbers if _is_same(self._objects[each][0], value)), None)
         if number is None:
@@ -375,12 +417,12 @@ class Reflector:
         elif class_.shape == "object" or class_.type.IsInterface:
             usual = "Dictionary`2" if len(items.of) == 2 else "HashSet`1" if "ISet`1" in class_.name else "List`1"
             generic = self._type(f"System.Collections.Generic.{usual}").type
-            made = System.Activator.CreateInstance(generic.MakeGenericType(*parts))
+            made = _create(generic.MakeGenericType(*parts))
         elif class_.type.Name == "ReadOnlyCollection`1":
             inner = self._collection(items, _class(class_.type.GetInterface("IList`1")))
-            return class_.type.GetConstructors()[0].Invoke(_array([inner]))
+            return _construct(class_.type.GetConstructors()[0], _array([inner]))
         else:
-            made = System.Activator.CreateInstance(class_.type)
+            made = _create(class_.type)
         self._fill(made, items.values)
         return made
 

@@ -9,17 +9,15 @@ from pathlib import Path
 import pytest
 
 import engine
-from engine.batch.recipes import Recipe
 from engine.debugging.recording.recorders import record
 from engine.facts.json_codec import parse_json
-from engine.formats.files import read_document
 from engine.model.errors import FactError, FileError, RunError
 from tests.dotnet import compiled
 
 pytest.importorskip("pythonnet")
 
 DATA = Path(__file__).parents[3] / "data" / "dotnet"
-RUNS = [parse_json(line) for line in (DATA / "depot.jsonl").read_text().splitlines()]
+RUNS = [parse_json(line) for line in (DATA / "depot.jsonl").read_text(encoding="utf-8").splitlines()]
 
 
 @pytest.fixture(scope="module")
