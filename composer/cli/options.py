@@ -18,7 +18,7 @@ Schema = Annotated[
     typer.Option(
         "--schema",
         metavar="SCHEMA",
-        help="The types of the facts: a JSON Schema, an XSD, a sample .xml, or module:Class.",
+        help="The types of the facts: a JSON Schema, an XSD, a sample .xml, module:Class, or Shop.dll:Shop.Order.",
     ),
 ]
 Name = Annotated[
@@ -26,7 +26,9 @@ Name = Annotated[
 ]
 Host = Annotated[
     str | None,
-    typer.Option("--host", metavar="MODULE", help="A Python module or .py file with the classes that rules call."),
+    typer.Option(
+        "--host", metavar="MODULE", help="Code for rules to run: a Python module, a .py file, or Shop.dll:Shop.Order."
+    ),
 ]
 Repository = Annotated[
     str | None,

@@ -32,14 +32,18 @@ from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import cancellable, choose_over, require, wait_for, wait_for_rows
 from composer.wording import NEW_MODE
+from engine.execution.loading import assembly_named
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
+from engine.language.scope import full_name
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, NoTableError, RuleError
+from engine.model.types import FactType
 from engine.model.words import counted, listing
 
 _WHOLE_TRACE = ("The whole run, for the debugger", ".trace")
 _EVENT_TRACES = (("Tracking events as text", ".txt"), ("Tracking events as JSON lines", ".jsonl"))
+_NO_CLASS = "None of them: the rules only call its methods"
 _DATA_ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".xsd")  # such files never hold rules
 
 
@@ -254,9 +258,31 @@ class FileCommands(Commands):
         self._document.use_types(self._load_types(str(path), self._document.types.host_name))
 
     def choose_host(self) -> None:
-        path = self._ask_file("Choose a host module (its Python code will run)", "Python module (*.py)")
+        path = self._ask_file("Choose a host (its code will run)", "Python module or .NET assembly (*.py *.dll *.exe)")
+        document, host = self._workspace.in_view, str(path)
+        if assembly_named(path):
+            cause = (
+                "Running and stepping will then run this file's own code, which can do all that you can on this "
+                "computer: change files, reach databases, send mail. Go on only if you trust whoever made it."
+            )
+            prompts.confirm_loss(self._window, f"Run the code in {path.name}?", cause, "Run its code")
+            host += self._ask_class(path)
+        document.use_types(self._load_types(document.types.schema_name, host))
+
+    def _ask_class(self, assembly: Path) -> str:
+        """Asks for the root's class, unless the rules have none or name it. Gives what follows the file in a host."""
         document = self._workspace.in_view
-        document.use_types(self._load_types(document.types.schema_name, str(path)))
+        if not isinstance(document, RulesDocument) or document.types.schema_name:
+            return ""
+        ruleset, schema = self._workspace.ruleset, self._load_types(str(assembly), None).schema
+        facts = [each for each in schema.types if isinstance(each, FactType)] if schema else []
+        if ruleset.mode == "inference" or any(each.name == ruleset.this for each in facts):
+            return ""
+        used = (self._checks.fresh or self._wait("Checking the rules", self._checks.subject.check)).root.members
+        facts.sort(key=lambda each: (-len(each.members.keys() & used), each.clr))
+        choices = [*(full_name(each.clr) for each in facts), _NO_CLASS]
+        name = prompts.ask_choice(self._window, "Class of the facts", "Which class do these rules run on?", choices)
+        return "" if name == _NO_CLASS else f":{name}"
 
     def forget_types(self) -> None:
         self._document.use_types(TypeSource())

@@ -230,7 +230,8 @@ class ExpressionCompiler:
         code, callee = self._code, node.callee
         name = "An item" if isinstance(callee, Indexer) else callee.name
         arguments = [] if node.target is None else [self._target(node, node.target, name)]
-        arguments += map(self._for_host if callee.is_host else self.value, node.arguments)
+        unboxes = callee.is_host and not (isinstance(callee, Function) and callee.is_dotnet)
+        arguments += map(self._for_host if unboxes else self.value, node.arguments)
         function = members.late_bound(callee.call if isinstance(callee, Function) else callee.get, self._schema)
         self.enter(node)
         if any(isinstance(each, typed.Reference) and each.direction != "in" for each in node.arguments):

@@ -118,7 +118,14 @@ class RuleSource:
 
     def check(self, ruleset: RuleSet) -> Checked:
         """Checks a ruleset against the types. Its faults come back as diagnostics."""
-        return check(ruleset, self.types, self.unlinked.file)
+        checked = check(ruleset, self.types, self.unlinked.file)
+        lacks_class = ruleset.target == "rules" and checked.root.is_open and not checked.root.python_class
+        if lacks_class and (assembly := assembly_named(self.host)):
+            cause = (
+                f"A .rules file does not say which class it runs on. Name it, as {assembly[0].name}:Namespace.Class."
+            )
+            raise FileError(cause, Place(self.unlinked.file))
+        return checked
 
     def load(self, name: str | None = None, retriever: Any = None) -> Rules:
         """Picks, checks and compiles a ruleset. For the name of a condition, its rules are left out."""

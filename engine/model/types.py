@@ -179,6 +179,7 @@ class Function:
     is_extension: bool = False  # static, but written as a method of its first argument
     is_guessed: bool = False  # it returns a number, but the rules do not show of which kind
     dependencies: tuple[Dependency, ...] = ()
+    is_dotnet: bool = False  # real .NET code, which gets a value of type `object` with its box
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -11,7 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import dnfile
+import dnfile  # type: ignore[import-untyped]
 
 from engine.background import paced
 from engine.language.checking.overloads import OPERATOR_METHODS

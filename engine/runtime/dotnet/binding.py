@@ -64,8 +64,8 @@ def _bound(host: DotnetHost, owner: str, function: Function, name: str = "", *, 
     if has_target and function.name.startswith("op_"):  # in .NET an operator is static
         left = Parameter("", host.types[owner])
         as_static = _bound(host, owner, replace(function, parameters=(left, *function.parameters)))
-        return replace(function, call=as_static.call, is_host=True)
+        return replace(function, call=as_static.call, is_host=True, is_dotnet=True)
     parameters = tuple((each.name, clr_of(each.type), each.direction != "in") for each in function.parameters)
     overload = Overload(owner, name or function.name, parameters)
     call = partial(host.call, overload, [each.type for each in function.parameters], function.returns, has_target)
-    return replace(function, call=call, is_host=True)
+    return replace(function, call=call, is_host=True, is_dotnet=True)
