@@ -92,7 +92,7 @@ def _ask_columns(parent: QWidget, path: Path, found: UnmatchedColumns) -> dict[s
     answers = {each: found.proposed.get(each, "") for each in found.samples}
     headings, members = [*answers], ["", *found.members]
     words = {each: f"Input: {each}" if each else "Left out" for each in members}
-    table = Table("Columns", {"Column": 0.4, "First values": 0, "What it is": 0.35}, has_header=True, padding=7)
+    table = Table("Columns", {"Column": 0.4, "First values": 0.35, "What it is": 0}, has_header=True, padding=7)
     table.setMinimumSize(560, line_height() * 10)
     kind, subject = combo_box("What the column is", [*words.values()], least_characters=24), Label()
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
+from operator import itemgetter
 
 from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.dialect import UNSTATED, Dialect
@@ -144,14 +146,14 @@ class ColumnTypes:
         self, tables: Mapping[int, DecisionTable], dialect: Dialect = UNSTATED
     ) -> dict[int, list[CellConverter]]:
         """A converter for each column of each table. Columns with the same heading get the same type."""
-        unstated: dict[str, list[tuple[Side, str]]] = defaultdict(list)
+        unstated: dict[str, list[Iterator[tuple[Side, str]]]] = defaultdict(list)
         for index, table in tables.items():
             for at, column in enumerate(table.columns):
                 if self._stated[index][at] is UNKNOWN:
-                    unstated[column.text] += [(column.part, row[at]) for row in table.rows]
+                    unstated[column.text].append(zip(repeat(column.part), map(itemgetter(at), table.rows)))
         headings = (column.text for table in tables.values() for column in table.columns)
         names = dict.fromkeys(headings, UNKNOWN) | self._names | dict.fromkeys(unstated, UNKNOWN)
-        guessed = {heading: guessed_type(cells, names) for heading, cells in unstated.items()}
+        guessed = {heading: guessed_type(chain(*cells), names) for heading, cells in unstated.items()}
 
         def reader(table: DecisionTable, column: Column, stated: Type) -> CellConverter:
             type_ = guessed[column.text] if stated is UNKNOWN else stated

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from pathlib import PurePath
 
@@ -314,18 +314,22 @@ def _order_by_tabs(rules: list[Rule], placed: dict[int, Sheet], old: int) -> Non
 
 
 def _rule_texts(sheet: Sheet, column: SheetColumn, reader: CellConverter) -> list[str]:
-    reader, texts = reader.suited_to(column.cells), dict[tuple[type, str], str]()
-    for place, typed in zip(sheet.places(column), column.cells, strict=True):
-        try:
-            if (key := (type(typed), typed)) not in texts:
-                texts[key] = reader.rule_text(typed)
+    """Each text is read once. An assumption is told of at its first cell, and a fault at each."""
+    reader, texts = reader.suited_to(column.cells), dict[type, dict[str, str]]()
+    found, places = [], cache(partial(sheet.places, column))
+    for at, typed in enumerate(column.cells):
+        known = texts.get(type(typed)) or texts.setdefault(type(typed), {})
+        if typed not in known:
+            try:
+                known[typed] = reader.rule_text(typed)
                 if assumption := reader.assumption(typed):
-                    sheet.assumptions[place] = assumption
-        except AmbiguousCellError as ambiguity:
-            sheet.faults[place], sheet.ambiguities[place] = ambiguity.advice, ambiguity
-        except ValueError as fault:
-            sheet.faults[place] = str(fault)
-    return [texts.get((type(each), each), "") for each in column.cells]
+                    sheet.assumptions[places()[at]] = assumption
+            except AmbiguousCellError as ambiguity:
+                sheet.faults[places()[at]], sheet.ambiguities[places()[at]] = ambiguity.advice, ambiguity
+            except ValueError as fault:
+                sheet.faults[places()[at]] = str(fault)
+        found.append(known.get(typed, ""))
+    return found
 
 
 def _refuse_faults(sheets: Sequence[Sheet], file: str) -> None:

@@ -44,7 +44,8 @@ def unmatched_columns(checked: Checked, path: Path, dialect: Dialect) -> Unmatch
     taken = {ColumnRole("given", each) for each in given}
     likely = {each: roles.likely(table, each, taken)[0] for each in unread if not isinstance(each, MappedHeading)}
     proposed = {h: ".".join(e.path) for h, e in likely.items() if e.path in lacking and roles.is_input(e.path)}
-    needed = [".".join(each) for each in roles.needed() if each in lacking]
+    owners = {(), *(each[:-1] for each in given)}  # a row may leave out a whole fact
+    needed = [".".join(each) for each in roles.needed() if each in lacking and each[:-1] in owners]
     if not (proposed or (likely and needed)):
         return None
     members = [".".join(each) for each in sorted(lacking, key=lambda each: not roles.is_input(each))]
