@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from composer.widgets.controls import Label, combo_box, named
 from composer.widgets.date_box import DateBox
-from composer.widgets.prompts import FormDialog, ask_form, require
+from composer.widgets.prompts import ask_form
 from engine.assistance.condition_builder import field_choices
 from engine.assistance.snippets import Snippet
 from engine.language.checking.rulesets import Checked
@@ -42,24 +42,34 @@ def ask_period(parent: QWidget, checked: Checked, what: str, texts: Collection[s
         period = Period(start, min(end, datetime.max - DAY) + DAY if end.time() == time() else end)
         if not period:
             raise ValueError("The last day lies before the first.")
-        return period.text, dates.currentText() if period.text or checked.ruleset.dated_by else ""
+        return period.text, _chosen(dates) if period.text or checked.ruleset.dated_by else ""
 
     labels = (Label(each, "muted") for each in ("From", "Until", _DATED_BY))
     fields = (part for pair in zip(labels, (first, last, dates), strict=True) for part in pair)
     parts = Label(f"Effective dates of {what}", wraps=True), *fields, Label(note, "muted", wraps=True)
-    return ask_form(parent, "Effective dates", answer, (first.textChanged, last.textChanged), parts)
+    signals = first.textChanged, last.textChanged, dates.currentIndexChanged
+    return ask_form(parent, "Effective dates", answer, signals, parts)
 
 
 def ask_dated_by(parent: QWidget, checked: Checked) -> str:
     dates = _date_choice(checked)
     question = Label("Which date decides what is in effect? “Today” is the day on which the rules run.", wraps=True)
-    require(FormDialog(parent, "New period", question, dates))
+    return ask_form(parent, "New period", lambda: _chosen(dates), [dates.currentIndexChanged], (question, dates))
+
+
+def _chosen(dates: QComboBox) -> str:
+    if not dates.currentText():
+        raise ValueError("Choose the date that decides.")
     return dates.currentText()
 
 
 def _date_choice(checked: Checked) -> QComboBox:
-    """The members that are dates, and Today. One whose name suggests a start comes first."""
+    """The members that are dates, and Today. Of several, none is chosen unless its name alone suggests a start."""
     fields = field_choices(Snippet(checked, "")).values()
     members = [each.text for each in fields if without_null(each.type) is DATETIME and each.term is None]
-    members.sort(key=lambda name: not any(word in name.lower() for word in ("start", "effective", "order")))
-    return combo_box(_DATED_BY, dict.fromkeys(filter(None, (checked.ruleset.dated_by, *members, _TODAY))))
+    likely = [each for each in members if any(word in each.lower() for word in ("start", "effective", "order"))]
+    box = combo_box(_DATED_BY, dict.fromkeys(filter(None, (checked.ruleset.dated_by, *likely, *members, _TODAY))))
+    if not checked.ruleset.dated_by and len(likely or members) > 1:
+        box.setPlaceholderText("Choose…")
+        box.setCurrentIndex(-1)
+    return box

@@ -63,6 +63,7 @@ class RunOutcome:
     rows: Mapping[int, frozenset[int]] = field(default_factory=dict)  # that acted, by the index of their table
     error: RuleError | None = None
     has_started: bool = True  # False if the error struck before the first step
+    idle: frozenset[int] = frozenset()  # the indexes of the formulas with effective dates that did not act
 
 
 class _Patience:
@@ -93,7 +94,9 @@ def outcome_of(
     for rule in checked.tables:
         steps = timeline.steps_of(rule) if timeline.is_inference else timeline.steps_of(rule)[-1:]
         rows[rule] = frozenset(row for each in steps for row in timeline.steps[each - 1].rows)
-    return RunOutcome(_final_values(timeline), rows)
+    dated = (each for each in checked.periods if checked.ruleset.rules[each].is_formula)
+    idle = (each for each in dated if not any(timeline.steps[at - 1].result for at in timeline.steps_of(each)))
+    return RunOutcome(_final_values(timeline), rows, idle=frozenset(idle))
 
 
 def _fact_of(timeline: Timeline, path: Path) -> str:

@@ -77,6 +77,8 @@ class FormulaEditor(ClauseBox):
             return ""
         if latest.outcome.error:
             return f"No value: {latest.premature_read or latest.outcome.error.message}"
+        if any(latest.checked.ruleset.rules[each] == rule for each in latest.outcome.idle):
+            return "It is not in effect for these test facts."
         path = tuple(rule.member.split("."))
         for each in latest.outcome.values or ():
             if each.is_set and (each.path[1:] == path[1:] and each.fact == path[0] if each.fact else each.path == path):

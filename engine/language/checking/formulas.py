@@ -20,6 +20,10 @@ def check_shape(clause: Clause) -> None:
     match clause.nodes:
         case (syntax.Assign(syntax.Name() | syntax.Member()),) | (syntax.Unparsed(),):
             pass
+        case (*words, syntax.Assign(last)) if words and all(isinstance(e, syntax.Name) for e in (*words, last)):
+            names = (each.name for each in (*words, last) if isinstance(each, syntax.Name))
+            joined = "".join(each[0].upper() + each[1:] for each in names)
+            raise SemanticError(words[0], "formula", f"A name has no spaces. Write {joined}.")
         case (syntax.Assign(), second, *_):
             raise SemanticError(second, "formula", f"{_SHAPE} Give this a formula or a rule of its own.")
         case nodes:

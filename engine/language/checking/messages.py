@@ -66,6 +66,12 @@ def for_operator(symbol: str, left: Typed, right: Typed) -> str:
         problem, remedy = f"{described(first)} has no order", "Use == or !=."
     elif types.STRING in kinds and not is_comparison:
         remedy = "Text can only be joined, with +. To take a piece out, use Replace or Substring."
+    elif types.DATETIME in kinds and kinds & types.NUMBERS and symbol in ("+", "-"):
+        remedy = "To add days, write Start.AddDays(30), with a minus to go back. For months, write EDATE(Start, 1)."
+    elif types.TIMESPAN in kinds and kinds & types.NUMBERS:
+        remedy = "For the days between two dates, write DAYS(End, Start). A timespan has .TotalDays and .TotalHours."
+    elif first is types.DATETIME and isinstance(right.source, syntax.Binary) and right.source.operator == "/":
+        remedy = "Write a date with its year first, like 2024-01-31."
     else:
         remedy = _written_as(right, first) or _written_as(left, second) or "Make both sides the same kind of value."
     return f"{problem[0].upper()}{problem[1:]}. {remedy}"

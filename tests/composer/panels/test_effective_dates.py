@@ -2,6 +2,8 @@
 
 from PySide6.QtCore import Qt
 
+from tests.composer.dialogs import dialog_button, push, working
+
 RULES = """format 2
 
 ruleset "Fees"
@@ -58,3 +60,29 @@ def test_a_folder_gets_a_new_period_in_one_step_and_the_tree_shows_one_day(analy
     ] * 2
     analyst.press("Ctrl+Z")
     assert periods(analyst) == before
+
+
+def test_which_of_two_dates_decides_is_not_guessed(analyst):
+    analyst.open_text("fees.ruleset", RULES.replace("Start", "Paid"))
+    analyst.select("Tax")
+
+    def choose():
+        assert not dialog_button("OK").isEnabled()
+        analyst.press("Down", "Down", settle=False)
+        push("OK")
+
+    with working(analyst, choose, lambda: push("OK")):
+        analyst.command("New period")
+    assert analyst.document.ruleset.dated_by == "Paid"
+
+
+def test_a_formula_that_is_not_in_effect_does_not_show_the_value_of_another(analyst):
+    formulas = "formula Fee = 5\n    effective < 2030-01-01\nformula Fee = 6\n    effective >= 2030-01-01\n"
+    analyst.open_text(
+        "fees.ruleset", RULES.partition('rule "')[0].replace("Quote", "Quote\n    dated by Start", 1) + formulas
+    )
+    for rule, words in zip(
+        analyst.document.ruleset.rules, ("= 5", "It is not in effect for these test facts."), strict=True
+    ):
+        analyst.select(rule.name)
+        analyst.until(lambda words=words: analyst.reads("Value of the formula") == words)
