@@ -66,7 +66,7 @@ def for_operator(symbol: str, left: Typed, right: Typed) -> str:
         problem, remedy = f"{described(first)} has no order", "Use == or !=."
     elif types.STRING in kinds and not is_comparison:
         remedy = "Text can only be joined, with +. To take a piece out, use Replace or Substring."
-    elif types.DATETIME in kinds and kinds & types.NUMBERS and symbol in ("+", "-"):
+    elif first is types.DATETIME and second in types.NUMBERS and symbol in ("+", "-"):
         remedy = "To add days, write Start.AddDays(30), with a minus to go back. For months, write EDATE(Start, 1)."
     elif types.TIMESPAN in kinds and kinds & types.NUMBERS:
         remedy = "For the days between two dates, write DAYS(End, Start). A timespan has .TotalDays and .TotalHours."

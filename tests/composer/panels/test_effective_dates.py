@@ -81,8 +81,7 @@ def test_a_formula_that_is_not_in_effect_does_not_show_the_value_of_another(anal
     analyst.open_text(
         "fees.ruleset", RULES.partition('rule "')[0].replace("Quote", "Quote\n    dated by Start", 1) + formulas
     )
-    for rule, words in zip(
-        analyst.document.ruleset.rules, ("= 5", "It is not in effect for these test facts."), strict=True
-    ):
-        analyst.select(rule.name)
-        analyst.until(lambda words=words: analyst.reads("Value of the formula") == words)
+    analyst.until(lambda: analyst.reads("Value of the formula") == "= 5")
+    analyst.find("Rules").setFocus()
+    analyst.press("End")
+    analyst.until(lambda: analyst.reads("Value of the formula") == "It is not in effect for these test facts.")

@@ -60,7 +60,7 @@ def test_whatever_is_typed_is_saved_and_comes_back_as_a_formula(text, ending):
         ("formula A = B\nformula B = C\nformula C = A + D", "each needs the next: A → B → C → A"),
         ("formula A = 1\nformula A = 2", "Another formula sets A"),
         ("formula Basic pay = 1", "A name has no spaces. Write BasicPay."),
-        ("formula A = DAY(2026-04-01 + 30)", "To add days, write Start.AddDays(30)"),
+        ("formula A = DAY(DATE(2026, 4, 1) + 30)", "To add days, write Start.AddDays(30)"),
         ("formula A = DATE(2026, 4, 1) - DATE(2026, 1, 1) + 1", "write DAYS(End, Start)"),
         ("formula A = IF(DATE(2026, 4, 1) > 1/4/2026, 1, 0)", "with its year first"),
         ("formula A == 1", "sets one member"),
