@@ -213,6 +213,35 @@ WORKBOOK = Format(
 )
 
 
+def _read_dmn(source: Source, root: Element) -> Document:
+    from engine.formats.dmn.reading import read_dmn_file
+
+    return read_dmn_file(source, root)
+
+
+def _write_dmn(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
+    from engine.formats.dmn.writing import dmn_file_bytes
+
+    return dmn_file_bytes(document, schema)
+
+
+DMN = Format(
+    name="dmn",
+    ending=".dmn",
+    title="DMN model",
+    noun="a DMN model",
+    export_label="DMN model",
+    reader=XmlReader(("definitions",), _read_dmn),
+    write=_write_dmn,
+    is_editable=False,
+    keeps_original=False,
+    holds_scenarios=False,
+    holds_tables=True,
+    holds_vocabularies=False,
+    holds_versions=False,
+)
+
+
 def _write_rule_book(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
     from engine.formats.plain_language.book import book_html
 
@@ -236,7 +265,7 @@ RULE_BOOK = Format(
     holds_versions=True,
 )
 
-FORMATS = (RULESET, WF, BRL, WORKBOOK, RULE_BOOK)
+FORMATS = (RULESET, WF, BRL, WORKBOOK, DMN, RULE_BOOK)
 READABLE = tuple(each for each in FORMATS if each.reader)
 EDITABLE = tuple(each for each in FORMATS if each.is_editable)
 EXPORT_ORDER = tuple(sorted(READABLE, key=lambda each: each.target is None))  # in menus, other engines' come first
@@ -264,13 +293,16 @@ def is_csv(name: str) -> bool:
 
 
 def format_of(document: Document) -> Format:
-    """The format that a document was read from. A new one counts as `.ruleset` text, and so does a workbook's."""
+    """The format a document was read from. A new one counts as `.ruleset` text, as does a workbook's or DMN's."""
     return (document.origin and format_by_ending(document.origin.ending)) or RULESET
 
 
 def format_read(data: bytes, document: Document) -> Format:
     """The format of the data that a document was read from."""
-    return WORKBOOK if is_csv(document.file) else format_by_signature(data) or format_of(document)
+    if is_csv(document.file):
+        return WORKBOOK
+    is_xml = data[:4096].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
+    return format_by_signature(data) or (DMN if is_xml and document.origin is None else format_of(document))
 
 
 def format_for(document: Document, ending: str) -> Format | None:

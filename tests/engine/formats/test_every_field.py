@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 import pytest
 
 from engine.formats.files import read_bytes
-from engine.formats.registry import BRL, FORMATS, READABLE, RULESET, TARGETS
+from engine.formats.registry import BRL, DMN, FORMATS, READABLE, RULESET, TARGETS
 from engine.formats.saving import document_bytes
 from engine.language.canonical import canonical_trees, clause_trees
 from engine.language.syntax.printer import Printer
@@ -73,6 +73,7 @@ DONOR = {
 }
 BESIDE = {"slots": RULE.replace("> 1", "> basket1.Total"), "table": 'table "R"'}  # the rest of a rule that has these
 BESIDE["is_formula"] = DONOR[Rule, "is_formula"]
+KEEPERS = [each for each in READABLE if each is not DMN]  # which keeps results, but not the form of rules
 WAYS = ("save", "edit", "export")
 
 
@@ -136,7 +137,7 @@ def is_exempt(format_, way, kind, name):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("format_", READABLE, ids=lambda each: each.name)
+@pytest.mark.parametrize("format_", KEEPERS, ids=lambda each: each.name)
 @pytest.mark.parametrize(("kind", "name"), FIELDS, ids=lambda each: getattr(each, "__name__", each))
 def test_a_field_is_kept_or_refused(kind, name, format_, way):
     """An edit changes a document that was read from the format, of which only what changed is written anew."""

@@ -28,6 +28,7 @@ SAMPLES = (
     'ruleset "R"\n    this Order\nfact Order\n    Total: int\nrule "A"\n    if Total > 1\n    then Total = 1\n',
     'ruleset "R"\n    mode inference\nfact Order\n    document "D"\n    selector "/Order"\n    Total: int\n'
     'rule "A"\n    if Order.Total > 1\n    then Order.Total = 1\n',
+    'ruleset "R"\nfact this\n    Total: int\n    Fee: int\ntable "A"\n    | if Total | then Fee |\n    | 1 | 2 |\n',
 )
 SCENARIO = 'scenario "S"\n    given {}\n'
 
@@ -49,7 +50,7 @@ def written(format_, extra=""):
             return document_bytes(read_bytes((text + extra).encode(), "a"), format_.ending)
         except CheckError:
             continue
-    raise AssertionError(f"{format_} holds neither sample")
+    raise AssertionError(f"{format_} holds no sample")
 
 
 def _is_module(text):

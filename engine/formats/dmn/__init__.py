@@ -1,0 +1,1 @@
+"""DMN models: their decision tables and literal decisions, and the test cases of the DMN TCK."""
