@@ -1,16 +1,22 @@
-"""The dialogs of decision tables: what a column tests or sets, and what an import would change."""
+"""The dialogs of decision tables: a column, a change of many cells, and what an import would change."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from composer.dialogs.dialects import ImportNotes
-from composer.widgets.controls import Label, combo_box, tab_bar, text_field
-from composer.widgets.item_views import Cell, Row, Table, dialog_size
-from composer.widgets.prompts import FormDialog, require
+from composer.document.table_edits import Adjustment
+from composer.document.table_layout import GridPlace
+from composer.widgets.controls import Label, check_box, combo_box, tab_bar, text_field
+from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
+from composer.widgets.layouts import boxed, row
+from composer.widgets.prompts import FormDialog, ask_form, require
 from composer.wording import type_words
 from engine.language.syntax.literals import word_text
 from engine.language.syntax.printer import name_text
@@ -23,6 +29,79 @@ if TYPE_CHECKING:
     from engine.language.checking.rulesets import Checked
 
 _DEEPEST = 3
+_PREVIEWED = 100
+_ROUNDINGS = {"to the nearest": ROUND_HALF_UP, "up to": ROUND_CEILING, "down to": ROUND_FLOOR}
+
+
+class CellChange(NamedTuple):
+    """What a command would do to one cell: how it looks before and after, and its new rule text."""
+
+    place: GridPlace
+    name: str
+    old: str
+    new: str
+    text: str
+
+
+def _preview() -> tuple[Table, Callable[[Iterator[CellChange]], None]]:
+    """A list of the first changes, and the function that fills it. That raises ValueError if there are none."""
+    table = Table("Preview", {"Cell": 0, "Now": 0, "Will be": 0})
+    table.setMinimumSize(line_height() * 28, line_height() * 12)
+
+    def fill(changes: Iterator[CellChange]) -> None:
+        found = [*islice(changes, _PREVIEWED + 1)]
+        rows = [Row((Cell(each.name), Cell(each.old, "muted"), Cell(each.new, is_bold=True))) for each in found]
+        rows[_PREVIEWED:] = [Row((Cell("and more", "muted"), Cell(), Cell()))] * (len(rows) > _PREVIEWED)
+        table.rows.show(len(rows), rows.__getitem__)
+        if not rows:
+            raise ValueError("No cell would change.")
+
+    return table, fill
+
+
+def ask_replacement(
+    parent: QWidget, scope: str, changes: Callable[[re.Pattern[str], str], Iterator[CellChange]]
+) -> tuple[re.Pattern[str], str]:
+    old, new, (preview, fill) = text_field("Find"), text_field("Replace with"), _preview()
+    is_whole, has_case = check_box("Whole cells only"), check_box("Match case")
+
+    def answer() -> tuple[re.Pattern[str], str]:
+        wanted = (r"\A{}\Z" if is_whole.isChecked() else "{}").format(re.escape(old.text()))
+        pattern = re.compile(wanted, re.NOFLAG if has_case.isChecked() else re.IGNORECASE)
+        fill(changes(pattern, new.text()) if old.text() else iter(()))
+        return pattern, new.text()
+
+    options = boxed(row(is_whole, has_case, spacing=10))
+    parts = Label(f"Find in {scope}"), old, Label("Replace with"), new, options, preview
+    signals = old.textChanged, new.textChanged, is_whole.toggled, has_case.toggled
+    return ask_form(parent, "Find and replace in the table", answer, signals, parts)
+
+
+def ask_adjustment(parent: QWidget, changes: Callable[[Adjustment], Iterator[CellChange]]) -> Adjustment:
+    by, step = text_field("Change by", placeholder="3.5% or -10"), text_field("Step", placeholder="0.01, 0.05 or 1")
+    rounding, (preview, fill) = combo_box("Rounding", _ROUNDINGS), _preview()
+
+    def number(text: str) -> Decimal:
+        if not re.fullmatch(r"[-+]?(?:[0-9]{1,15}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})", text := text.strip()):
+            raise ValueError("Type a number such as 3.5 or -10, with a point before any fraction.")
+        return Decimal(text)
+
+    def answer() -> Adjustment:
+        preview.rows.show(0, lambda _: Row(()))
+        typed, size = by.text().strip(), number(step.text()) if step.text().strip() else None
+        if size is not None and size <= 0:
+            raise ValueError("Round to a number above 0, or leave it empty.")
+        found = Adjustment(
+            number(typed.removesuffix("%")), typed.endswith("%"), size, _ROUNDINGS[rounding.currentText()]
+        )
+        fill(changes(found))
+        return found
+
+    note = Label("In a column shown in per cent, an amount and the rounding count in points.", "muted", wraps=True)
+    rounded = boxed(row(Label("Round"), rounding, step, spacing=8))
+    parts = Label("Change the selected numbers by an amount, or by a percentage with %"), by, rounded, note, preview
+    signals = by.textChanged, step.textChanged, rounding.currentIndexChanged
+    return ask_form(parent, "Change numbers", answer, signals, parts)
 
 
 def ask_column(parent: QWidget, title: str, column: Column, checked: Checked, rule: Rule) -> Column:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from itertools import compress, count
 from operator import is_not, ne
 from typing import NamedTuple, TypeVar
@@ -12,6 +14,9 @@ from engine.language.syntax.cells import BLANKS
 from engine.model.tables import Column, DecisionTable, Hit, Row
 
 T = TypeVar("T")
+
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?%?"
+_IS_NUMERIC = re.compile(rf"(?:[<>]=?)? *{_NUMBER}|[][(]{_NUMBER} *\.\. *{_NUMBER}[][)]").fullmatch
 
 
 class Area(NamedTuple):
@@ -23,6 +28,31 @@ class Area(NamedTuple):
     @classmethod
     def of(cls, row: int, column: int) -> Area:
         return cls(range(row, row + 1), range(column, column + 1))
+
+
+class Adjustment(NamedTuple):
+    """A change of numbers by an amount or a percentage, rounded to a multiple of `step` if there is one."""
+
+    by: Decimal
+    is_relative: bool
+    step: Decimal | None = None
+    rounding: str = ROUND_HALF_UP
+
+    def applied(self, cell: str, unit: Decimal) -> str | None:
+        """None unless the cell is a number, a comparison or a range. Amounts and steps count in the `unit`."""
+
+        def changed(found: re.Match[str]) -> str:
+            is_per_cent = found[0].endswith("%")
+            old, scale = Decimal(found[0].removesuffix("%")), unit.scaleb(2 * is_per_cent).normalize()
+            new = old * (1 + self.by / 100) if self.is_relative else old + self.by * scale
+            if self.step:
+                new = (new / (self.step * scale)).to_integral_value(self.rounding) * self.step * scale
+            whole, _, fraction = f"{new.normalize() + 0:f}".partition(".")
+            fraction = fraction.ljust(len(f"{old:f}".partition(".")[2]), "0")
+            return f"{whole}.{fraction}".removesuffix(".") + "%" * is_per_cent
+
+        with localcontext(prec=100):
+            return re.sub(_NUMBER, changed, cell) if _IS_NUMERIC(cell) else None
 
 
 def with_block(table: DecisionTable, top: int, left: int, block: Sequence[Sequence[str]]) -> DecisionTable:

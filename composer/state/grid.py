@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
@@ -11,14 +12,15 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLocale, QObject, Signal
 
-from composer.document.table_edits import Area, with_block
+from composer.document.table_edits import Area
+from composer.document.table_layout import NOTE, TableLayout, TableListing
 from composer.state.checks import Checks
 from composer.state.workspace import Workspace, tell_of_typing
 from engine.facts.tabular.dialect import UNSTATED, Dialect
-from engine.language.syntax.cells import UNREAD
+from engine.language.syntax.cells import BLANKS, UNREAD
 from engine.model.documents import Rule
 from engine.model.errors import Diagnostic, Place
-from engine.model.tables import HEADING, Column, DecisionTable
+from engine.model.tables import HEADING, TO_FILL, Column, DecisionTable, Hit, Row
 from engine.model.types import FRACTIONS, UNKNOWN, Type
 
 if TYPE_CHECKING:
@@ -42,6 +44,8 @@ class Grid(QObject):
 
     area_changed = Signal()
     area_wanted = Signal(object)
+    rearranged = Signal()
+    filter_wanted = Signal()
     marks_changed = Signal()  # types, diagnostics or the evaluation
 
     def __init__(self, workspace: Workspace, checks: Checks) -> None:
@@ -50,20 +54,26 @@ class Grid(QObject):
         self.area = Area()  # it may reach into the empty row below the last
         self.evaluation = TableEvaluation()
         self.table: DecisionTable | None = None
+        self.layout = TableLayout(DecisionTable(), TableListing())
         self.place: object = None  # changes when another table is selected
         self._types: dict[Column, Type] = {}
         self._diagnostics: dict[tuple[int, int], tuple[str, Diagnostic]] = {}
         self._formats: dict[Column, str] = {}
         self._checked: object = None
-        self.shown = cache(self._shown)
+        self._spellings = cache(self._shown)
         self._reader = cache(self._new_reader)
         workspace.changed.connect(self._follow)
         checks.changed.connect(self._follow)
 
     @property
     def rows(self) -> range:
-        """The selected rows that exist."""
-        return range(self.area.rows.start, min(self.area.rows.stop, len(self.table.rows) if self.table else 0))
+        """The selected rows of the grid that exist."""
+        return range(self.area.rows.start, min(self.area.rows.stop, len(self.layout.order)))
+
+    @property
+    def current_row(self) -> int | None:
+        """The table's row in the first selected cell."""
+        return self.layout.row_at(self.area.rows.start, self.area.columns.start)
 
     @property
     def can_edit(self) -> bool:
@@ -73,6 +83,33 @@ class Grid(QObject):
         if area != self.area:
             self.area = area
             self.area_changed.emit()
+
+    def arrange(self, listing: TableListing) -> None:
+        if self.table and listing != self.layout.listing:
+            self._workspace.committing.emit()
+            self.layout = TableLayout(self.table, listing, self.layout)
+            self.rearranged.emit()
+            self.area_changed.emit()
+
+    def show_cell(self, row: int, column: int | None) -> None:
+        """Goes to a cell of the table, or to its row. A filter that hides it is taken off."""
+        if self.layout.locate(row, column) is None:
+            self.arrange(self.layout.listing._replace(words=()))
+        self.area_wanted.emit(Area.of(*self.layout.locate(row, column) or (0, 0)))
+
+    def line_words(self, row: int) -> str:
+        """The tests of a matrix's line."""
+        layout, matrix = self.layout, self.layout.matrix
+        tests = zip(matrix.keys, matrix.lines[layout.order[row]], strict=True) if matrix else ()
+        return ", ".join(self._test_words(*each) for each in tests)
+
+    def value_words(self, column: int) -> str:
+        """The test above a column of a matrix."""
+        matrix, value = self.layout.matrix, self.layout.value(column)
+        return self._test_words(matrix.across, value) if matrix and value is not None else ""
+
+    def _test_words(self, column: int, text: str) -> str:
+        return "any" if text in BLANKS else self.displayed(self.layout.table.columns[column], text) or TO_FILL
 
     def show_evaluation(self, evaluation: TableEvaluation) -> None:
         """Marks how an evaluation went, until the table changes or another is selected."""
@@ -87,6 +124,8 @@ class Grid(QObject):
         text, fault = self._diagnostics.get((row, column), ("", None))
         if not (fault and self.table and text == self.text_at(row, column)):
             return None
+        if text == TO_FILL:
+            return replace(fault, message="Fill in this cell.")
         try:
             if text.startswith(UNREAD):
                 self._reader(self.table.columns[column]).rule_text(text.removeprefix(UNREAD))
@@ -107,21 +146,39 @@ class Grid(QObject):
 
     def notice_typing(self, row: int, column: int, text: str) -> None:
         if self.table and isinstance(rule := self._workspace.item, Rule):
-            tell_of_typing(self._workspace, replace(rule, table=self.read_into(self.table, row, column, [[text]])[0]))
+            with suppress(ValueError):
+                tell_of_typing(
+                    self._workspace, replace(rule, table=self.read_into(self.layout, row, column, [[text]])[0])
+                )
 
     def end_typing(self) -> None:
         tell_of_typing(self._workspace, None)
 
-    def with_typed(self, table: DecisionTable, row: int, column: int, text: str) -> DecisionTable:
-        table, remarks = self.read_into(table, row, column, [[text]])
+    def type_into(self, row: int, column: int, text: str) -> None:
+        try:
+            table, remarks = self.read_into(self.layout, row, column, [[text]])
+            self.edit("change of cell", table)
+        except ValueError as cause:
+            remarks = [f"{cause} Nothing was changed."]
         if remarks:
             self._workspace.announced.emit(remarks[0])
-        return table
 
     def read_into(
-        self, table: DecisionTable, top: int, left: int, block: Sequence[Sequence[str]], dialect: Dialect | None = None
+        self, layout: TableLayout, top: int, left: int, block: Sequence[Sequence[str]], dialect: Dialect | None = None
     ) -> tuple[DecisionTable, list[str]]:
-        """Puts in cells as they were typed, and gives the causes of their faults and then what was assumed.
+        """The table with these typed cells, and the remarks of `read_cells`."""
+        columns = [*map(layout.heading, range(left, min(left + max(map(len, block), default=0), len(layout.columns))))]
+        cells, remarks = self.read_cells(columns, block, dialect, layout.table.hit)
+        return layout.with_block(top, left, cells), remarks
+
+    def read_cells(
+        self,
+        headings: Sequence[Column],
+        block: Sequence[Sequence[str]],
+        dialect: Dialect | None = None,
+        hit: Hit | None = None,
+    ) -> tuple[list[Row], list[str]]:
+        """Typed cells as rule text, and the causes of their faults and then what was assumed.
 
         One that does not suit its column is kept, to be marked. Cells from elsewhere come with a dialect, and raise
         AmbiguityError if it needs another setting.
@@ -129,9 +186,12 @@ class Grid(QObject):
         from engine.facts.tabular.cells import AmbiguousCellError
         from engine.formats.workbook.cells import kept_unread
 
-        columns, causes, assumptions = [], [], []
-        for column, cells in zip(table.columns[left:], zip(*block, strict=True), strict=False):
-            reader, texts = replace(self._new_reader(column, cells), hit=table.hit), {}
+        columns, causes, assumptions = list[Iterable[str]](), [], []
+        for column, cells in zip(headings, zip(*block, strict=True), strict=False):
+            if column is NOTE:
+                columns.append(cells)
+                continue
+            reader, texts = replace(self._new_reader(column, cells), hit=hit or self.layout.table.hit), {}
             if dialect:
                 reader = replace(reader, dialect=dialect, expects_points=False).suited_to(cells)
             for cell in dict.fromkeys(cells):
@@ -144,10 +204,10 @@ class Grid(QObject):
                     texts[cell] = kept_unread(cell, reader.type)
                     causes.append(str(fault))
             columns.append(map(texts.__getitem__, cells))
-        return with_block(table, top, left, [*zip(*columns, strict=True)]), [*causes, *filter(None, assumptions)]
+        return [*zip(*columns, strict=True)], [*causes, *filter(None, assumptions)]
 
     def value_type(self, column: Column) -> Type | None:
-        return self._reader(column).type
+        return None if column is NOTE else self._reader(column).type
 
     def fraction_format(self, column: Column) -> str:
         """The display format of a column that holds fractions."""
@@ -158,8 +218,8 @@ class Grid(QObject):
 
         A value that the format would round stays as it was typed.
         """
-        typed, shown, type_ = self.shown(column, text), self._formats.get(column), self._types.get(column)
-        if not (shown and type_ and _IS_PLAIN(text)):
+        typed, shown, type_ = self.spelling(column, text), self._formats.get(column), self._types.get(column)
+        if column is NOTE or not (shown and type_ and _IS_PLAIN(text)):
             return typed
         from engine.facts.display import display_text, is_rounded
 
@@ -169,8 +229,11 @@ class Grid(QObject):
 
         return re.sub(_VALUE, formatted, text)
 
-    def _shown(self, column: Column, text: str) -> str:
+    def spelling(self, column: Column, text: str) -> str:
         """A cell in its plainest spelling, which gives the same text when it is typed in again."""
+        return text if column is NOTE else "" if text == TO_FILL else self._spellings(column, text)
+
+    def _shown(self, column: Column, text: str) -> str:
         from engine.formats.workbook.cells import kept_unread
 
         reader, typed = self._reader(column), text.removeprefix(UNREAD)
@@ -202,6 +265,9 @@ class Grid(QObject):
         rule, key = workspace.item, workspace.selection.item
         table = rule.table if isinstance(rule, Rule) else None
         place = workspace.document, workspace.selection.ruleset, key
+        earlier = self.layout if place == self.place else None
+        if table is not self.table or not earlier:
+            self.layout = TableLayout(table or DecisionTable(), earlier.listing if earlier else TableListing(), earlier)
         if place != self.place:
             self.place, self._types, self._diagnostics, self._checked = place, {}, {}, None
             self._forget_spellings()
@@ -220,4 +286,4 @@ class Grid(QObject):
 
     def _forget_spellings(self) -> None:
         self._reader.cache_clear()
-        self.shown.cache_clear()
+        self._spellings.cache_clear()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QLocale, QObject, Signal
 
 from composer.document.table_edits import Area
+from composer.document.table_layout import next_sort, sorted_rows
 from composer.state.background import LatestJob
 from composer.state.checks import Checks
 from composer.state.scenarios import ScenarioRuns
@@ -59,8 +60,7 @@ class ScenarioListing:
             return order
         column = table.column(self.sorted_by.kind, self.sorted_by.path)
         keys = {at: table.sort_key(scenarios[at], column, verdict(scenarios[at])) for at in paced(order)}
-        filled = sorted((at for at in order if keys[at] is not None), key=keys.__getitem__, reverse=self.is_descending)
-        return filled + [at for at in order if keys[at] is None]
+        return sorted_rows(keys, is_descending=self.is_descending)
 
 
 def is_failure(result: ScenarioResult | None) -> bool:
@@ -183,12 +183,9 @@ class ScenarioGrid(QObject):
         self.arrange(replace(self.listing, failures_only=not self.listing.failures_only))
 
     def sort_by(self, column: ScenarioColumn) -> None:
-        """Sorts upwards, the next time downwards, and then as in the file again."""
-        old = self.listing
-        is_again = column == old.sorted_by
-        self._wants_top = True
-        sorted_by = None if is_again and old.is_descending else column
-        self.arrange(replace(old, sorted_by=sorted_by, is_descending=is_again and not old.is_descending))
+        old, self._wants_top = self.listing, True
+        sorted_by, is_descending = next_sort(column, old.sorted_by, is_descending=old.is_descending)
+        self.arrange(replace(old, sorted_by=sorted_by, is_descending=is_descending))
 
     def add_column(self, column: ScenarioColumn) -> None:
         from engine.scenarios.table import ScenarioTable

@@ -26,7 +26,7 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionView
 from composer.state.background import soon
 from composer.widgets import theme
 from composer.widgets.controls import is_enter, named, styled, tooltip
-from composer.widgets.painting import ALIGN_RIGHT, paint_box, paint_polygon, paint_text
+from composer.widgets.painting import ALIGN_RIGHT, paint_box, paint_polygon, paint_text, pen
 from engine.model.words import shortened
 
 Index: TypeAlias = QModelIndex | QPersistentModelIndex
@@ -106,6 +106,21 @@ def paint_cell(painter: QPainter, area: QRect, cell: Cell) -> None:
         area.setWidth(area.width() - metrics.horizontalAdvance(note) - PADDING)
     elision = Qt.TextElideMode.ElideMiddle if cell.keeps_end else Qt.TextElideMode.ElideRight
     paint_text(painter, area, QFontMetrics(font).elidedText(text, elision, area.width()), cell.tone, font=font)
+
+
+def paint_edges(painter: QPainter, area: QRect, tone: str = "line") -> None:
+    """The lines below and after a cell of a grid."""
+    line = theme.colour(tone)
+    painter.fillRect(area.left(), area.bottom(), area.width(), 1, line)
+    painter.fillRect(area.right(), area.top(), 1, area.height(), line)
+
+
+def paint_cursor(painter: QPainter, area: QRect, *, has_focus: bool) -> None:
+    """The frame around a grid's current cell."""
+    outline = pen("accent" if has_focus else "faint", 2)
+    outline.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
+    painter.setPen(outline)
+    painter.drawRect(area.adjusted(1, 1, -1, -1))
 
 
 def paint_arrow(painter: QPainter, centre: QPointF, is_open: bool) -> None:

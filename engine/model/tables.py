@@ -13,6 +13,7 @@ Row: TypeAlias = tuple[str, ...]
 
 MAX_CELLS = 5_000_000
 HEADING = -1  # the row number of the headings, where a cell is named by row and column from 0
+TO_FILL = "?"  # a cell that awaits its value. It is a fault until then, so that a new row cannot act unfinished
 _RANKED = re.compile(r'((?:[^"`[]|"(?:[^"\\]|\\.)*"|`[^`]*`|\[[^]]*\])+?) ranked (.+)', re.IGNORECASE | re.DOTALL)
 
 

@@ -1,6 +1,7 @@
 """What editing a decision table costs at 20 rows and at 10,000, with 30 columns.
 
-Run `python -m tests.benchmarks.grid`. Times are the UI thread's own, painting included. Add `--files` for Excel.
+Run `python -m tests.benchmarks.grid`. Times are the UI thread's own, painting included. Add `--files` for Excel,
+or `--matrix` for matrices of 20 by 20 and 300 by 300.
 """
 
 import os
@@ -44,6 +45,12 @@ def table_text(rows):
     return "\n".join([*lines, '\ntable "Rates"', *(f"    | {' | '.join(row)} |" for row in grid)]) + "\n"
 
 
+def matrix_text(size):
+    head = 'format 2\nruleset "Tariff"\nfact this\n    Age: int\n    Area: string\n    Rate: decimal\ntable "Rates"\n'
+    rows = (f'    | {age} | "Z{area}" | {100 + age * area % 900} |\n' for age in range(size) for area in range(size))
+    return f"{head}    across Area\n    | if Age | if Area | then Rate |\n{''.join(rows)}"
+
+
 def milliseconds(action, clock=time.thread_time):
     start = clock()
     action()
@@ -77,7 +84,7 @@ def window_costs(path):
         editor = view.indexWidget(view.currentIndex())
         samples["keystroke"].append(milliseconds(lambda editor=editor: QTest.keyClick(editor, "2")))
         samples["cell edit"].append(milliseconds(lambda editor=editor: QTest.keyClick(editor, Qt.Key.Key_Return)))
-        assert context.grid.table.rows[top][1] == "12"
+        assert context.grid.layout.text(top, 1) == "12"
         samples["undo"].append(milliseconds(context.actions["undo"].trigger))
         place = bar.maximum() * (turn + 1) // REPEATS if bar.maximum() > 100 else bar.maximum() * (turn % 2)
         samples["scroll"].append(milliseconds(lambda place=place: bar.setValue(place)))
@@ -98,15 +105,15 @@ def workbook_costs(text):
 
 def main():
     theme.follow_system(QApplication([]))
-    found = []
+    found, (sizes, text_of) = [], ((20, 300), matrix_text) if "--matrix" in sys.argv else (SIZES, table_text)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RULE_COMPOSER_DATA"] = folder
-        for number, rows in enumerate((SIZES[0], *SIZES)):  # the first round pays for imports
+        for number, rows in enumerate((sizes[0], *sizes)):  # the first round pays for imports
             path = Path(folder, f"rates{number}.ruleset")
-            path.write_text(text := table_text(rows))
+            path.write_text(text := text_of(rows))
             found.append(window_costs(path) | (workbook_costs(text) if "--files" in sys.argv else {}))
     _, small, large = found
-    print(f"{'ms':12}{SIZES[0]:>8,} rows{SIZES[1]:>8,} rows   ratio")
+    print(f"{'ms':12}{sizes[0]:>8,} rows{sizes[1]:>8,} rows   ratio")
     for name in small:
         print(f"{name:12}{small[name]:13.1f}{large[name]:13.1f}{large[name] / small[name]:8.1f}")
 

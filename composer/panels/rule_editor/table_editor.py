@@ -42,6 +42,7 @@ from PySide6.QtWidgets import (
 
 from composer.commands.tables import TableCommands
 from composer.document.table_edits import Area, first_difference, with_policy
+from composer.document.table_layout import NOTE, TableListing
 from composer.editors.rule_text import CellAssistant
 from composer.panels.rule_editor.table_model import DecisionTableModel
 from composer.state.background import soon
@@ -52,19 +53,33 @@ from composer.widgets import theme
 from composer.widgets.controls import (
     ANY_LENGTH,
     ElidedLabel,
+    Message,
     UnscrolledComboBox,
     action_button,
     button,
     check_box,
     is_enter,
+    menu_button,
     menu_text,
     named,
+    search_box,
+    set_entries,
     styled,
 )
 from composer.widgets.date_box import DateBox
-from composer.widgets.item_views import PADDING, Cell, Index, drag_to, line_height, paint_cell, paint_gap
+from composer.widgets.item_views import (
+    PADDING,
+    Cell,
+    Index,
+    drag_to,
+    line_height,
+    paint_cell,
+    paint_cursor,
+    paint_edges,
+    paint_gap,
+)
 from composer.widgets.layouts import STRETCH, boxed, column, row
-from composer.widgets.painting import ALIGN_RIGHT, paint_text, pen
+from composer.widgets.painting import ALIGN_RIGHT, paint_text
 from composer.widgets.panel import Hint, Panel
 from composer.wording import SEVERITY_SIGNS
 from engine.assistance.condition_builder import field_choices
@@ -86,31 +101,35 @@ _NEARBY_ROWS = 200  # whose text is offered again
 _VALUE = {"if": re.compile(r"(?:\A|,)\s*([^,]*)\Z"), "then": re.compile(r"(.*)", re.DOTALL)}
 _NAME = re.compile(r"(\[[^\W\d][^][.]*|\b[^\W\d][\w.]*|\A)\Z")  # of a term or a member
 
+_TOOLS = {
+    "sort_rows": "Alt+Shift+Down",
+    "filter_rows": "Ctrl+F",
+    "replace_cells": "Ctrl+H",
+    "adjust_cells": "",
+    "row_note": "Shift+F2",
+    "add_missing_rows": "",
+}
 # Outside the grid these keys act on whole rules, so the commands cannot have them as their shortcuts.
 _MENU = (
     {"cut_cells": "Ctrl+X", "copy_cells": "Ctrl+C", "paste_cells": "Ctrl+V", "clear_cells": "Del"},
     {"fill_down": "Ctrl+D", "insert_rows": "Ctrl+Return", "delete_rows": "Ctrl+Del"},
     {"rows_up": "Alt+Up", "rows_down": "Alt+Down", "columns_left": "Alt+Left", "columns_right": "Alt+Right"},
-    {"change_column": "Ctrl+F2", "delete_columns": ""},
+    {"change_column": "Ctrl+F2", "add_matrix_column": "", "delete_columns": ""},
+    _TOOLS,
 )
 _KEYS = {keys: name for group in _MENU for name, keys in group.items() if keys} | {"Backspace": "clear_cells"}
 _MEASURED_ROWS = 30
 _LEAST_LINES, _WANTED_ROWS = 6, 15
-_NARROW_LINES = 35
+_NARROW_LINES = 50
+_FEW_COLUMNS = 8
 _NARROWEST, _WIDEST = 11, 32  # in digits
 _Hint = QAbstractItemDelegate.EndEditHint
 _Trigger = QTableView.EditTrigger
 
 _EMPTY = (
     "A table has If columns, which each row tests, and Then columns, which a matching row sets. "
-    "Add them above, or paste cells from Excel with headings such as “if Region” and “then Shipping”."
+    "Add them above, or paste cells from Excel with their headings."
 )
-
-
-def _paint_edges(painter: QPainter, area: QRect) -> None:
-    line = theme.colour("line")
-    painter.fillRect(area.left(), area.bottom(), area.width(), 1, line)
-    painter.fillRect(area.right(), area.top(), 1, area.height(), line)
 
 
 class _Header(QHeaderView):
@@ -131,15 +150,19 @@ class _ColumnHeader(_Header):
         return QSize(0, 2 * line_height() + 6)
 
     def paintSection(self, painter: QPainter, area: QRect, section: int) -> None:
-        column, fault = self._model.table.columns[section], self._grid.diagnostic_at(HEADING, section)
-        tone, fill = ("accent", "selected") if column.part == "if" else ("good", "good_fill")
-        painter.fillRect(area, theme.colour(f"{fault.severity}_fill" if fault else fill))
-        _paint_edges(painter, area)
-        note = SEVERITY_SIGNS[fault.severity] if fault else self._model.column_words(section)
-        side = Cell(column.part.capitalize(), tone, note=note, note_tone=fault.severity if fault else "muted")
+        layout, fault = self._model.layout, self._model.fault(HEADING, section)
+        column, value, listing = layout.heading(section), self._grid.value_words(section), layout.listing
+        tone, fill = ("accent", "selected") if column.part == "if" or value else ("good", "good_fill")
+        painter.fillRect(area, theme.colour(f"{fault.severity}_fill" if fault else "panel" if column is NOTE else fill))
+        paint_edges(painter, area)
+        note = SEVERITY_SIGNS[fault.severity] if fault else "" if value else self._model.column_words(section)
+        note = "↑↓"[listing.is_descending] if section == listing.sorted_by else note
+        above = "" if column is NOTE else column.part.capitalize()
+        if value and layout.matrix:
+            above = column.text if layout.matrix.results[1:] else layout.table.across
         line = QRect(area.left(), area.top() + 2, area.width(), line_height())
-        paint_cell(painter, line, side)
-        paint_cell(painter, line.translated(0, line_height()), Cell(column.text, is_bold=True, keeps_end=True))
+        paint_cell(painter, line, Cell(above, tone, note=note, note_tone=fault.severity if fault else "muted"))
+        paint_cell(painter, line.translated(0, line_height()), Cell(value or column.text, is_bold=True, keeps_end=True))
 
 
 class _RowHeader(_Header):
@@ -168,7 +191,7 @@ class _RowHeader(_Header):
         if not self._is_dragging:
             super().mouseMoveEvent(event)
             return
-        gap, rows = drag_to(self._view, int(event.position().y()), len(self._model.table.rows)), self._grid.rows
+        gap, rows = drag_to(self._view, int(event.position().y()), self._model.layout.size), self._grid.rows
         self._show_gap(None if rows.start <= gap <= rows.stop else gap)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -184,7 +207,7 @@ class _RowHeader(_Header):
 
     def _can_drag(self, event: QMouseEvent) -> bool:
         grid = self._grid
-        is_whole = grid.can_edit and len(grid.area.columns) == self._model.columnCount()
+        is_whole = grid.can_edit and grid.layout.is_plain and len(grid.area.columns) == self._model.columnCount()
         return is_whole and self.logicalIndexAt(int(event.position().y())) in grid.rows
 
     def _show_gap(self, gap: int | None) -> None:
@@ -193,15 +216,23 @@ class _RowHeader(_Header):
             self._view.viewport().update()
 
     def sizeHint(self) -> QSize:
-        return QSize(self.fontMetrics().horizontalAdvance(f"✓ {max(self.count(), 10)}") + 2 * PADDING, 0)
+        widest = "0" * _NARROWEST if self._has_tests else max(self._model.layout.size + 1, 10)
+        return QSize(self.fontMetrics().horizontalAdvance(f"✓ {widest}") + 2 * PADDING, 0)
+
+    @property
+    def _has_tests(self) -> bool:
+        """In a wide matrix it repeats the tests of the lines, which scroll out of view."""
+        return bool(self._model.layout.matrix) and self._model.columnCount() > _FEW_COLUMNS
 
     def paintSection(self, painter: QPainter, area: QRect, section: int) -> None:
-        is_hit = section in self._grid.evaluation.hits
+        is_hit, layout = self._model.is_hit(section), self._model.layout
         fill = "good_fill" if is_hit else "hover" if section in self._grid.area.rows else "panel"
         painter.fillRect(area, theme.colour(fill))
-        _paint_edges(painter, area)
+        paint_edges(painter, area)
         number, tone = self._model.headerData(section, self.orientation()), "good" if is_hit else "muted"
-        paint_text(painter, area.adjusted(0, 0, -PADDING, 0), number, tone, ALIGN_RIGHT, painter.font())
+        if layout.matrix and not self._has_tests and section < len(layout.order):
+            number = "✓" * is_hit
+        paint_text(painter, area.adjusted(0, 0, -PADDING, 0), number or "", tone, ALIGN_RIGHT, painter.font())
 
 
 def _fixed_choices(type_: Type | None) -> Sequence[str]:
@@ -251,16 +282,13 @@ class _CellDelegate(QStyledItemDelegate):
         is_selected = row in rows and column in columns
         if fill := "selected" if is_selected and (len(rows) > 1 or len(columns) > 1) else fill:
             painter.fillRect(area, theme.colour(fill))
-        _paint_edges(painter, area)
+        paint_edges(painter, area)
         paint_cell(painter, area, cell)
         if is_selected and index == self._view.currentIndex():
-            outline = pen("accent" if self._view.hasFocus() else "faint", 2)
-            outline.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
-            painter.setPen(outline)
-            painter.drawRect(area.adjusted(1, 1, -1, -1))
+            paint_cursor(painter, area, has_focus=self._view.hasFocus())
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
-        column = self._model.table.columns[index.column()]
+        column = self._model.layout.heading(index.column())
         type_, cell = self._grid.value_type(column), (index.row(), index.column())
         editor = named(DateBox(parent) if type_ is types.DATETIME else QLineEdit(parent), "Cell")
         editor.setMaxLength(ANY_LENGTH)
@@ -270,7 +298,7 @@ class _CellDelegate(QStyledItemDelegate):
         editor.setStyleSheet("QLineEdit { border-radius: 0; border-width: 2px; padding: 0 2px; }")
         checked, slots = self._context.checks.checked, getattr(self._context.workspace.item, "slots", ())
         empty = Snippet(checked, "", "value", slots) if checked else None
-        if empty:
+        if empty and column is not NOTE:
             CellAssistant(editor, empty)
         values = self._nearby(index) if type_ is types.STRING else _fixed_choices(type_)
 
@@ -293,7 +321,7 @@ class _CellDelegate(QStyledItemDelegate):
         editor.setText(in_per_cent(self._model.typed(index.row(), index.column()), self._format(index)))
 
     def _format(self, index: Index) -> str:
-        return self._grid.fraction_format(self._model.table.columns[index.column()])
+        return self._grid.fraction_format(self._model.layout.heading(index.column()))
 
     def _meant(self, index: Index, typed: str) -> str:
         """A cell that is left as it was keeps its spelling."""
@@ -306,7 +334,7 @@ class _CellDelegate(QStyledItemDelegate):
     def setModelData(self, editor: Any, model: Any, index: Index) -> None:
         """Writes the cell. Text that starts only one of the possible values stands for that value."""
         text = self._meant(index, editor.text())
-        choices = _fixed_choices(self._grid.value_type(self._model.table.columns[index.column()]))
+        choices = _fixed_choices(self._grid.value_type(self._model.layout.heading(index.column())))
         fitting = [each for each in choices if text and each.casefold().startswith(text.casefold())]
         model.setData(index, fitting[0] if len(fitting) == 1 and editor.isModified() else text)
 
@@ -327,7 +355,7 @@ class _CellDelegate(QStyledItemDelegate):
         self.closeEditor.emit(editor, _Hint.SubmitModelCache)
 
     def _nearby(self, index: Index) -> list[str]:
-        rows = range(max(index.row() - _NEARBY_ROWS, 0), min(index.row() + _NEARBY_ROWS, len(self._model.table.rows)))
+        rows = range(max(index.row() - _NEARBY_ROWS, 0), min(index.row() + _NEARBY_ROWS, self._model.rowCount()))
         return sorted({self._model.typed(row, index.column()) for row in rows} - {*BLANKS})
 
 
@@ -373,20 +401,29 @@ class _GridView(QTableView):
         grid.marks_changed.connect(self.viewport().update)
         grid.marks_changed.connect(lambda: soon(self, self._show_hit))
 
-    def show_table(self, table: DecisionTable) -> None:
-        old, is_same_place = self._model.table, self._place == self._grid.place
-        if is_same_place and table is old and self._model.rowCount() == len(table.rows) + self._grid.can_edit:
+    @property
+    def cells(self) -> DecisionTableModel:
+        return self._model
+
+    def refresh(self) -> None:
+        old, new, is_same_place = self._model.layout, self._grid.layout, self._place == self._grid.place
+        if is_same_place and new is old and self._model.rowCount() == len(new.order) + self._grid.can_edit:
             return
         self._place, area = self._grid.place, self._grid.area
-        is_other = not is_same_place or table.columns != old.columns
-        self._model.show(table, is_other=is_other)
+        is_other = not is_same_place or new.shape != old.shape
+        self._model.show(new, is_other=is_other)
         if is_other:
             self._measure_columns()
             self.go_to(area if is_same_place else Area())
             self._is_untouched = not is_same_place
             soon(self, self._show_hit)  # by when the grid has its size
-        elif (changed := first_difference(old, table)) and not (changed[0] in area.rows and changed[1] in area.columns):
-            self.go_to(Area.of(*changed))  # an undo shows what it changes
+        elif new.listing != old.listing:
+            self.go_to(Area.of(0, area.columns.start))
+        elif (changed := first_difference(old.table, new.table)) and (place := new.locate(*changed)):
+            is_reshaped = new.matrix is not old.matrix  # then the rows below have other numbers, but have not changed
+            if not (is_reshaped or (place[0] in area.rows and place[1] in area.columns)):
+                self.go_to(Area.of(*place))  # an undo shows what it changes
+        self.horizontalHeader().viewport().update()
         self.verticalHeader().viewport().update()
 
     def go_to(self, area: Area) -> None:
@@ -402,16 +439,20 @@ class _GridView(QTableView):
     def _show_hit(self) -> None:
         """Brings the row that hit into view, when the table is opened or other facts hit. An edit moves nothing."""
         hits, table = self._grid.evaluation.hits, self._grid.table
-        if not hits or table is not self._model.table or self.state() == QTableView.State.EditingState:
+        if not hits or table is not self._model.layout.table or self.state() == QTableView.State.EditingState:
             return
         is_opened = self._is_untouched and self._grid.area == Area()
         is_news = hits != self._hits and table is self._hits_of
         self._hits, self._hits_of, self._is_untouched = hits, table, False
-        index = self._model.index(min(hits), 0)
+        if (place := self._model.layout.locate(min(hits))) is None:
+            return
+        index = self._model.index(*place)
         is_in_view = 0 <= self.rowViewportPosition(index.row()) <= self.viewport().height() - self.rowHeight(0)
+        if self._model.layout.matrix:
+            is_in_view = self.viewport().rect().contains(self.visualRect(index))
         if (is_opened or is_news) and not is_in_view:
             if is_opened or not self.hasFocus():
-                self.go_to(Area.of(index.row(), 0))
+                self.go_to(Area.of(*place))
             self.scrollTo(index, QTableView.ScrollHint.PositionAtCenter)
 
     def commit(self) -> None:
@@ -483,11 +524,13 @@ class _GridView(QTableView):
         self._fit_columns()
 
     def _measure_columns(self) -> None:
-        table, width = self._model.table, self.fontMetrics().horizontalAdvance
-        rows, digit = range(min(len(table.rows), _MEASURED_ROWS)), width("0")
+        layout, width = self._model.layout, self.fontMetrics().horizontalAdvance
+        measured = 2 if layout.matrix and len(layout.columns) > _MEASURED_ROWS else _MEASURED_ROWS
+        rows, digit = range(min(len(layout.order), measured)), width("0")
         self._wanted_widths, self._is_fitted = [], True
-        for at, each in enumerate(table.columns):
-            widest = max([width(each.text) * 6 // 5, *(width(self._model.displayed(row, at)) for row in rows)])
+        for at in range(len(layout.columns)):
+            title = self._grid.value_words(at) or layout.heading(at).text
+            widest = max([width(title) * 6 // 5, *(width(self._model.displayed(row, at)) for row in rows)])
             self._wanted_widths.append(min(max(widest + 3 * PADDING, _NARROWEST * digit), _WIDEST * digit))
         self._fit_columns()
 
@@ -518,7 +561,22 @@ class TableEditor(Panel):
         self._flags = {each: check_box(each.label, tip=each.tip) for each in (REQUIRED, IGNORE_CASE)}
         for setting, box in self._flags.items():
             box.clicked.connect(lambda is_on, setting=setting: self._switch(setting, is_on))
+        self._across = named(UnscrolledComboBox(), "List or matrix")
+        self._across.setToolTip("A matrix has the values of one If column across. It changes no result.")
+        self._across.setMinimumWidth(line_height() * 4)
+        self._across.setSizeAdjustPolicy(UnscrolledComboBox.SizeAdjustPolicy.AdjustToContents)
+        self._across.activated.connect(self._choose_across)
         self._view = _GridView(context)
+        self._filter = search_box("Filter the table", "Show rows with…")
+        self._filter.textChanged.connect(self._narrow)
+        self._filter.returnPressed.connect(self._view.setFocus)
+        self._shown = named(ElidedLabel(look="muted"), "Rows shown")
+        show_all = button("Show all", self._show_all)
+        self._listing = boxed(row(self._filter, self._shown, show_all, spacing=8, grow=[self._shown]), "clear")
+        self._listing.hide()
+        self._notice = named(Message(), "About the matrix")
+        self._grid.filter_wanted.connect(self._start_filter)
+        self._grid.rearranged.connect(lambda: self.show_table(self._grid.layout.table))
         self._view.setMinimumHeight(line_height() * _LEAST_LINES)
         self._view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._empty = Hint(_EMPTY, action_button(actions["paste_cells"], text="Paste from Excel"))
@@ -527,14 +585,25 @@ class TableEditor(Panel):
         add_result = action_button(actions["add_then_column"], text="+ Then column")
         pick = named(action_button(actions["insert_function"], text="fx"), "Insert a function in the cell")
         pick.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or a cell that is being typed would close
-        self._buttons = boxed(row(pick, self._add_test, add_result, spacing=8), "clear")
-        self._tools = tools = row(self._hit, *self._flags.values(), STRETCH, self._buttons, spacing=8)
+        self._buttons = boxed(
+            row(
+                pick,
+                self._add_test,
+                add_result,
+                menu_button("Tools", "Tools of the table", map(actions.__getitem__, ("add_matrix_column", *_TOOLS))),
+                spacing=8,
+            ),
+            "clear",
+        )
+        self._tools = tools = row(self._hit, *self._flags.values(), self._across, STRETCH, self._buttons, spacing=8)
         self._lacking: MissingMember | None = None
         add_member = button("", lambda: context.workspace.reveal(Spot.NEW_MEMBER, self._lacking))
         self._add_member = named(add_member, "Add the member")
         self._below = below = row(self._help, self._add_member, spacing=8, grow=[self._help])
         self.setMinimumWidth(1)  # `resizeEvent` makes do with what there is
-        self.setLayout(column(tools, self._empty, self._view, below, grow=[self._empty, self._view]))
+        self.setLayout(
+            column(tools, self._listing, self._notice, self._empty, self._view, below, grow=[self._empty, self._view])
+        )
         for signal in (self._grid.area_changed, self._grid.marks_changed):
             signal.connect(self._explain)
 
@@ -554,13 +623,60 @@ class TableEditor(Panel):
             box.setEnabled(self._grid.can_edit)
         self._empty.setVisible(not table.columns)
         self._view.setVisible(bool(table.columns))
-        self._view.show_table(table)
+        self._view.refresh()
+        self._show_layout()
         self._explain()
 
     def focus(self, cell: tuple[int, int] | None = None) -> None:
         (self._view if self._view.isVisible() else self._add_test).setFocus()
         if cell:
-            self._view.go_to(Area.of(max(cell[0], 0), cell[1]))
+            is_of_row = self._grid.layout.matrix and not self._grid.diagnostic_at(*cell)
+            self._grid.show_cell(max(cell[0], 0), None if is_of_row else cell[1])
+
+    def _show_layout(self) -> None:
+        layout, table = self._grid.layout, self._grid.layout.table
+        tests = [each.text for each in table.columns if each.part == "if"]
+        set_entries(self._across, ["List", *(f"{each} across" for each in tests)])
+        across = table.across_column
+        self._across.setCurrentIndex(0 if across is None else 1 + tests.index(table.columns[across].text))
+        self._across.setEnabled(self._grid.can_edit)
+        self._across.setVisible(len(tests) > 1 or bool(table.across))
+        policy = table.policy
+        is_hidden = layout.matrix and not layout.matrix.is_in_order and not (policy.refuses_overlap or policy.totals)
+        unseen = "Where two rows fit, the list’s order counts, which this matrix does not show. New rows come last."
+        self._notice.say(layout.fault or (unseen if is_hidden else ""), "warning")
+        if self._words != layout.listing.words:
+            self._filter.setText(" ".join(layout.listing.words))
+        self._listing.setVisible(layout.listing != TableListing() or self._filter.hasFocus())
+        self._shown.say(f"{len(layout.order):,} of {layout.size:,} rows. They act in their own order.")
+
+    @property
+    def _words(self) -> tuple[str, ...]:
+        return tuple(self._filter.text().casefold().split())
+
+    def _start_filter(self) -> None:
+        self._listing.show()
+        self._filter.setFocus()
+        self._filter.selectAll()
+
+    def _narrow(self) -> None:
+        self._grid.arrange(self._grid.layout.listing._replace(words=self._words))
+
+    def _show_all(self) -> None:
+        self._view.setFocus()
+        self._grid.arrange(TableListing())
+        self._show_layout()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self._listing.isVisible():
+            self._show_all()
+        else:
+            super().keyPressEvent(event)
+
+    def _choose_across(self, index: int) -> None:
+        if table := self._grid.table:
+            choices = ["", *(each.text for each in table.columns if each.part == "if")]
+            self._grid.edit("change between list and matrix", replace(table, across=choices[index]), Area())
 
     def use_room(self, room: int, above: int) -> None:
         """If what is `above` the editor leaves too few rows in the `room`, the grid becomes as high as all of it."""
@@ -585,11 +701,17 @@ class TableEditor(Panel):
         self._lacking = self._first_lacking()
         self._add_member.setVisible(self._lacking is not None)
         self._add_member.setText(menu_text(f"Add the member {self._lacking.name}…") if self._lacking else "")
-        if fault := grid.diagnostic_at(HEADING, left) or grid.diagnostic_at(top, left):
+        cells, layout = self._view.cells, self._view.cells.layout
+        if fault := cells.fault(HEADING, left) or cells.fault(top, left):
             styled(self._help, fault.severity).say(f"{SEVERITY_SIGNS[fault.severity]} {fault.message}")
+        elif layout is not grid.layout or left >= len(layout.columns):
+            self._help.say("")
+        elif top < len(layout.order) and (value := grid.value_words(left)):
+            at, case = layout.row_at(top, left), f"{layout.heading(left).text} for {grid.line_words(top)} and {value}"
+            said = "no row. Type to add one." if at is None else f"row {at + 1}. {layout.table.note(at)}"
+            styled(self._help, "muted").say(f"{case}: {said}")
         else:
-            columns = grid.table.columns if grid.table else ()
-            styled(self._help, "muted").say(self._advice(columns[left]) if left < len(columns) else "")
+            styled(self._help, "muted").say(self._advice(layout.heading(left)))
 
     def _first_lacking(self) -> MissingMember | None:
         """The first member that a heading names and its fact lacks. The cells give it a type."""
@@ -602,6 +724,8 @@ class TableEditor(Panel):
         return None
 
     def _advice(self, heading: Column) -> str:
+        if heading is NOTE:
+            return "A note changes no result."
         type_ = self._grid.value_type(heading)
         choices = listing(_fixed_choices(type_))
         table = self._grid.table

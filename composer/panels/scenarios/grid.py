@@ -23,8 +23,18 @@ from composer.document.table_edits import Area
 from composer.state.context import Context
 from composer.widgets import theme
 from composer.widgets.controls import is_enter, named, offer_in_context_menu, styled, text_field, tooltip
-from composer.widgets.item_views import PADDING, TOP, Cell, Index, is_plain_move, line_height, paint_cell
-from composer.widgets.painting import paint_text, pen
+from composer.widgets.item_views import (
+    PADDING,
+    TOP,
+    Cell,
+    Index,
+    is_plain_move,
+    line_height,
+    paint_cell,
+    paint_cursor,
+    paint_edges,
+)
+from composer.widgets.painting import paint_text
 from composer.widgets.panel import with_own_keys
 from engine.facts.display import in_per_cent, with_per_cent
 from engine.language.type_traversal import leaf_types
@@ -175,12 +185,6 @@ class _ScenarioModel(QAbstractTableModel):
         return _Look(mark, tone if self._runs.is_fresh else "muted", remark="\n".join(result.complaints))
 
 
-def _paint_edges(painter: QPainter, area: QRect, tone: str) -> None:
-    line = theme.colour(tone)
-    painter.fillRect(area.left(), area.bottom(), area.width(), 1, line)
-    painter.fillRect(area.right(), area.top(), 1, area.height(), line)
-
-
 class _Headings(QHeaderView):
     """The headings, in two lines: what kind of value a column holds, and of which member."""
 
@@ -197,7 +201,7 @@ class _Headings(QHeaderView):
     def paintSection(self, painter: QPainter, area: QRect, section: int) -> None:
         column, listing = self._model.columns[section], self._grid.listing
         painter.fillRect(area, theme.colour("selected" if column.kind == "expected" else "panel"))
-        _paint_edges(painter, area, "line")
+        paint_edges(painter, area, "line")
         arrow = "" if column != listing.sorted_by else "↓" if listing.is_descending else "↑"
         line = QRect(area.left(), area.top() + 2, area.width(), line_height())
         paint_cell(painter, line, Cell(*_GROUPS.get(column.kind, ("", "muted")), note=arrow, note_tone="accent"))
@@ -219,7 +223,7 @@ class _ScenarioDelegate(QStyledItemDelegate):
         is_marked = (is_selected or (areas and column < 2)) and not look.mark
         if fill := "selected" if is_marked else look.fill:
             painter.fillRect(area, theme.colour(fill))
-        _paint_edges(painter, area, "hover")
+        paint_edges(painter, area, "hover")
         if self._model.columns[column].holds_numbers:
             paint_cell(painter, area, Cell(look.mark, look.tone, note=look.text, note_tone=look.tone))
         else:
@@ -227,10 +231,7 @@ class _ScenarioDelegate(QStyledItemDelegate):
         if areas and not column:
             painter.fillRect(area.left(), area.top(), 3, area.height(), theme.colour("accent"))
         if is_selected and index == self._view.currentIndex():
-            outline = pen("accent" if self._view.hasFocus() else "faint", 2)
-            outline.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
-            painter.setPen(outline)
-            painter.drawRect(area.adjusted(1, 1, -1, -1))
+            paint_cursor(painter, area, has_focus=self._view.hasFocus())
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         column = self._model.columns[index.column()]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property, partial, reduce
-from itertools import count, islice, pairwise, takewhile
+from itertools import count, groupby, islice, pairwise, takewhile
 from math import ceil, floor
 from operator import or_
 from typing import Any, NamedTuple, assert_never
@@ -24,12 +24,15 @@ from engine.analysis.wording import listed
 from engine.background import paced
 from engine.debugging.changes import is_name, value_words
 from engine.facts.json_codec import json_value
-from engine.language.checking.rulesets import CheckedRule
+from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.dependencies import path_of, positions_in, shown
 from engine.language.syntax.cells import BLANKS, CellTest
+from engine.language.syntax.literals import quoted
+from engine.language.syntax.printer import name_text
 from engine.language.tables import NO_HIT, ColumnIndex, best_row, clashing_rows, mask_of, rows_in
 from engine.language.typed import CheckedColumn, CheckedTable, Field
 from engine.model import types
+from engine.model.tables import TO_FILL, Row
 from engine.model.types import NO_DEFAULT, EnumType, is_value_type, without_null
 
 _FEW_ROWS = 64
@@ -38,6 +41,7 @@ _MOST_STEPS = 1_500_000
 _MOST_SHOWN = 5  # of each kind, for one table
 _MOST_TRIED = 20
 _MOST_SOLVED_ROWS = 200
+_MOST_ADDED = 2_000
 _NEVER_FITS = "never fits, whatever the facts"
 _CODES = ("table-gap", "table-overlap", "hidden")
 
@@ -48,6 +52,16 @@ def check_tables(context: CheckContext) -> None:
         table = context.checked.tables.get(rule.index)
         if table and table.row_count and ("rule", rule.index) not in faulty:
             _TableCheck(context, position, rule, table).run()
+
+
+def missing_rows(checked: Checked, index: int) -> list[Row]:
+    """Rows for the gaps of the table with this index, with their results left to fill. Raises ValueError."""
+    if any(each.item == ("rule", index) for each in checked.errors):
+        raise ValueError("The table has faults. Mend or fill in its marked cells first.")
+    position = next((at for at, each in enumerate(checked.agenda) if each.index == index), None)
+    if position is None:
+        raise ValueError("The table is not active.")
+    return _TableCheck(CheckContext(checked), position, checked.agenda[position], checked.tables[index]).missing_rows()
 
 
 class _TableCheck:
@@ -121,6 +135,28 @@ class _TableCheck:
             context.assume("table-gap", [self._rule], f"the run is meant to fail where {self._outside_words(misses)}")
         elif misses and not self._has_fallback:
             context.assume("table-gap", [self._rule], "no value comes that lies outside what the cells speak of")
+
+    def missing_rows(self) -> list[Row]:
+        table, found, steps = self._table, list[Row](), count()
+        if not (self._expects_hit and table.row_count and self._targets):
+            return []
+        if self._is_computed or not (self._is_plain and self._are_free):
+            raise ValueError("Its tests are calculations, or depend on each other. Problems has an example of any gap.")
+        axes = sorted(self._axes, key=lambda each: table.columns.index(each.column))
+        bands = [each.bands() for each in axes]
+
+        def divide(tests: tuple[str, ...], rows: int) -> None:
+            if next(steps) > _MOST_STEPS or len(found) > _MOST_ADDED:
+                raise ValueError("The table has too many gaps, or cases, to list. Add a last row for all else.")
+            if len(tests) < len(axes):
+                for test, passed in bands[len(tests)]:
+                    divide((*tests, test), rows & passed)
+            elif not rows:
+                cells = dict(zip((each.column for each in axes), tests, strict=True))
+                found.append(tuple(cells.get(each, "-" if each.part == "if" else TO_FILL) for each in table.columns))
+
+        divide((), (1 << table.row_count) - 1)
+        return found
 
     def _outside_words(self, misses: Sequence[_Region]) -> str:
         """The values beyond its cells that a required table refuses. That it refuses null goes without saying."""
@@ -368,6 +404,42 @@ class _Axis:
 
     def rows_at(self, place: int) -> int:
         return self._index.rows_for(self.values[place])
+
+    def bands(self) -> list[tuple[str, int]]:
+        """Tests that share out the expected values, each with the rows that it passes. Cells lend their spelling."""
+        places = range(self._size)
+        runs = groupby(places, lambda at: (self.rows_at(at), at in self.expected, -1 if self.is_ordered else at))
+        found = [(rows, is_expected, [*run]) for (rows, is_expected, _), run in runs]
+        seen = twice = 0
+        for rows, _, _ in found:
+            seen, twice = seen | rows, twice | seen & rows
+        own = self.column.filled & ~twice  # rows whose cell is just one band
+        return [
+            (self.column.cells[(rows & own).bit_length() - 1] if rows & own else self._test(run[0], run[-1]), rows)
+            for rows, is_expected, run in found
+            if is_expected and not self.is_other(run[0])
+        ]
+
+    def _test(self, first: int, last: int) -> str:
+        def literal(value: Any) -> str:
+            type_, plain = without_null(self.column.type), json_value(value, self.column.type)
+            if isinstance(type_, EnumType):
+                return name_text(plain)
+            if type_ is types.TIMESPAN:
+                return f"TimeSpan.Parse({quoted(plain)})"
+            if type_ is types.DATETIME:
+                return str(plain).removesuffix("T00:00:00")
+            if is_text(type_):
+                return quoted(value)
+            return str(value).lower() if type_ is types.BOOL else f"{Decimal(str(value)):f}"
+
+        below, above = self.stretch(first), self.stretch(last)
+        low, high = below[0] if below else self.values[first], above[1] if above else self.values[last]
+        if low is None or high is None:
+            return f"<{'=' * (not above)} {literal(high)}" if low is None else f">{'=' * (not below)} {literal(low)}"
+        if low == high:
+            return literal(low)
+        return f"{'(' if below else '['}{literal(low)}..{literal(high)}{')' if above else ']'}"
 
     def places_for(self, rows: int) -> Sequence[int]:
         """Enough places to tell those rows apart."""
