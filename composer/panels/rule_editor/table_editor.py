@@ -158,8 +158,7 @@ class _ColumnHeader(_Header):
         note = SEVERITY_SIGNS[fault.severity] if fault else "" if value else self._model.column_words(section)
         note = "↑↓"[listing.is_descending] if section == listing.sorted_by else note
         above = "" if column is NOTE else column.part.capitalize()
-        if value and layout.matrix:
-            above = column.text if layout.matrix.results[1:] else layout.table.across
+        above = f"{column.text} if {layout.table.across}" if value else above
         line = QRect(area.left(), area.top() + 2, area.width(), line_height())
         paint_cell(painter, line, Cell(above, tone, note=note, note_tone=fault.severity if fault else "muted"))
         paint_cell(painter, line.translated(0, line_height()), Cell(value or column.text, is_bold=True, keeps_end=True))
@@ -530,6 +529,8 @@ class _GridView(QTableView):
         self._wanted_widths, self._is_fitted = [], True
         for at in range(len(layout.columns)):
             title = self._grid.value_words(at) or layout.heading(at).text
+            if layout.value(at) is not None:
+                title = max(title, f"{layout.heading(at).text} if {layout.table.across}", key=len)
             widest = max([width(title) * 6 // 5, *(width(self._model.displayed(row, at)) for row in rows)])
             self._wanted_widths.append(min(max(widest + 3 * PADDING, _NARROWEST * digit), _WIDEST * digit))
         self._fit_columns()

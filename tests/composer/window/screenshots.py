@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 from tests.composer.analyst import _answer
 from tests.composer.dialogs import push, working
 from tests.composer.flow_analyst import FlowAnalyst
+from tests.composer.panels.test_table_tools import MATRIX
 from tests.composer.scenario_grid import rows
 from tests.composer.tutorial import deploy_and_start_a_draft, raise_the_discount
 from tests.engine.formats.workbook.samples import workbook
@@ -50,6 +51,21 @@ def test_order_pricing(take, pricing):
     pricing.command("Accept actual outcome")
     pricing.command("Compare")
     take("compare")
+
+
+def test_matrix(take, analyst):
+    ages = "[17..21)", "[21..25)", "[25..30)", "[30..40)", "[40..50)", "[50..60)", "[60..70)", ">= 70"
+    rates = 1180, 860, 610, 455, 410, 385, 402, 520
+    cells = [
+        f'    | {age} | "{area}" | {rate + rate * at // 8} |\n'
+        for age, rate in zip(ages, rates, strict=True)
+        for at, area in enumerate("ABCD")
+    ]
+    del cells[3]
+    head, rest = MATRIX.replace("Fees", "Base rates").split("    | [17..25)", 1)
+    analyst.open_text("motor.ruleset", "".join([head, *cells, rest[rest.index("scenario") :]]))
+    analyst.press("F5")
+    take("matrix")
 
 
 def test_why_not(take, pricing):
