@@ -50,9 +50,7 @@ class TableTools(Commands):
 
             for place, column, text in self._cells(area):
                 if (changed := replaced(column, column is NOTE, text)) != text:
-                    yield CellChange(
-                        place, self._name(place), *(grid.displayed(column, e) for e in (text, changed)), changed
-                    )
+                    yield self._change(place, changed)
 
         scope = "all cells that are shown" if is_all else "the selected cells"
         self._apply("replacement", changes(*ask_replacement(self._window, scope, changes)))
@@ -78,7 +76,7 @@ class TableTools(Commands):
                 elif new != text:
                     if kinds[column] in types.WHOLE_NUMBERS and re.search(r"[0-9]\.[0-9]", new):
                         raise ValueError(f"{column.text} holds whole numbers, and {text} would be {new}. Round to 1.")
-                    yield CellChange(place, self._name(place), *(grid.displayed(column, e) for e in (text, new)), new)
+                    yield self._change(place, new)
 
         self._apply("change by an amount", changes(ask_adjustment(self._window, changes)), skipped)
 
@@ -111,10 +109,12 @@ class TableTools(Commands):
             if (text := layout.text(*place)) and text != "-":
                 yield place, layout.heading(place[1]), text
 
-    def _name(self, place: GridPlace) -> str:
+    def _change(self, place: GridPlace, text: str) -> CellChange:
         grid, layout = self._grid, self._grid.layout
         row = grid.line_words(place[0]) if layout.matrix else f"Row {layout.order[place[0]] + 1}"
-        return f"{row} · {grid.value_words(place[1]) or layout.heading(place[1]).text}"
+        column = layout.heading(place[1])
+        old, new = (grid.displayed(column, each) for each in (layout.text(*place) or "", text))
+        return CellChange(place, f"{row} · {grid.value_words(place[1]) or column.text}", old, new, text)
 
     def _apply(self, label: str, changes: Iterator[CellChange], skipped: set[GridPlace] | None = None) -> None:
         grid = self._grid

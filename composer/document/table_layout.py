@@ -56,7 +56,9 @@ class TableLayout:
 
     def __init__(self, table: DecisionTable, listing: TableListing, earlier: TableLayout | None = None) -> None:
         """After an edit, rows stay where the `earlier` layout had them: none is sorted away from under the cursor."""
-        self.table, self.matrix, self.fault = table, None, ""
+        self.table: DecisionTable = table
+        self.matrix: Matrix | None = None
+        self.fault = ""
         if earlier and earlier.matrix and earlier.matrix.also_fits(earlier.table, table):
             self.matrix = earlier.matrix
         elif table.across:

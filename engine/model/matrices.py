@@ -96,9 +96,10 @@ class Matrix:
 
     def with_headings(self, table: DecisionTable, lines: Mapping[Row, Row], values: Mapping[str, str]) -> DecisionTable:
         """Gives lines and columns other tests. Raises ValueError if two would then have the same."""
-        for old, new in ((self.lines, lines), (self.values, values)):
-            if len({new.get(each, each) for each in old}) < len(old):  # type: ignore[call-overload]
-                raise ValueError(f"The matrix would have two {'rows' if new is lines else 'columns'} with one heading.")
+        if len({lines.get(each, each) for each in self.lines}) < len(self.lines):
+            raise ValueError("The matrix would have two rows with one heading.")
+        if len({values.get(each, each) for each in self.values}) < len(self.values):
+            raise ValueError("The matrix would have two columns with one heading.")
         rows = [*table.rows]
         for (line, value), at in self.rows.items():
             if line in lines or value in values:

@@ -178,7 +178,8 @@ class DecisionTable:
     def without_rows(self, gone: Collection[int]) -> DecisionTable:
         if not gone:
             return self
-        rows, notes = (tuple(e for at, e in enumerate(items) if at not in gone) for items in (self.rows, self.notes))
+        rows = tuple(each for at, each in enumerate(self.rows) if at not in gone)
+        notes = tuple(each for at, each in enumerate(self.notes) if at not in gone)
         return replace(self, rows=rows, notes=notes, lines=())
 
     @property
