@@ -36,6 +36,24 @@ rule "Other"
 scenario "Small"
     given {"Level": "Gold", "Region": "EU", "Total": 5, "Due": "2024-01-01", "Rush": false}
 """
+MATRIX = """format 2
+ruleset "Motor"
+fact this
+    Age: int
+    Area: string
+    Rate: decimal shown "£#,##0.00"
+table "Fees"
+    required
+    across Area
+    | if Age   | if Area | then Rate |
+    | [17..25) | "A"     | 910       |
+    | [17..25) | "C"     | 1240.50   |
+    | [25..60) | "A"     | 420       |
+    | [25..60) | "B"     | 465       |
+    | [25..60) | "C"     | 530       |
+scenario "Commuter"
+    given {"Age": 40, "Area": "B"}
+"""
 ROWS = [('"EU"', ">= 100", "0"), ('"EU"', "-", "4.90"), ('"US", "CA"', "[0..50)", "12.50")]
 
 

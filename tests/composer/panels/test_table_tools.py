@@ -9,26 +9,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 
 from composer.document.table_edits import Adjustment
 from composer.state.grid import TableEvaluation
-from tests.composer.grid import GRID, RATES, ROWS, click, paste, rows
-
-MATRIX = """format 2
-ruleset "Motor"
-fact this
-    Age: int
-    Area: string
-    Rate: decimal shown "£#,##0.00"
-table "Fees"
-    required
-    across Area
-    | if Age   | if Area | then Rate |
-    | [17..25) | "A"     | 910       |
-    | [17..25) | "C"     | 1240.50   |
-    | [25..60) | "A"     | 420       |
-    | [25..60) | "B"     | 465       |
-    | [25..60) | "C"     | 530       |
-scenario "Commuter"
-    given {"Age": 40, "Area": "B"}
-"""
+from tests.composer.grid import GRID, MATRIX, RATES, ROWS, click, paste, rows
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from tests.composer.analyst import _answer
 from tests.composer.dialogs import push, working
 from tests.composer.flow_analyst import FlowAnalyst
-from tests.composer.panels.test_table_tools import MATRIX
+from tests.composer.grid import MATRIX
 from tests.composer.scenario_grid import rows
 from tests.composer.tutorial import deploy_and_start_a_draft, raise_the_discount
 from tests.engine.formats.workbook.samples import workbook
