@@ -135,6 +135,9 @@ class TableCommands(Commands):
 
     def insert_rows(self) -> None:
         table, top = self._table, self._grid.rows.start
+        if not isinstance(self._grid.layout.order, range):  # there is no telling where the row would act
+            self._announce("Rows cannot be inserted while the view is sorted or filtered. Press Esc to show all.")
+            return
         if matrix := self._grid.layout.matrix:
             line, value = (TO_FILL,) * len(matrix.keys), next(iter(matrix.values), TO_FILL)
             lines = [*matrix.lines[:top], line, *matrix.lines[top:]]

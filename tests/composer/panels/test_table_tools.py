@@ -95,7 +95,7 @@ def test_missing_rows_are_added_and_are_faults_until_filled(analyst):
 def test_sorting_and_filtering_move_no_row_and_edits_find_theirs(fees):
     fees.press("Alt+Shift+Down", "Alt+Shift+Down")
     assert [each[2] for each in fees.rows(GRID)[:3]] == ["12.50", "4.90", "0"]
-    fees.press("Alt+Down")
+    fees.press("Alt+Down", "Ctrl+Return")
     assert rows(fees) == ROWS
     fees.press("Ctrl+F")
     fees.type("eu\n")
