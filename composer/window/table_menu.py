@@ -18,7 +18,7 @@ def tools_group(context: Context, window: QWidget) -> list[Command]:
         TableTools(context, window),
         TableCommands(context, window).add_matrix_column,
     )
-    command = partial(Command, submenu="Tools", is_enabled=lambda: bool(grid.layout.columns))
+    command = partial(Command, submenu="Tools of the gr&id", is_enabled=lambda: bool(grid.layout.columns))
     edit = partial(command, edits=True)
     return [
         edit("add_matrix_column", "Add column to the matrix…", add_column, is_enabled=lambda: grid.layout.matrix),
