@@ -117,11 +117,15 @@ def _convert(
     with_facts: Annotated[
         bool, typer.Option("--with-facts", help="Put the scenarios' facts in the rule book.")
     ] = False,
+    new_version: Annotated[
+        str, typer.Option(metavar="NUMBER", help='Write it as this version, or the "next", with an author and a date.')
+    ] = "",
+    author: Annotated[str, typer.Option(metavar="NAME", help="Who made the new version. It is you by default.")] = "",
 ) -> None:
     """Write rules in another format."""
     from composer.cli.documents import convert
 
-    finish(lambda: convert(source, target, options, force, with_facts))
+    finish(lambda: convert(source, target, options, force, with_facts, new_version, author))
 
 
 @commands.add

@@ -15,7 +15,7 @@ from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for, types_of
 from engine.execution.loading import pick_ruleset
 from engine.formats.files import read_bytes
-from engine.formats.registry import RULE_BOOK, WF, format_by_path
+from engine.formats.registry import BRL, RULE_BOOK, WF, format_by_path
 from engine.formats.saving import bytes_for, ruleset_text
 from engine.model.documents import Document
 from engine.model.errors import FileError, Place, RuleError
@@ -52,7 +52,9 @@ def print_code(given: str, options: RulesOptions, without: list[str], is_traced:
     sys.stdout.write(generated_code(recipe.rules.checked, without, with_events=is_traced))
 
 
-def convert(given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool) -> None:
+def convert(
+    given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool, new_version: str, author: str
+) -> None:
     from engine.analysis.losses import lost_xml_comments
     from engine.overwriting import write_export
     from engine.repository.releases import Release
@@ -65,6 +67,11 @@ def convert(given: str, target: Path, options: RulesOptions, force: bool, with_f
     recipe = recipe_for(given, options, to_read=format_ is RULE_BOOK, is_strict=is_strict)
     source, stored = recipe.rule_source, recipe.release.content if isinstance(recipe.release, Release) else None
     document = chosen(source.document, options.name)
+    is_whole = document == source.document
+    if new_version:
+        document, stored = _with_new_version(document, source.document, new_version, author), None
+    elif author:
+        raise RuleError("--author goes with --new-version.")
     if with_facts:
         from engine.formats.plain_language.book import book_html
 
@@ -77,16 +84,38 @@ def convert(given: str, target: Path, options: RulesOptions, force: bool, with_f
 
         export_version(stored, Repository(options.repository), target, types_of(source), force)
         return
-    if document != source.document and target.exists() and not stored and target.samefile(given):
+    if not is_whole and target.exists() and not stored and target.samefile(given):
         cause = "This is the source, which would lose all else that it holds. Name another file."
         raise FileError(cause, Place(str(target)))
     types = types_of(source)
     data = bytes_for(document, target, schema=types)
     write_export(target, data, given, types, force=force)
     _tell_tested_types(document, target, types)
+    _tell_inferred_spellings(document, target, data)
     if format_ is not RULE_BOOK and options.name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
             warn(f"{target} has no place for the XML comment “{shortened(comment, 80)}”.")
+
+
+def _with_new_version(document: Document, whole: Document, version: str, author: str) -> Document:
+    from engine.formats.brl.versions import as_new_version, next_version, version_fault
+    from engine.repository.locations import default_author
+
+    if len(document.rulesets) != 1:
+        raise RuleError("--new-version is for one ruleset. Choose it with --name.")
+    ruleset = document.rulesets[0]
+    version = next_version(whole, ruleset) if version == "next" else version
+    if fault := version_fault(whole, ruleset, version):
+        raise RuleError(fault)
+    return replace(document, rulesets=(as_new_version(ruleset, version, author or default_author()),))
+
+
+def _tell_inferred_spellings(document: Document, target: Path, data: bytes) -> None:
+    if format_by_path(target) is BRL:
+        from engine.formats.brl.versions import inferred_notice
+
+        if notice := inferred_notice(data, document):
+            warn(notice)
 
 
 def _tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
@@ -129,3 +158,4 @@ def export_version(
         raise FileError(error.message, Place(str(file))) from None
     write_export(file, data, "", schema, copies(), force=force)
     _tell_tested_types(content.runnable, file, schema or content.schema)
+    _tell_inferred_spellings(content.runnable, file, data)

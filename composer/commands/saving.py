@@ -28,6 +28,7 @@ from composer.state.catalogue import loaded
 from composer.state.context import Context
 from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
+from composer.widgets.controls import Label, text_field
 from composer.widgets.prompts import choose_over, wait_for
 from engine.formats.registry import BRL, EDITABLE, READABLE, RULESET, WF, Format, format_by_path
 from engine.formats.saving import document_bytes
@@ -113,6 +114,30 @@ class Saving(Commands):
             kinds = [("Decision flow", FLOW_ENDING)]
         self._save(prompts.ask_target(self._window, "Save as", self._start_folder() / name, kinds))
 
+    def save_as_new_version(self) -> None:
+        """Gives the ruleset a higher number, its author and today's date, and saves it under a new name."""
+        from engine.formats.brl.versions import as_new_version, next_version, version_fault
+        from engine.repository.locations import default_author
+
+        self._workspace.committing.emit()
+        document = self._document
+        content, ruleset = document.content, document.ruleset
+        if document.version or document.is_read_only:
+            self._refuse("These rules are not an editable file.", "In a repository, make a new draft instead.")
+        author = text_field("Author", default_author())
+        fault_in, number = partial(version_fault, content, ruleset), next_version(content, ruleset)
+        number = prompts.ask_text(
+            self._window, "Save as new version", "Version", number, fault_in, Label("Author"), author
+        )
+        new = as_new_version(ruleset, number, author.text().strip())
+        old, format_ = Path(document.file_name), BRL if ruleset.target == "brl" else RULESET
+        name = f"{old.stem.removesuffix(f'.{ruleset.version}')}.{new.version}{format_.ending}"
+        kinds = [(format_.title, format_.ending)]
+        path = prompts.ask_target(self._window, "Save as new version", self._start_folder() / name, kinds)
+        rulesets = tuple(new if each is ruleset else each for each in content.rulesets)
+        document.edit("New version", replace(content, rulesets=rulesets), document.selection)
+        self._save(path)
+
     def export(self, format_: Format) -> None:
         document = self._document
         suggestion = (self._start_folder() / document.file_name).with_suffix(format_.ending)
@@ -127,6 +152,10 @@ class Saving(Commands):
                 self._confirm_replacing(file := StoredFile(path, data))
                 self._store(file, is_export=bool(document.file or document.version))
         tested = tested_types_text(self._workspace, self._window, self._checks.fresh) if chosen is WF else ""
+        if (chosen or format_) is BRL:
+            from engine.formats.brl.versions import inferred_notice
+
+            tested = self._wait(f"Looking at {path.name}", inferred_notice, data, document.content)
         self._announce(f"Exported to {path}{tested and f'. {tested}'}")
 
     def has_changed(self, file: StoredFile) -> bool:

@@ -53,9 +53,9 @@ class CheckInputs:
         checked = check(self.ruleset, self.types.schema, in_edit=self._typed())
         flags = _export_warnings(checked, self.target)
         if self.target == "brl":
-            from engine.formats.policy_drift import policy_warnings
+            from engine.formats.policy_drift import missing_vocabularies, policy_warnings
 
-            flags = [*policy_warnings(checked, is_as_read=self.is_as_read), *flags]
+            flags = [*policy_warnings(checked, is_as_read=self.is_as_read), *flags, *missing_vocabularies(checked)]
         return replace(checked, diagnostics=(*checked.diagnostics, *flags)) if flags else checked
 
     def _typed(self) -> set[int]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from engine.formats.brl.links import linked_constants
+from engine.formats.brl.elements import CONFIRMED
+from engine.formats.brl.links import linked_constants, linked_vocabularies
 from engine.formats.brl.origins import PolicyOrigin
 from engine.formats.brl.terms import constant_of, term_links
 from engine.formats.expansion.documents import expanded
@@ -71,3 +72,16 @@ def _unlike_the_file(checked: Checked, is_as_read: bool) -> Iterator[Diagnostic]
             yield Diagnostic("skipped", _SKIPPED, place, "warning", key)
         elif is_as_read and key not in faulty and any(map(is_outdated, plain)):
             yield Diagnostic("outdated-file", _OUTDATED, place, "warning", key)
+
+
+def missing_vocabularies(checked: Checked) -> Iterator[Diagnostic]:
+    """Names each vocabulary that a policy links to and that was not found. A link holds its id, and not its name."""
+    known = {each.id.lower() for each in checked.ruleset.shared} | {
+        each.partition(" ")[0] for each in CONFIRMED.values()
+    }
+    for missing in (each for each in linked_vocabularies(checked.ruleset) if each not in known):
+        message = (
+            f"The vocabulary with the id {missing} was not found, so the rules run but lack its wording. "
+            "Export it from Microsoft's composer, put the file in this policy's folder, and open the policy again."
+        )
+        yield Diagnostic("missing-vocabulary", message, Place(checked.places.file, checked.ruleset.line), "warning")

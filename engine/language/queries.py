@@ -342,3 +342,16 @@ def _particulars(node: Typed, subject: Key) -> Hashable:
         case typed.Convert() | typed.Admit() | typed.Not() | typed.Try() | typed.Conditional():
             return node.type
     return node  # never shared
+
+
+def asked_paths(roots: Iterable[Typed | None]) -> list[tuple[FactType, str]]:
+    """The XPaths that `Exists` looks for, each with its fact. Those that are only wanted absent are left out."""
+    nodes = [*every_node(roots)]
+    negated = {each.operand for each in nodes if isinstance(each, typed.Not)}
+    found = []
+    for node in reversed(nodes):
+        if isinstance(node, typed.Invoke) and callee_name(node) == "Exists" and node not in negated:
+            match [*map(unconverted, node.arguments)]:
+                case [fact, typed.Constant(value=str(path))] if isinstance(fact.type, FactType):
+                    found.append((fact.type, path))
+    return list(dict.fromkeys(found))

@@ -306,7 +306,7 @@ class TypeScope:
         paths: list[tuple[Item, str]] = [(declaration, declaration.selector)]
         paths += [(each, each.source) for each in declaration.members if fact.selector]
         for item, path in paths:
-            if path and (problem := xpath_problem(path)):
+            if path and (problem := xpath_problem(path, self._is_policy and item is not declaration)):
                 self._report(item, f"In {declaration.name}: {problem}")
 
     def is_cached(self, fact: FactType, member: str) -> bool:

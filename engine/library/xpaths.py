@@ -22,6 +22,10 @@ _FUNCTIONS = frozenset(
     }
 )
 _BEFORE_OPERAND = frozenset({"@", "::", "(", "[", ",", "/", "//", "|", "+", "-", "=", "!=", "<", "<=", ">", ">="})
+_GIVES_VALUE = "works out a value, but it must find nodes. Do the sum in a rule"
+_NAME_TEST = re.compile(
+    rf"""\*\[\s*local-name\(\)\s*=\s*(["'])({NAME})\1(?:\s+and\s+namespace-uri\(\)\s*=\s*(?:'[^']*'|"[^"]*"))?\s*\]"""
+)
 _WITHIN_PATH = ("/", "//", "@", "::")
 
 
@@ -83,13 +87,23 @@ def standard_xpath(xpath: str, from_document: bool = False) -> str:
     return "".join(pieces)
 
 
-@lru_cache(maxsize=4096)
-def xpath_problem(text: str) -> str | None:
-    """Why this cannot serve as a selector or a field, both of which must find nodes."""
-    cause = _cause(text)
+def readable_xpath(xpath: str) -> str:
+    """A path for people to read: each step that only tests a name and a namespace becomes the name."""
+    return _NAME_TEST.sub(r"\2", xpath)
+
+
+def xpath_problem(text: str, may_give_value: bool = False) -> str | None:
+    """Why this cannot serve as a selector or a field. It must find nodes, unless it `may_give_value`."""
+    cause = None if may_give_value and gives_value(text) else _cause(text)
     return cause and f'The XPath "{text}" {cause}.'
 
 
+def gives_value(xpath: str) -> bool:
+    """Whether it works out a number, a text or a truth, as `count(Line)` does."""
+    return _cause(xpath) == _GIVES_VALUE
+
+
+@lru_cache(maxsize=4096)
 def _cause(text: str) -> str | None:
     from lxml import etree
 
@@ -113,7 +127,7 @@ def _cause(text: str) -> str | None:
     except (etree.XPathError, ValueError):
         return "is malformed. Write a path such as /Order/Line, Price, @id or Line[@kind='gift']"
     # XPath would do its arithmetic in floating point.
-    return None if isinstance(found, list) else "works out a value, but it must find nodes. Do the sum in a rule"
+    return None if isinstance(found, list) else _GIVES_VALUE
 
 
 def steps_of(xpath: str) -> list[str]:

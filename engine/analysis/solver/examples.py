@@ -27,7 +27,7 @@ from engine.execution.rules import Rules
 from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, neutral_value
 from engine.language.checking.rulesets import Checked, CheckedRule
-from engine.language.queries import calls_host, every_node, fields_read, find_all
+from engine.language.queries import asked_paths, calls_host, every_node, fields_read, find_all
 from engine.language.typed import Field, Invoke, Store, Typed
 from engine.model.errors import RuleError, RunError
 from engine.model.types import NO_DEFAULT, NUMBERS, STRING, FactMember, FactType, ListType, without_null
@@ -89,7 +89,7 @@ class ExampleBuilder:
             from engine.facts.xml.skeletons import skeleton  # lxml is slow to import
 
             others = [e for e in self._checked.fact_types.values() if e.document == document]
-            memory.setdefault(document, [skeleton(document, [*others, *types])])
+            memory.setdefault(document, [skeleton(document, [*others, *types], asked_paths(self._checked.nodes))])
         return {name: each[0] if len(each) == 1 and near is None else each for name, each in memory.items()}
 
 

@@ -18,7 +18,7 @@ from engine.facts.xml.lexical import SPACE, expected_form, moment_in_form, text_
 from engine.facts.xml.parsing import Element, child_elements, inner_text, is_element, local_name
 from engine.facts.xml.xpath import NodeLabels, child_tag, climb_of, path_of
 from engine.library.errors import null_argument, quoted
-from engine.library.xpaths import XSI
+from engine.library.xpaths import XSI, gives_value, readable_xpath
 from engine.model.errors import RunError
 from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListType, MapType, NodeFact, Nullable, Type
@@ -109,6 +109,9 @@ class _XmlField:
         self._convert = text_reader(self._type, member.spaces)
         self._takes_null = member.accepts_null or self._type is UNKNOWN or isinstance(self._type, Nullable)
         self.read: Callable[[XmlNode], Any] = self._read_all if isinstance(member.type, ListType) else self._read_one
+        self._is_worked_out = bool(member.source) and not self._tag and gives_value(member.source)
+        if self._is_worked_out and not isinstance(member.type, ListType | FactType):
+            self.read = self._work_out
         if isinstance(self._type, ListType | MapType):
             raise RunError("NotSupported", f"{member.name} is a {member.type}, which XML facts cannot hold.")
 
@@ -147,6 +150,15 @@ class _XmlField:
         if (member.default is NO_DEFAULT and not member.is_optional) or self._in_other_case(owner):
             raise self._missing(owner, "Test for it with Exists in another rule, or declare it optional.")
         return None if member.default is NO_DEFAULT else default_maker(member)()
+
+    def _work_out(self, owner: XmlNode) -> Any:
+        path = self._member.source
+        text = path_of(path).text(owner.document.root, owner.element)
+        try:
+            return self._convert(text)
+        except (ValueError, OverflowError):
+            cause = f"gives {quoted(text)} at {owner.label}, but its type is {self._type}"
+            raise RunError("Format", f'The XPath "{readable_xpath(path)}" {cause}.') from None
 
     def _read_all(self, owner: XmlNode) -> _RepeatedValues:
         nodes = self.nodes(owner)
@@ -204,6 +216,8 @@ class _XmlField:
         member = self._member
         if isinstance(member.type, ListType | FactType):
             raise RunError("NotSupported", f"{member.name} is a part of an XML document. Assign to its fields instead.")
+        if self._is_worked_out:
+            raise RunError("NotSupported", f"{member.name} is worked out by its XPath, so it cannot be set.")
         nodes = self.nodes(owner)
         if not nodes:
             if value is None and member.is_optional and member.default in (None, NO_DEFAULT):
@@ -242,7 +256,8 @@ class _XmlField:
 
     def _missing(self, owner: XmlNode, advice: str) -> RunError:
         member = self._member
-        field = f"{member.name} ({member.source})" if member.source not in ("", member.name) else member.name
+        path = readable_xpath(member.source)
+        field = f"{member.name} ({path})" if path not in ("", member.name) else member.name
         if slip := self._in_other_case(owner):
             advice = f'It has {slip}: spell them alike, or declare the member with `from "{slip}"`.'
         return RunError("MissingValue", f"The field {field} is missing from {owner.label}. {advice}")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict, deque
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +27,7 @@ from engine.model import types
 from engine.model.errors import FileError, Place
 from engine.model.process import warnings_ignored
 from engine.model.types import NO_DEFAULT, FactMember, FactType, ListType, Schema, Type, or_null
-from engine.model.words import free_name
+from engine.model.words import counted, free_name
 
 if TYPE_CHECKING:
     from xmlschema import XMLSchema
@@ -61,6 +61,12 @@ _BUILT_IN: dict[str, Type] = {
     "duration": types.TIMESPAN,
     **dict.fromkeys(("dateTime", "date", "time"), types.DATETIME),
 }
+_LIMITS = frozenset(
+    {"pattern", "enumeration", "length", "minLength", "maxLength", "totalDigits", "fractionDigits"}
+    | {"minInclusive", "maxInclusive", "minExclusive", "maxExclusive"}
+)
+_REFERENCES = ("type", "base", "ref", "itemType", "memberTypes", "substitutionGroup")
+_SWIFT_FOLDER = "Base Schemas"  # where BizTalk's SWIFT accelerator keeps what each message's schema imports
 _SPACES = ("", "replace", "collapse")  # the least change first
 _BY_TAG = {_XS + name: type_ for name, type_ in _BUILT_IN.items()}
 # A URL, or a Windows share in any spelling. A drive letter is too short for a scheme.
@@ -98,10 +104,14 @@ class OutlineNode:
         return f"{'@' * self.is_attribute}*[{test}]"
 
 
-def read_xml_schema(path: str | os.PathLike[str]) -> Schema:
-    """Reads an XSD or a sample, whichever the file is. Each root element names a type of document. Raises FileError."""
+def read_xml_schema(path: str | os.PathLike[str], notify: Callable[[str], object] = lambda _: None) -> Schema:
+    """Reads an XSD or a sample, whichever the file is. Each root element names a type of document. Raises FileError.
+
+    `notify` is told what was passed over, and which imports were found in another place.
+    """
     root = read_xml(path).root
-    outlines = _xsd_roots(Path(path)) if root.tag == XSD_ROOT else [OutlineNode(root.tag, _sample_content([root]))]
+    is_xsd = root.tag == XSD_ROOT
+    outlines = _xsd_roots(Path(path), notify) if is_xsd else [OutlineNode(root.tag, _sample_content([root]))]
     builder = _TypeBuilder()
     documents = [builder.document(each) for each in outlines]
     builder.fill()
@@ -219,9 +229,9 @@ def _fits(type_: Type, text: str) -> bool:
         return False
 
 
-def _xsd_roots(path: Path) -> list[OutlineNode]:
+def _xsd_roots(path: Path, notify: Callable[[str], object]) -> list[OutlineNode]:
     """The global elements that no other element holds."""
-    schema = _loaded(path)
+    schema = _loaded(path, notify)
     elements = [each for each in schema.maps.elements.values() if not each.name.startswith(_XS) and not each.abstract]
     own = [each for each in elements if each.target_namespace == schema.target_namespace]
     own.sort(key=lambda each: each.schema is not schema)
@@ -234,11 +244,12 @@ def _xsd_roots(path: Path) -> list[OutlineNode]:
     return [each for each in roots if each.tag not in reader.inner_tags] or roots
 
 
-def _loaded(path: Path) -> XMLSchema:
+def _loaded(path: Path, notify: Callable[[str], object]) -> XMLSchema:
     import xmlschema  # slow to import, and a sample does without it
 
     remote: list[str] = []
     asked: list[str] = []
+    moved: dict[Path, None] = {}
     share = path.resolve().drive.replace("\\", "/").strip("/").casefold()  # the schema itself may lie on one
 
     def local_only(location: str) -> str:
@@ -246,18 +257,29 @@ def _loaded(path: Path) -> XMLSchema:
         if _IS_REMOTE(location.strip()) and not (share and plain_path.startswith(f"{share}/")):
             remote.append(location.rstrip("/"))
             return str(path.resolve() / "not fetched")  # nothing can lie below a file
-        asked.append(location := location.replace("\\", "/"))  # as BizTalk's editor writes it
+        location = location.replace("\\", "/")  # as BizTalk's editor writes it
+        if found := _elsewhere(path.resolve().parent / _file_at(location)):
+            moved[found] = None
+            return str(found)
+        asked.append(location)
         return location
+
+    def lost() -> list[Path]:
+        return [each for each in map(_file_at, asked) if not (path.parent / each).exists()]
 
     # An import that fails gives a warning, and an error only if the schema needs something from it.
     with warnings_ignored():
         try:
             options: Any = {"allow": "local", "defuse": "always", "uri_mapper": local_only}
             schema = xmlschema.XMLSchema(str(path.resolve()), validation="lax", **options)
-            # .NET takes patterns that the standard does not, and no document is validated here.
-            for fault in schema.maps.all_errors:
-                if getattr(fault.elem, "tag", "") != f"{_XS}pattern":
-                    raise fault
+            notices = [
+                *(f"The import {each.name} was read from {each.parent}." for each in moved),
+                *(f"The import {each} was passed over: it is not needed, and is never fetched." for each in remote),
+                *(f"The import {each.name} was passed over: it is not needed, and is not there." for each in lost()),
+                *_harmless_faults(schema),
+            ]
+            for notice in dict.fromkeys(notices):
+                notify(notice)
             return schema
         except Exception as error:  # xmlschema meets some faulty schemas with errors that are not its own
             cause = f"The schema cannot be read: {str(getattr(error, 'message', error)).strip().rstrip('.:')}."
@@ -265,9 +287,56 @@ def _loaded(path: Path) -> XMLSchema:
         cause += (
             f" It refers to {remote[0]}, which is never fetched. Save a copy beside it, and put that in schemaLocation."
         )
-    elif lost := [each for each in map(_file_at, asked) if not (path.parent / each).exists()]:
-        cause += f" It refers to {lost[0].name}, which is not there. Put that file where schemaLocation says."
+    elif lost():
+        cause += f" It refers to {lost()[0].name}, which is not there. Put that file where schemaLocation says."
     raise FileError(cause, Place(str(path)))
+
+
+def _elsewhere(file: Path) -> Path | None:
+    """A file that is not where it is named: in other capitals, as Windows allows, or among SWIFT's base schemas."""
+    with suppress(OSError):
+        if not file.exists():
+            for folder in (file.parent, *(each / _SWIFT_FOLDER for each in file.parents[:3])):
+                files = sorted(folder.iterdir()) if folder.is_dir() else []
+                if found := next((each for each in files if each.name.casefold() == file.name.casefold()), None):
+                    return found
+    return None
+
+
+def _harmless_faults(schema: XMLSchema) -> Iterator[str]:
+    """Words for the faults that bear on no type, since no document is validated here. Any other is raised."""
+    needed: set[Any] | None = None
+    limits = 0
+    for fault in schema.maps.all_errors:
+        if getattr(fault.elem, "tag", "").removeprefix(_XS) in _LIMITS:
+            limits += 1
+            continue
+        needed = _needed_parts(schema) if needed is None else needed
+        if fault.elem is None or fault.elem in needed:
+            raise fault
+        yield f"A part that no element uses was passed over: {fault.message.strip().rstrip('.:')}."
+    if limits:
+        yield f"Passed over: {counted(limits, 'faulty limit')} on values, such as a pattern. Documents are not validated."
+
+
+def _needed_parts(schema: XMLSchema) -> set[Any]:
+    """The XML of all but those named types, groups and foreign elements that the schema's elements never reach."""
+    roots = [(each.source.root, each.target_namespace) for each in schema.maps.iter_schemas()]
+    unreached: dict[str, list[Any]] = defaultdict(list)
+    pending = []
+    for root, namespace in roots:
+        for part in root:
+            is_start = part.tag == f"{_XS}element" and (
+                namespace == schema.target_namespace or part.get("substitutionGroup")
+            )
+            (unreached[part.get("name", "")] if part.get("name") and not is_start else pending).append(part)
+    needed = {root for root, _ in roots}
+    while pending:
+        for part in pending.pop().iter():
+            needed.add(part)
+            for name in " ".join(part.get(each, "") for each in _REFERENCES).split():
+                pending += unreached.pop(name.rpartition(":")[2], ())
+    return needed
 
 
 def _file_at(location: str) -> Path:

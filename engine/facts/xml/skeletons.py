@@ -18,14 +18,20 @@ _MAX_ELEMENTS = 500
 _WITHOUT_CONDITIONS = re.compile(r"(@?)(?:[\w.-]+:(?!:))?(\*\[[^\]]*\]|[^\[]*)")
 
 
-def skeleton(document: str, facts: Sequence[FactType]) -> str:
-    """The text of such a document. Conditions in a path are passed over, as is a path that has no plain steps."""
+def skeleton(document: str, facts: Sequence[FactType], asked: Sequence[tuple[FactType, str]] = ()) -> str:
+    """The text of such a document. Conditions in a path are passed over, as is a path that has no plain steps.
+
+    `asked` are further paths that are to find a node, each with the fact from which it starts.
+    """
     builder = _Builder()
     for fact in sorted(facts, key=lambda each: not each.selector or each.selector.startswith("//")):
         if not fact.selector or fact.selector.startswith("//"):
             builder.fill(builder.element(builder.root(document), fact.selector.lstrip("/")), (fact,))
         else:
             builder.fill(builder.element(builder.top, fact.selector), (fact,))
+    for fact, xpath in sorted(asked, key=lambda each: each[1].startswith("//")):
+        if fact.document == document:
+            builder.provide(document, fact, xpath.strip())
     root = builder.root(document)
     etree.indent(root)
     return etree.tostring(root, encoding="unicode", with_tail=False) + "\n"
@@ -50,14 +56,29 @@ class _Builder:
             elif type_ not in owners and self._room > 0:
                 self.fill(self.element(element, path), (*owners, type_))
 
-    def _set(self, start: Element | None, xpath: str, text: str) -> None:
+    def provide(self, document: str, fact: FactType, xpath: str) -> None:
+        """Adds the nodes of a path that finds none yet. One that may start anywhere goes below the root."""
+        if xpath.startswith("//"):
+            first = _tag(next(iter(steps_of(xpath)), ""))
+            known = first and next(self.top.iterfind(f".//{{*}}{first.rpartition('}')[2]}"), None)
+            start, xpath = known.getparent() if isinstance(known, etree._Element) else self.root(document), xpath[2:]
+        elif not fact.selector or fact.selector.startswith("//"):
+            start = self.element(self.root(document), fact.selector.lstrip("/"))
+        else:
+            start = self.element(self.top, fact.selector)
+        self._set(start, xpath, None)
+
+    def _set(self, start: Element | None, xpath: str, text: str | None) -> None:
+        """Makes the node and gives it the text. Without one, a node that is there keeps its own."""
         above, at, name = xpath.removesuffix("/text()").rpartition("@")
         if not at or above.count("[") != above.count("]"):
             element = self.element(start, xpath.removesuffix("/text()"))
-            if element is not None and not len(element):
+            if element is not None and not len(element) and text is not None:
                 element.text = text or None
         elif (element := self.element(start, above)) is not None and (tag := _tag(name)):
-            element.set(tag.removeprefix("{*}").removeprefix("{}"), text)
+            key = tag.removeprefix("{*}").removeprefix("{}")
+            if element is not self.top:
+                element.set(key, element.get(key, "") if text is None else text)
 
     def element(self, start: Element | None, xpath: str) -> Element | None:
         """Finds or makes each step."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -38,7 +39,7 @@ class _CompiledPath:
     """An XPath that is compiled once. It starts at an element or, given None, at the document of `root`."""
 
     def __init__(self, text: str) -> None:
-        if problem := xpath_problem(text):
+        if problem := xpath_problem(text, may_give_value=True):
             raise RunError("XPath", problem)
         self._text = text
         self._prefixes = prefixes_of(text)
@@ -47,7 +48,16 @@ class _CompiledPath:
 
     def nodes(self, root: Element, start: Element | None) -> list[Any]:
         """Elements, and attributes and texts as lxml's strings that know their parent. Never the document itself."""
-        return self._evaluated("{}", root, start)  # type: ignore[no-any-return]
+        if not isinstance(found := self._evaluated("{}", root, start), list):
+            raise RunError("XPath", xpath_problem(self._text) or "")
+        return found
+
+    def text(self, root: Element, start: Element | None) -> str:
+        """The value that the path works out, as a node would spell it. A number has the 15 digits that .NET keeps."""
+        value = self._evaluated("{}", root, start)
+        if isinstance(value, float):
+            return f"{Decimal(f'{value + 0.0:.15g}'):f}".replace("Infinity", "INF")
+        return str(value).lower() if isinstance(value, bool) else str(value)
 
     def exists(self, root: Element, start: Element | None) -> bool:
         return bool(self._evaluated("boolean({})", root, start))

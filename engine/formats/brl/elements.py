@@ -89,6 +89,12 @@ CONFIRMED: Mapping[str, str] = {
     **{f"{name} field": "" for name in ("string", "int", "long", "decimal", "float", "double", "boolean", "datetime")},
     "string fact": "",
 }
+# Spellings that no known file shows, as rules write them. They follow the shape of those above, and have no link.
+INFERRED: Mapping[str, str] = {
+    **{name: f"`{sign}`" for name, sign in ARITHMETIC.items() if name not in CONFIRMED},
+    **{name: name.capitalize() for name in ("range", "before", "after", "between", "clear")},
+    **dict.fromkeys(("halt", "halt true", "halt false"), "Halt"),
+}
 SHOWN = "spelling "  # starts the name of a detail that holds a further spelling, which the policy's own file showed
 # The first word of each detail that stands for something in the XML.
 _DETAILS = frozenset(

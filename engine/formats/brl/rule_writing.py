@@ -1,4 +1,4 @@
-"""Writes a rule as BRL, in spellings that real files show. Anything else raises ExportError."""
+"""Writes a rule as BRL, in spellings that real files show or imply. Anything else raises ExportError."""
 
 from __future__ import annotations
 
@@ -43,13 +43,7 @@ _CONTROLS = {each.function: name for name, each in elements.CONTROLS.items()}
 _RULE_FOR_EACH = "Write a rule for each outcome."
 _TEST_AS_VALUE = f"In BRL a test is not a value. {_RULE_FOR_EACH}"
 _IN_A_METHOD = "Work it out in a method of a .NET class."
-_INSTEAD = {
-    "subtract": "Add the negative of a constant, or work it out in a method of a .NET class.",
-    **dict.fromkeys(("multiply", "divide", "remainder"), _IN_A_METHOD),
-    **dict.fromkeys(("range", "between"), "Write two comparisons, with >= and <=."),
-    **dict.fromkeys(("before", "after"), "Compare with < or >."),
-    "double constant": "Write a decimal, such as 1.5m, or a float, such as 1.5f.",
-}
+_INSTEAD = {"double constant": "Write a decimal, such as 1.5m, or a float, such as 1.5f."}
 _ONE, _ZERO = Literal(types.INT, 1), Literal(types.INT, 0)
 
 
@@ -162,10 +156,10 @@ class _RuleWriter:
     def _spelled(self, name: str, what: str = "") -> str:
         """What is known of a spelling: its link, or for Halt its XML."""
         found = elements.CONFIRMED.get(name, dict(self._ruleset.details).get(elements.SHOWN + name))
-        if found is None:
+        if found is None and name not in elements.INFERRED:
             advice = _INSTEAD.get(name, "Leave it out, and add it in Microsoft's composer.")
             raise ExportError(f"No known BRL file shows how {what or f'a {name}'} is written. {advice}")
-        return found
+        return found or ""
 
     def _operation(self, name: str, what: str, holders: tuple[str, ...], operands: list[Markup]) -> tuple[Markup, ...]:
         link = link_xml(self._spelled(name, what))
@@ -179,7 +173,6 @@ class _RuleWriter:
 
     def _binary(self, element: str, node: syntax.Binary) -> NewElement:
         name = _OPERATORS[node.operator]
-        self._spelled(name, f"`{node.operator}`")
         sides = [self._term(node.left, beside=node.right), self._term(node.right, beside=node.left)]
         return tag(element, *self._operation(name, "", elements.SIDES, sides), operator=name)
 
@@ -253,7 +246,8 @@ class _RuleWriter:
     def _write_action(self, node: Action) -> Markup:
         match node:
             case syntax.Halt(clears):
-                return elements.well_formed(self._spelled(elements.halt_spelling(clears), "Halt"))
+                inferred = tag("halt") if clears is None else tag("halt", clearagenda=str(clears).lower())
+                return elements.well_formed(self._spelled(elements.halt_spelling(clears))) or inferred
             case syntax.Update(syntax.Member(target)):
                 raise ExportError(f"BRL updates only whole facts. Write Update({Printer(self._ruleset).node(target)}).")
             case syntax.Update(target):
@@ -286,7 +280,6 @@ class _RuleWriter:
         if isinstance(node := self._meant(node), syntax.Conditional):
             raise ExportError(f"In BRL an IF can only be tested, and cannot give a value. {_RULE_FOR_EACH}")
         if not self._ruleset.arithmetic and any(map(_divides_whole_literals, syntax.walk(node))):
-            self._spelled("divide", "`/`")
             raise ExportError("BizTalk drops the remainder of whole numbers. Write a decimal, as in 1m / 2.")
         if any(isinstance(each, Literal) and each.written for each in syntax.walk(node)):
             node = self._policy.export.checked(self._ruleset).checker.reread.get(id(node), node)
@@ -295,6 +288,12 @@ class _RuleWriter:
         match node:
             case syntax.Binary(operator) if operator in elements.ARITHMETIC.values():
                 return self._binary("arithmetic", node)
+            case syntax.Unary("-", operand):
+                return self._binary("arithmetic", syntax.Binary("-", _ZERO, operand))
+            case syntax.Cast(type_, operand) if (
+                find_type(type_.name) is types.DECIMAL and self._declared_type(operand) in types.WHOLE_NUMBERS
+            ):  # BRL has no casts, but widens the smaller operand
+                return self._binary("arithmetic", syntax.Binary("*", operand, _as_decimal(_ONE)))
             case syntax.Name():
                 return self._reference(node)
             case syntax.Cast(type_, operand) if type_.name in self._facts and (number := _folded(operand)):

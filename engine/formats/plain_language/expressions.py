@@ -15,6 +15,7 @@ from typing import NamedTuple, assert_never
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.syntax.literals import literal_text
 from engine.language.syntax.printer import Printer
+from engine.library.xpaths import readable_xpath
 from engine.model import syntax, types
 from engine.model.documents import RuleSet
 from engine.model.syntax import Literal, Node
@@ -467,6 +468,8 @@ def _literal(literal: Literal) -> Phrase:
         return Phrase(day_words(literal.value))
     if literal.type in types.WHOLE_NUMBERS:
         return Phrase(str(literal.value))
+    if isinstance(literal.value, str) and "local-name()" in literal.value:
+        literal = Literal(literal.type, readable_xpath(literal.value))
     text = literal_text(literal)
     if literal.type in types.FRACTIONS and text[-2:-1].isdigit():
         return Phrase(text.rstrip("mdf"))

@@ -13,19 +13,22 @@ from engine.language.checking import messages
 from engine.language.checking.expressions import ArgumentCheck, ExpressionChecker, FunctionCheck
 from engine.language.checking.overloads import converted
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS
-from engine.language.scope import TypeScope, UnknownTypeError
+from engine.language.scope import TypeScope, UnknownTypeError, statics_of
 from engine.language.suggestions import suggestion
 from engine.language.typed import SemanticError, Typed
 from engine.library.conversions import converts_explicitly
+from engine.library.members.lookup import instance_members
 from engine.library.operators import COMPARING
 from engine.library.patterns import pattern_problem
 from engine.library.xpaths import xpath_problem
 from engine.model import syntax, types
 from engine.model.documents import ClauseOwner, Rule, Term, UnparsedSlot
+from engine.model.errors import RunError
 from engine.model.syntax import Node
 from engine.model.types import FactMember, FactType, Function, NodeFact, Type, is_value_type, without_null
 
 _MOST_SLOTS = 64
+_READ_FROM_TEXT = {*types.NUMBERS, types.DATETIME, types.BOOL}
 
 
 class InferenceChecker(ExpressionChecker):
@@ -70,20 +73,43 @@ class InferenceChecker(ExpressionChecker):
         sides = {without_null(left.type), without_null(right.type)}
         if found is None and self.scope.is_imported and types.DECIMAL in sides and sides & {types.DOUBLE, types.FLOAT}:
             found = super().operation(node, symbol, _as(left, types.DECIMAL), _as(right, types.DECIMAL))
+        if found is None and symbol in COMPARING:
+            first, second = self._from_text(left, right.type), self._from_text(right, left.type)
+            found = super().operation(node, symbol, first or left, second or right) if first or second else None
         is_ordering = symbol in COMPARING and symbol != "=="
         if is_ordering and isinstance(found, typed.Operation) and found.operator.left is types.STRING:
             found.operator = replace(found.operator, call=partial(_in_code_order, COMPARING[symbol]))
         return found
 
     def fit(self, value: Typed, target: Type) -> Typed:
-        """As on a root fact, except that BizTalk converts between any two kinds of number."""
+        """As on a root fact, except that BizTalk converts between any two kinds of number, and to and from text."""
         try:
             return super().fit(value, target)
         except SemanticError:
             are_numbers = {without_null(value.type), without_null(target)} <= types.NUMBERS
             if self.scope.is_imported and are_numbers and converts_explicitly(value.type, target):
                 return converted(value, target)
+            if self.scope.is_imported and target is types.STRING and value.type in types.NUMBERS:
+                spelling = instance_members(value.type)["ToString"]
+                assert isinstance(spelling, tuple)
+                return self._invoke(value.source, spelling, value, [])
+            if read := self._from_text(value, target):
+                return super().fit(read, target)
             raise
+
+    def _from_text(self, value: Typed, wanted: Type) -> Typed | None:
+        """In a policy, text read as the type that it meets. A constant that cannot be read so stays a type error."""
+        if not (self.scope.is_imported and value.type is types.STRING and without_null(wanted) in _READ_FROM_TEXT):
+            return None
+        parse = statics_of(without_null(wanted)).get("Parse")
+        if not isinstance(parse, tuple):
+            return None
+        if isinstance(value, typed.Constant):
+            try:
+                next(each for each in parse if len(each.parameters) == 1).call(value.value)
+            except RunError:
+                return None
+        return self._invoke(value.source, parse, None, [value])
 
     def _slot(self, name: str, type_: Type, node: Node) -> typed.Variable:
         if is_value_type(without_null(type_)):

@@ -175,3 +175,17 @@ def test_blank_working_memory_follows_paths_written_by_hand():
         '<Order id=""><Line><Qty>0</Qty></Line><Due>2025-01-01T00:00:00</Due><Note><Seen>true</Seen></Note></Order>'
     )
     assert memory == {"Limit": {"Most": 0}}
+
+
+def test_an_import_is_found_as_biztalk_lays_it_out_and_its_unused_faults_are_listed(tmp_path):
+    types = (
+        '<xs:simpleType name="Rate"><xs:restriction base="xs:float"/></xs:simpleType>'
+        '<xs:simpleType name="Unused"><xs:restriction base="Absent"/></xs:simpleType>'
+    )
+    for name, text in (("Base Schemas/Tax Types.xsd", xsd(types, "urn:tax")), ("1/a.xsd", importing("tax types.xsd"))):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    notices = []
+    assert outline(read_xml_schema(tmp_path / "1/a.xsd", notices.append))["A"] == {"rate": "float"}
+    assert "Base Schemas" in notices[0]
+    assert "Absent" in notices[1]
