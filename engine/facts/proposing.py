@@ -62,7 +62,9 @@ def propose(path: Path, dialect: Dialect = UNSTATED) -> TypeProposal:
         from engine.facts.xml.schemas import XSD_ROOT, read_xml_schema  # lxml is slow to import
 
         is_sample = read_xml(path).root.tag != XSD_ROOT
-        return TypeProposal(declarations_of(read_xml_schema(path), title, "inference"), path if is_sample else None)
+        passed_over: list[str] = []
+        ruleset = declarations_of(read_xml_schema(path, passed_over.append), title, "inference")
+        return TypeProposal(ruleset, path if is_sample else None, notices=passed_over)
     check_facts_file(str(path))
     unknown = FactType(name, is_open=True)
     notices: list[str] = []

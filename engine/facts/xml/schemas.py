@@ -316,7 +316,7 @@ def _harmless_faults(schema: XMLSchema) -> Iterator[str]:
             raise fault
         yield f"A part that no element uses was passed over: {fault.message.strip().rstrip('.:')}."
     if limits:
-        yield f"Passed over: {counted(limits, 'faulty limit')} on values, such as a pattern. Documents are not validated."
+        yield f"Passed over: {counted(limits, 'faulty limit')} on values, such as a pattern."
 
 
 def _needed_parts(schema: XMLSchema) -> set[Any]:

@@ -211,8 +211,8 @@ def test_what_brl_cannot_say_is_refused_by_rule_name(body, cause, tmp_path):
 
 
 def test_a_refusal_marks_its_place_in_the_text():
-    (found,) = ruleset_errors(check(native('rule "R"\n    if Basket.Total > Basket.Rate * 2').rulesets[0]))
-    assert (found.place.part, found.span) == ("if", (15, 30))
+    (found,) = ruleset_errors(check(native('rule "R"\n    if Basket.Total > Power(2m, 2m)').rulesets[0]))
+    assert (found.place.part, found.span) == ("if", (15, 28))
 
 
 @pytest.mark.parametrize(
