@@ -133,9 +133,10 @@ def blank_set(checked: Checked) -> dict[str, Any]:
     """Facts in which every member is blank, for a ruleset of any mode. A blank would hide that a result is not set."""
     from engine.language.dependencies import shown  # the window starts without the checker
     from engine.language.dependency_order import DataFlow
+    from engine.language.queries import asked_paths
 
     if checked.scope.has_working_memory:
-        return blank_working_memory(checked.fact_types)
+        return blank_working_memory(checked.fact_types, asked_paths(checked.nodes))
     blank, root = blank_facts(checked.root), checked.root
     worked_out = {each.rule.member for each in checked.agenda if each.rule.is_formula}
     look_ups = (each.rule.table for each in checked.agenda if each.rule.table and each.rule.table.required)

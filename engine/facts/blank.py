@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -36,11 +36,15 @@ def blank_facts(root: FactType) -> dict[str, Any]:
     return blank
 
 
-def blank_working_memory(fact_types: Mapping[str, FactType]) -> dict[str, Any]:
+def blank_working_memory(
+    fact_types: Mapping[str, FactType], asked: Sequence[tuple[FactType, str]] = ()
+) -> dict[str, Any]:
     """One blank fact of each type, and the text of a blank document for each type of XML document."""
     memory: dict[str, Any] = {name: blank_facts(fact) for name, fact in fact_types.items() if not fact.document}
     for document in dict.fromkeys(fact.document for fact in fact_types.values() if fact.document):
         from engine.facts.xml.skeletons import skeleton  # lxml is slow to import
 
-        memory[document] = skeleton(document, [each for each in fact_types.values() if each.document == document])
+        memory[document] = skeleton(
+            document, [each for each in fact_types.values() if each.document == document], asked
+        )
     return memory

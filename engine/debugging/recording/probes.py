@@ -40,6 +40,7 @@ from engine.language.queries import (
 from engine.language.syntax.printer import Printer
 from engine.language.typed import Actions, AnyHit, ApplyRows, ColumnActions, Convert, Field, Invoke, RowsPassing, Typed
 from engine.library.operators import ARITHMETIC
+from engine.library.xpaths import readable_xpath
 from engine.model import syntax
 from engine.model.documents import Clause
 from engine.model.process import collector_paused
@@ -204,7 +205,7 @@ class Prober:
             source = use
         span = None if cell or (use and source is not use) else self._printer.span(self._clause, source)
         text = self._printer.node(source) if span is None else self._printer.text(self._clause)[slice(*span)]
-        words = " ".join(map(str.strip, text.splitlines()))
+        words = readable_xpath(" ".join(map(str.strip, text.splitlines())))
         return Probe(next(self._numbers), kind, words, span, is_name(node.type), column=cell[1] if cell else None)
 
     def _sampling(self, probe: Probe, node: Typed) -> Typed:

@@ -323,7 +323,7 @@ def _needed_parts(schema: XMLSchema) -> set[Any]:
     """The XML of all but those named types, groups and foreign elements that the schema's elements never reach."""
     roots = [(each.source.root, each.target_namespace) for each in schema.maps.iter_schemas()]
     unreached: dict[str, list[Any]] = defaultdict(list)
-    pending = []
+    pending: list[Any] = []
     for root, namespace in roots:
         for part in root:
             is_start = part.tag == f"{_XS}element" and (
