@@ -101,7 +101,7 @@ def test_a_second_document_is_loaded_beside_the_first(returns, tmp_path):
 def test_what_brl_cannot_say_is_flagged_and_saved_only_as_a_ruleset(analyst, tmp_path):
     path = copy_of_sample("product-returns.xml", tmp_path)
     analyst.open(path)
-    analyst.fill("Then", "Item.Refund = Item.Price * 2")
+    analyst.fill("Then", "Item.Refund = Power(Item.Price, 2)")
     assert "Cannot be exported as BRL" in analyst.reads("Problems in Then")
     assert analyst.reads("State of the rules") == "1 warning"
     with analyst.answering("OK") as said:
@@ -114,7 +114,7 @@ def test_what_brl_cannot_say_is_flagged_and_saved_only_as_a_ruleset(analyst, tmp
     assert path.read_bytes() == before
     analyst.press("Ctrl+W")
     analyst.open(tmp_path / "returns.ruleset")
-    assert analyst.find("Then").toPlainText() == "Item.Refund = Item.Price * 2"
+    assert analyst.find("Then").toPlainText() == "Item.Refund = Power(Item.Price, 2)"
 
     analyst.fill("Then", "Item.Refund = Item.Price + 2")
     with analyst.answering(tmp_path / "out.xml"):

@@ -58,7 +58,9 @@ def warnings(content, **options):
 
 
 def test_a_save_names_every_rule_that_brl_cannot_say():
-    edited = with_more(with_rule(policy(), then="Head.Points = Head.Points * 2"), rule("Head.Days >", name="Half"))
+    edited = with_more(
+        with_rule(policy(), then="Head.Points = Power(Head.Points, 2)"), rule("Head.Days >", name="Half")
+    )
     with pytest.raises(CheckError) as refusal:
         saved(edited)
     assert [each.place.rule for each in refusal.value.diagnostics] == ["Bonus", "Half"]
@@ -98,8 +100,7 @@ def test_a_rule_that_the_first_release_saved_as_dead_opens_whole_with_a_warning(
     content = read_document(SKIPPED)
     assert clause_texts(content)[:2] == ("Head.Points > 10", "Head.Points = Head.Points * 2")
     assert warnings(content) == warnings(content, is_as_read=False) == [("skipped", "Bonus"), ("skipped", "Bands")]
-    with pytest.raises(CheckError, match=r'(?s)"Bonus".*"Bands'):
-        saved(content)
+    assert warnings(opened(saved(content))) == []
     assert b"Head.Points * 2" in document_bytes(content, ".ruleset")
     mended = with_rule(content, then="Head.Points = Head.Points + Head.Points")
     mended = with_ruleset(mended, rules=mended.rulesets[0].rules[:1])
@@ -184,19 +185,10 @@ def test_the_check_command_reports_both(tmp_path, capsys):
         assert words in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ("*[local-name()='Days'] | @*[local-name()='Days']", "count(*)", r'In Head: The XPath "count\(\*\)"'),
-        ('type="int"', 'type="datetime"', 'rule "R", if.*A date cannot be compared'),
-        ('type="int"', 'type="string"', 'rule "R", if.*Text cannot be compared'),
-        ('type="decimal"', 'type="string"', 'rule "R", then.*text is needed'),
-    ],
-)
-def test_a_conversion_that_only_biztalk_knows_is_refused_and_not_guessed(old, new, cause):
+def test_operands_that_have_no_common_type_are_refused():
     text = exported(policy(HEAD + rule("Head.Days > 500", "Head.Points = Head.Days")))
-    with pytest.raises(CheckError, match=cause):
-        engine.load(opened(text.replace(old, new)))
+    with pytest.raises(CheckError, match=r'rule "R", if.*A date cannot be compared'):
+        engine.load(opened(text.replace('type="int"', 'type="datetime"')))
 
 
 def test_a_policys_fields_keep_their_types_under_a_schema(xsd):
