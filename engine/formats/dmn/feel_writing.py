@@ -361,6 +361,10 @@ class FeelWriter:
             return FeelText(
                 f"{values[0].at(SUM)} = null" + f' or {values[0].at(SUM)} = ""' * (kinds == {STRING}), BOOLEAN, OR
             )
+        if name == "DATEDIF" and (unit := values[2].text.upper()) in ('"Y"', '"M"'):
+            span = f"years and months duration(date({values[0].text}), date({values[1].text}))"
+            text = f"{span}.years" if unit == '"Y"' else f"({span}.years * 12 + {span}.months)"
+            return FeelText(text, NUMBER, is_whole=True)
         if name == "CONCAT" and kinds == {STRING}:
             return FeelText(" + ".join(self._as_text(each).at(PRODUCT) for each in values), STRING, SUM)
         is_whole = all(each.is_whole for each in values)

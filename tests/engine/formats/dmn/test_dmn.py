@@ -131,6 +131,12 @@ def test_what_is_beyond_is_refused_by_name_and_nothing_runs(logic):
         engine.load(read_bytes(model(logic), "a"))
 
 
+@pytest.mark.parametrize(("unit", "expected"), [("Y", 44), ("M", 530)])
+def test_an_age_is_exported(unit, expected):
+    body = f'fact this\n    Born: datetime\n    R: decimal\nformula R = DATEDIF(Born, 2026-03-02, "{unit}")\n'
+    assert results(document(body), {"Born": "1981-12-10"}) == [expected] * 3
+
+
 def test_entities_are_not_read():
     with pytest.raises(FileError):
         read_bytes(b'<!DOCTYPE definitions [<!ENTITY e "1">]>' + model(literal("1")), "a")
