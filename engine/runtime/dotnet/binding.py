@@ -11,7 +11,8 @@ from engine.language.type_traversal import copy_schema, reachable_facts
 from engine.model.errors import FileError, Place
 from engine.model.types import NO_DEFAULT, EnumType, FactType, Function, Indexer, Parameter, Property, Schema
 from engine.runtime.dotnet.messages import Overload
-from engine.runtime.dotnet.objects import DotnetHost, DotnetObject, clr_of
+from engine.runtime.dotnet.objects import DotnetHost, DotnetObject
+from engine.library.clr_types import runtime_name
 
 
 def with_real_code(schema: Schema, path: Path) -> Schema:
@@ -20,7 +21,7 @@ def with_real_code(schema: Schema, path: Path) -> Schema:
         remedy = "Install it with: pip install 'rule-composer[dotnet]'"
         raise FileError(f"Running an assembly needs the extra dotnet. {remedy}", Place(str(path)))
     host, schema = DotnetHost(path.resolve(), path.read_bytes()), copy_schema(schema)
-    host.types |= {clr_of(each): each for each in schema.types if isinstance(each, EnumType)}
+    host.types |= {runtime_name(each): each for each in schema.types if isinstance(each, EnumType)}
     for fact in reachable_facts(schema.types):
         if fact.clr:
             _bind(host, fact)
@@ -33,7 +34,7 @@ def _bind(host: DotnetHost, fact: FactType) -> None:
         return
     if fact.base:
         _bind(host, fact.base)
-    clr = clr_of(fact)
+    clr = runtime_name(fact)
     host.types[clr] = fact
     base = (fact.base and fact.base.python_class) or DotnetObject
     fact.python_class = type(
@@ -65,7 +66,7 @@ def _bound(host: DotnetHost, owner: str, function: Function, name: str = "", *, 
         left = Parameter("", host.types[owner])
         as_static = _bound(host, owner, replace(function, parameters=(left, *function.parameters)))
         return replace(function, call=as_static.call, is_host=True, is_dotnet=True)
-    parameters = tuple((each.name, clr_of(each.type), each.direction != "in") for each in function.parameters)
+    parameters = tuple((each.name, runtime_name(each.type), each.direction != "in") for each in function.parameters)
     overload = Overload(owner, name or function.name, parameters)
     call = partial(host.call, overload, [each.type for each in function.parameters], function.returns, has_target)
     return replace(function, call=call, is_host=True, is_dotnet=True)

@@ -87,16 +87,21 @@ class Heap:
         self.process = DotnetProcess(host.path, host.image)
         self.epoch = 0  # moves on whenever anything may have changed
         self.dropped: list[int] = []
+        self._released: list[int] = []
+        self._is_sending = False
         self.failed_look: RunError | None = None
         self._known: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
     def ask(self, what: str, request: str, *arguments: Any) -> Any:
         with self.lock:
-            # Not before an answer has been taken in whole: it may name an object that was dropped meanwhile.
-            dropped = [self.dropped.pop() for _ in range(len(self.dropped) if request == "build" else 0)]
-            wanted = {*_handles_in(arguments)} if dropped else ()
-            released = [each for each in dropped if each not in self._known and each not in wanted]
+            released, self._released = self._released, []
             return self.process.ask(what, request, arguments, released)
+
+    def release_dropped(self) -> None:
+        """Has the next request free what Python has dropped. Not while sending, when only numbers stand for objects."""
+        if not self._is_sending:
+            dropped = [self.dropped.pop() for _ in range(len(self.dropped))]
+            self._released += (each for each in dropped if each not in self._known)
 
     def change(self, what: str, request: str, *arguments: Any) -> Any:
         with self.lock:
@@ -118,16 +123,20 @@ class Heap:
             over, steps = value.progress
             return Walk(self.sent(over if isinstance(over, list) else [*over], ListType(OBJECT)), steps)
         if isinstance(type_, EnumType):
-            return Typed(clr_of(type_), type_.number_of(converter(type_)(value)))
+            return Typed(runtime_name(type_), type_.number_of(converter(type_)(value)))
         if isinstance(type_, FactType) and type_.python_class and isinstance(value, dict):
-            return self.sent(validated(value, type_), type_)
+            was_sending, self._is_sending = self._is_sending, True
+            try:
+                return self.sent(validated(value, type_), type_)
+            finally:
+                self._is_sending = was_sending
         if isinstance(value, Mapping):
             key, item = (type_.key, type_.value) if isinstance(type_, MapType) else (OBJECT, OBJECT)
             pairs = [(self.sent(name, key), self.sent(each, item)) for name, each in value.items()]
-            return Items(pairs, (clr_of(key), clr_of(item)))
+            return Items(pairs, (runtime_name(key), runtime_name(item)))
         if isinstance(value, list | tuple):
             item, is_array = item_type(type_) or OBJECT, isinstance(type_, ListType) and type_.is_array
-            return Items([self.sent(each, item) for each in value], (clr_of(item),), is_array)
+            return Items([self.sent(each, item) for each in value], (runtime_name(item),), is_array)
         if not isinstance(value, _PLAIN):
             raise RunError("NotSupported", f"A value of type {type_} cannot be passed to .NET code.")
         value = converter(type_)(value)
@@ -212,6 +221,7 @@ class DotnetObject(_Remote, ForeignObject):
             raise MismatchError(f"the class {fact} has no such member.{hint}".rstrip(".?")).within(unknown)
         with cls._host.lock:
             heap, sent = cls._host.heap, {}
+            heap.release_dropped()
             for name, value in values.items():
                 try:
                     sent[name] = heap.sent(value, members[name].type)
@@ -372,18 +382,3 @@ class _DotnetEnumerator(_Remote, Enumerator):
 
 
 _SHAPES = {"object": DotnetObject, "list": _DotnetList, "map": _DotnetMap, "enumerator": _DotnetEnumerator}
-
-
-def clr_of(type_: Type) -> str:
-    """The name of a type as reflection prints it."""
-    if isinstance(type_, FactType | EnumType) and type_.clr:
-        return type_.clr if "[" in type_.clr else type_.clr.partition(",")[0]
-    return runtime_name(type_)
-
-
-def _handles_in(value: Any) -> Iterator[int]:
-    if type(value) is Handle:
-        yield value.number
-    elif isinstance(value, tuple | list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _handles_in(each)

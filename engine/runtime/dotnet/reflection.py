@@ -184,8 +184,7 @@ class Reflector:
         assembly = Reflection.Assembly.Load(System.Array[System.Byte](image))
         self._assemblies[assembly.GetName().Name] = assembly
 
-    def _find_type(self, clr: str) -> _Class:
-        name = clr if "[" in clr else clr.partition(",")[0]
+    def _find_type(self, name: str) -> _Class:
         host = next(iter(self._assemblies.values()))
         for assembly in self._searched(host):
             if found := assembly.GetType(name):

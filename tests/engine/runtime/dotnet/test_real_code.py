@@ -1,5 +1,6 @@
 """Rules on a compiled assembly. The runs in depot.jsonl were recorded from Microsoft's engine, on Mono 6.8."""
 
+import pickle
 import shutil
 import threading
 from copy import deepcopy
@@ -9,9 +10,13 @@ from pathlib import Path
 import pytest
 
 import engine
+from engine.batch.recipes import Recipe
+from engine.debugging.explaining.why import outline, why_value
+from engine.debugging.explaining.why_not import why_rule
 from engine.debugging.recording.recorders import record
 from engine.facts.json_codec import parse_json
 from engine.model.errors import FactError, FileError, RunError
+from engine.scenarios.running import ScenarioRunner
 from tests.dotnet import compiled
 
 pytest.importorskip("pythonnet")
@@ -121,3 +126,109 @@ def test_a_missing_runtime_or_extra_says_what_to_install(doing, monkeypatch):
     monkeypatch.setattr("engine.runtime.dotnet.binding.find_spec", lambda name: None)
     with pytest.raises(FileError, match=r"rule-composer\[dotnet\]"):
         doing("Waive()")
+
+
+def test_why_reads_the_record_and_calls_nothing_again(rules, monkeypatch):
+    timeline = record(rules.checked, RUNS[1]["given"])
+    monkeypatch.setattr("engine.runtime.dotnet.process.DotnetProcess.ask", None)
+    said = "\n".join(outline([why_value(timeline, ("Total",), len(timeline.steps))], 3))
+    assert "Subtotal" in said and "“Add up”" in said, said
+    assert "Customer.Tier" in "\n".join(outline(why_rule(timeline, 4), 0))
+
+
+def test_scenarios_are_judged_on_the_real_objects(depot, tmp_path):
+    scenario = 'scenario "S"\n    given {"Customer": {}, "Lines": [{"Price": 4, "Count": 1}]}\n'
+    expected = '    expect subtotal == 4 and Lines[0].Count == 1 and Customer.Name == "nobody"\n    expect Total == 4\n'
+    (tmp_path / "a.ruleset").write_text((DATA / "depot.ruleset").read_text() + scenario + expected)
+    checked = engine.load(tmp_path / "a.ruleset", host=f"{depot}:Order").checked
+    verdict = ScenarioRunner(checked).verdict(checked.ruleset.scenarios[0])
+    assert [each.status for each in verdict.results] == ["passed", "failed"]
+    assert "14.45" in verdict.complaints[0]
+
+
+def test_another_process_of_a_batch_makes_the_same_rules(depot):
+    recipe = Recipe(DATA / "depot.ruleset", f"{depot}:Order", host=str(depot))
+    assert pickle.loads(pickle.dumps(recipe)).rules.run({"Customer": {}}).facts["Shipping"] == Decimal("10.45")
+    assert depot in recipe.files
+
+
+def test_inference_matches_real_objects(depot, tmp_path):
+    rule = 'rule "R"\n    if Line.Worth() > 10 and Line.Count > 1\n    then Line.Price = Tariff.Sum(Line.Price, 1)\n'
+    (tmp_path / "a.ruleset").write_text(f'ruleset "A"\n    mode inference\n{rule}')
+    rules = engine.load(tmp_path / "a.ruleset", host=depot)
+    facts = {"Line": [{"Price": 6, "Count": 2}, {"Price": 3, "Count": 2}]}
+    assert [each["Price"] for each in rules.plain(rules.run(deepcopy(facts)).facts)["Line"]] == [7, 3]
+    assert [each.new for step in record(rules.checked, facts).steps for each in step.log][-1] == 7
+
+
+ODD = """
+using System; using System.Collections.Generic;
+public struct Money {
+    public decimal Amount;
+    public Money(decimal amount) { Amount = amount; }
+    public Money Negated { get { return new Money(-Amount); } }
+    public static Money operator +(Money a, Money b) { return new Money(a.Amount + b.Amount); }
+}
+public class Part { public Odd Owner; public virtual string Say() { return "part"; } }
+public class Bolt : Part { public override string Say() { return "bolt"; } }
+public class Box<T> { public T Held; public T Take() { return Held; } }
+public class Odd {
+    public int Pieces; public string Text; public char Letter; public float Small; public ulong Large; public object Any;
+    public Money Cash; public int[] Sizes = { 1, 2 }; public IList<Part> Parts = new List<Part>();
+    List<Money> coins = new List<Money>(); public List<Money> Coins { get { return coins; } }
+    public Box<int> Boxed = new Box<int> { Held = 4 }; public const int Most = 12; public Guid Id;
+    public Odd() { Parts.Add(new Bolt { Owner = this }); }
+    public string this[int at] { get { return "at" + at; } }
+    public int Broken { get { throw new InvalidOperationException("Not yet."); } }
+    public void Double(ref int number) { number *= 2; }
+    public int Far() { return Elsewhere.Rate(); }
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def odd():
+    elsewhere = compiled("public class Elsewhere { public static int Rate() { return 19; } }", "Rates")
+    return compiled(ODD, "Odd", (elsewhere,)), elsewhere
+
+
+@pytest.mark.slow
+def test_values_of_every_kind_pass_both_ways(doing, odd):
+    actions = (
+        "Text = Parts[0].Say() + this[3] + Parts[0].Owner.Letter + Boxed.Take() + Odd.Most",
+        "Cash = Cash + new Money(0.50)",
+        "Sizes[1] = 9",
+        "Pieces = 4",
+        "Double(ref Pieces)",
+        "Any = new Bolt()",
+        "Parts.Insert(0, (Part)Any)",
+        "Small = Small * 2",
+    )
+    rules = doing("\n         ".join(actions), host=f"{odd[0]}:Odd")
+    given = {"Letter": "é", "Small": Decimal("0.1"), "Large": 2**64 - 1, "Cash": {"Amount": 2}}
+    given["Coins"] = [{"Amount": each} for each in (1, 2, 5)]
+    for facts in (rules.run(deepcopy(given)).facts, record(rules.checked, given).facts_at(1)):
+        assert (facts["Text"], facts["Pieces"], facts["Sizes"]) == ("boltat3é412", 8, [1, 9])
+        assert (facts["Cash"]["Amount"], facts["Small"], facts["Large"]) == (Decimal("2.50"), 0.2, 2**64 - 1)
+        assert facts["Parts"] == [{"Owner": None}, {}]
+        assert [each["Amount"] for each in facts["Coins"]] == [1, 2, 5]
+        assert "Broken" not in facts
+
+
+@pytest.mark.slow
+def test_a_missing_dependency_is_named_and_then_found_beside_the_host(doing, odd, tmp_path):
+    rules = doing("Pieces = Far()", "Pieces = Broken", host=f"{shutil.copy(odd[0], tmp_path)}:Odd")
+    with pytest.raises(RunError, match=r'rule "R0".*needs the assembly Rates.*Put Rates\.dll in'):
+        rules.run({})
+    with pytest.raises(RunError, match=r'rule "R1".*InvalidOperationException in Odd\.get_Broken: Not yet\.'):
+        rules.run({"Pieces": 1})
+    shutil.copy(odd[1], tmp_path)
+    assert doing("Pieces = Far()", host=f"{tmp_path / 'Odd.dll'}:Odd").run({}).facts["Pieces"] == 19
+
+
+def test_a_file_that_is_no_assembly_and_a_misspelt_class_are_named(doing, depot, tmp_path):
+    (tmp_path / "Text.dll").write_text("hello")
+    with pytest.raises(FileError, match=r"Text\.dll: This is not a \.NET assembly"):
+        doing("Waive()", host=tmp_path / "Text.dll")
+    with pytest.raises(FileError, match=r"no class named Depot\.Ordr\. Did you mean"):
+        doing("Waive()", host=f"{depot}:Depot.Ordr")
