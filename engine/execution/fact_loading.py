@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 from engine.compiler.code import OnDemand
 from engine.facts.row_sources import RowSource
 from engine.facts.validation import Validator, refuse_non_fact, validated
-from engine.facts.values import ABSENT, MACHINERY
+from engine.facts.values import ABSENT, MACHINERY, is_foreign
 from engine.facts.xml.documents import XmlDocument, as_document, document_type_of, is_xml
 from engine.language import typed
 from engine.language.checking.rulesets import Checked
@@ -70,7 +70,10 @@ class FactLoader:
                 yield "", [fact]
             return
         for name, value in facts.items():
-            yield str(name), value if isinstance(value, RowSource) else _listed(value)
+            group = value if isinstance(value, RowSource) else _listed(value)
+            if isinstance(group, list) and name in self._types and is_foreign(self._types[name]):
+                group = [self._conformed(name, *each) for each in enumerate(group, 1)]  # .NET needs its own objects
+            yield str(name), group
 
     def rows(self, name: str, source: RowSource, network: CompiledNetwork | None) -> list[Any]:
         """Reads a table's rows. With a network, rows that its rules cannot use may be left out."""

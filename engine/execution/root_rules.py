@@ -82,7 +82,7 @@ class RootRules(Rules):
 
     def bound_to(self, facts: Any) -> tuple[RootRules, Any]:
         """The rules as checked for facts of this class, and the root fact to run them on."""
-        root = as_document(facts).root_fact() if is_xml(facts) else facts
+        root: Any = as_document(facts).root_fact() if is_xml(facts) else facts
         root = validated(dict(root), self.root) if self._needs_object(root) else root
         return (self._by_class.get(type(root)) or self._prepare_for(root))[0], root
 

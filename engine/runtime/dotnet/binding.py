@@ -8,11 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from engine.language.type_traversal import copy_schema, reachable_facts
+from engine.library.clr_types import runtime_name
 from engine.model.errors import FileError, Place
 from engine.model.types import NO_DEFAULT, EnumType, FactType, Function, Indexer, Parameter, Property, Schema
 from engine.runtime.dotnet.messages import Overload
 from engine.runtime.dotnet.objects import DotnetHost, DotnetObject
-from engine.library.clr_types import runtime_name
 
 
 def with_real_code(schema: Schema, path: Path) -> Schema:

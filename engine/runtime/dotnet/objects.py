@@ -7,7 +7,7 @@ library works on Python's lists and dicts, and each change to the copy is passed
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import Any, ClassVar
 from engine.facts.validation import validated
 from engine.facts.values import ForeignObject, MismatchError, converter, near_miss
 from engine.language.suggestions import suggestion
+from engine.language.type_traversal import type_arguments
 from engine.library.boxes import Box, boxed
 from engine.library.clr_types import find_type, item_type, runtime_name
 from engine.library.enumerators import Enumerator
@@ -162,7 +163,8 @@ class Heap:
         kind: Any = fact.python_class if isinstance(fact, FactType) else None
         if kind is None or (value.shape != "object" and isinstance(type_, ListType | MapType | LibraryType)):
             kind = _SHAPES[value.shape]
-        if type(found := self._known.get(value.number)) is not kind:
+        found: Any = self._known.get(value.number)
+        if type(found) is not kind:
             other, found = found, kind.__new__(kind)
             for name, each in (("_heap", self), ("_number", value.number), ("_type", type_), ("_twin", other)):
                 object.__setattr__(found, name, each)  # a twin stands for the same collection as another type
@@ -227,7 +229,7 @@ class DotnetObject(_Remote, ForeignObject):
                     sent[name] = heap.sent(value, members[name].type)
                 except MismatchError as mismatch:
                     raise mismatch.within(name) from None
-            return heap.received(heap.change(f"new {fact}", "build", fact.clr, sent), fact)
+            return heap.received(heap.change(f"new {fact}", "build", runtime_name(fact), sent), fact)
 
     def _read(self, name: str, type_: Type) -> Any:
         heap = self._heap
@@ -303,7 +305,7 @@ class _Collection(_Remote):
             self._take(heap.ask("a collection", "items", Handle(self._number)), origin)
             self._version, self._epoch = handle.version, heap.epoch
         if origin:
-            for each in self.values() if isinstance(self, dict) else self:  # type: ignore[attr-defined]
+            for each in self.values() if isinstance(self, dict) else self:  # type: ignore[union-attr]
                 if isinstance(each, DotnetObject) and each._number not in origin[0]:
                     each._meet(handle, origin)
 
@@ -316,7 +318,7 @@ class _Collection(_Remote):
             self._heap.change("a collection", "refill", Handle(self._number), values, start)
 
 
-def _passed_on(change: Callable[..., Any]) -> Any:
+def _passed_on(change: Any) -> Any:
     def changing(self: Any, *arguments: Any, **options: Any) -> Any:
         before = repr(self)
         result = change(self, *arguments, **options)
@@ -376,7 +378,7 @@ class _DotnetEnumerator(_Remote, Enumerator):
             return default
 
     def current_object(self) -> Any:
-        heap, (item, *_) = self._heap, (*getattr(self._type, "arguments", ()), OBJECT)
+        heap, item = self._heap, (*type_arguments(self._type), OBJECT)[0]
         with heap.lock:
             return heap.received(heap.ask("Current", "walk", Handle(self._number), "get_Current"), item)
 

@@ -83,6 +83,7 @@ class _Class:
         self.type, self.name = type_, str(type_.FullName)
         self.is_enum, self.is_array = bool(type_.IsEnum), bool(type_.IsArray)
         self.inner = System.Nullable.GetUnderlyingType(type_) or (type_.GetElementType() if type_.IsByRef else None)
+        self.is_exact = bool(type_.IsSealed) and not (self.inner or self.is_array)  # no value is of another type
         self.bases: list[Any] = [type_, *(_class(type_.BaseType).bases if type_.BaseType else ())]
         interfaces = [type_, *type_.GetInterfaces()]
         self.names = tuple(str(each) for each in (*self.bases, *interfaces[1:]))
@@ -123,7 +124,7 @@ class Reflector:
 
     def __init__(self, path: str) -> None:
         self._folder = Path(path).parent
-        self._objects: dict[int, tuple[Any, int]] = {}  # by handle, with its hash
+        self._objects: dict[int, tuple[Any, int, _Class]] = {}  # by handle, with its hash and its class
         self._handles: dict[int, list[int]] = {}  # by hash
         self._numbers = count()
         self._assemblies: dict[str, Any] = {}
@@ -185,6 +186,15 @@ class Reflector:
         self._assemblies[assembly.GetName().Name] = assembly
 
     def _find_type(self, name: str) -> _Class:
+        if name.endswith("[]"):
+            return _class(self._type(name[:-2]).type.MakeArrayType())
+        if name.endswith("]"):  # its arguments may be of other assemblies
+            outer, _, inner = name[:-1].partition("[")
+            arguments = [""]
+            for part in inner.split(","):
+                is_open = arguments[-1].count("[") > arguments[-1].count("]")
+                arguments += [f"{arguments.pop()},{part}" if is_open else part]
+            return _class(self._type(outer).type.MakeGenericType(*(self._type(each).type for each in arguments[1:])))
         host = next(iter(self._assemblies.values()))
         for assembly in self._searched(host):
             if found := assembly.GetType(name):
@@ -268,13 +278,13 @@ class Reflector:
         """The object, or None where `target` names the class of a static member, and the member."""
         if isinstance(target, str):
             return None, self._type(target).slot(name)
-        owner = self._objects[target.number][0]
-        return owner, _class(owner.GetType()).slot(name)
+        owner, _, class_ = self._objects[target.number]
+        return owner, class_.slot(name)
 
     def get(self, target: Handle | str, name: str) -> tuple[Any, bool]:
         """The value, and whether code has run."""
         owner, slot = self._slot(target, name)
-        return self._sent(slot.read(owner)), slot.field is None
+        return self._sent(slot.read(owner), slot.type), slot.field is None
 
     def set(self, target: Handle | str, name: str, value: Any) -> None:
         owner, slot = self._slot(target, name)
@@ -290,7 +300,7 @@ class Reflector:
         for name in names:
             with suppress(System.Exception, RunError):
                 if (slot := class_.slot(name)).field:
-                    seen[name] = self._sent(_field_value(slot.field, owner)), False
+                    seen[name] = self._sent(_field_value(slot.field, owner), slot.type), False
                     continue
                 copy = _invoke(_CLONE, owner, None)
                 System.GC.SuppressFinalize(copy)
@@ -346,11 +356,12 @@ class Reflector:
         walk = Collections.IEnumerator(self._objects[target.number][0])
         return self._sent(_current(walk)) if step == "get_Current" else getattr(walk, step)()
 
-    def _sent(self, value: Any) -> Any:
+    def _sent(self, value: Any, declared: Any = None) -> Any:
         """A .NET value from one of the `_opaque` functions, as the engine gets it."""
         if value is None:
             return None
-        class_ = _class(value.GetType())
+        class_ = declared and _class(declared)
+        class_ = class_ if class_ and class_.is_exact else _class(value.GetType())
         match class_.name:
             case name if name in _PRIMITIVES or name in ("System.String", "System.Boolean"):
                 return value.__implementation__
@@ -368,7 +379,7 @@ class Reflector:
         number = next((each for each in numbers if _is_same(self._objects[each][0], value)), None)
         if number is None:
             numbers.append(number := next(self._numbers))
-            self._objects[number] = value, hashed
+            self._objects[number] = value, hashed, class_
         return Handle(number, class_.names, class_.shape, class_.version and class_.version.GetValue(value))
 
     def _made(self, value: Any, type_: Any) -> Any:

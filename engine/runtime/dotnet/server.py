@@ -43,5 +43,5 @@ def _start_runtime(image: bytes) -> Fault | None:
             causes.append(f"{runtime}: {error.__cause__ or error}")
         else:
             return None
-    remedy = ".NET Framework 4.7.2 or later" if sys.platform == "win32" else ".NET or Mono (on Debian, mono-complete)"
+    remedy = ".NET Framework 4.7.2 or later" if sys.platform == "win32" else ".NET or Mono (on Debian, mono-devel)"
     return Fault("MissingRuntime", f"No .NET runtime could be started. Install {remedy}. ({'; '.join(causes)})")

@@ -62,3 +62,20 @@ def test_open_pick_the_assembly_step_through_real_code_add_a_rule_and_export(ana
     assert 'FieldName="weight"' in (tmp_path / "out.rules").read_text(encoding="utf-8")
     facts = engine.load(tmp_path / "out.rules", host=f"{depot}:Order").run({"Customer": {}, "Weight": 9}).facts
     assert (facts["Ticket"], facts["Shipping"]) == (10, Decimal("10.45"))
+
+
+@pytest.mark.slow
+def test_stop_ends_code_that_hangs_and_the_next_run_works(analyst, tmp_path):
+    sign = tmp_path / "reached"
+    source = "public class Slow { public int N; public void Hang(string sign) { %s while (true) { } } }"
+    slow = compiled(source % "System.IO.File.Create(sign).Close();", "Slow")
+    rule = f'rule "R"\n    if N == 0\n    then Hang("{sign.as_posix()}")\n'
+    analyst.open_text("a.ruleset", f'ruleset "A"\n    mode sequential\n{rule}')
+    with analyst.answering(slow, "Run its code", ENTER):
+        analyst.command("host module")
+    analyst.press("F5", settle=False)
+    analyst.until(sign.exists)
+    analyst.press("Shift+F5")
+    analyst.fill("Then", "N = 3")
+    analyst.press("F5")
+    assert analyst.rows("Facts at this step") == [("N", "3 was 0")]

@@ -133,7 +133,7 @@ def test_why_reads_the_record_and_calls_nothing_again(rules, monkeypatch):
     monkeypatch.setattr("engine.runtime.dotnet.process.DotnetProcess.ask", None)
     said = "\n".join(outline([why_value(timeline, ("Total",), len(timeline.steps))], 3))
     assert "Subtotal" in said and "“Add up”" in said, said
-    assert "Customer.Tier" in "\n".join(outline(why_rule(timeline, 4), 0))
+    assert "Customer.Tier" in "\n".join(outline(why_rule(timeline, 4), 3))
 
 
 def test_scenarios_are_judged_on_the_real_objects(depot, tmp_path):
@@ -169,11 +169,12 @@ public struct Money {
     public Money Negated { get { return new Money(-Amount); } }
     public static Money operator +(Money a, Money b) { return new Money(a.Amount + b.Amount); }
 }
-public class Part { public Odd Owner; public virtual string Say() { return "part"; } }
+public class Part { public Odd Owner; public int Size; public virtual string Say() { return "part"; } }
 public class Bolt : Part { public override string Say() { return "bolt"; } }
 public class Box<T> { public T Held; public T Take() { return Held; } }
 public class Odd {
-    public int Pieces; public string Text; public char Letter; public float Small; public ulong Large; public object Any;
+    public int Pieces; public string Text; public char Letter; public float Small; public ulong Large;
+    public object Any;
     public Money Cash; public int[] Sizes = { 1, 2 }; public IList<Part> Parts = new List<Part>();
     List<Money> coins = new List<Money>(); public List<Money> Coins { get { return coins; } }
     public Box<int> Boxed = new Box<int> { Held = 4 }; public const int Most = 12; public Guid Id;
@@ -210,7 +211,7 @@ def test_values_of_every_kind_pass_both_ways(doing, odd):
     for facts in (rules.run(deepcopy(given)).facts, record(rules.checked, given).facts_at(1)):
         assert (facts["Text"], facts["Pieces"], facts["Sizes"]) == ("boltat3é412", 8, [1, 9])
         assert (facts["Cash"]["Amount"], facts["Small"], facts["Large"]) == (Decimal("2.50"), 0.2, 2**64 - 1)
-        assert facts["Parts"] == [{"Owner": None}, {}]
+        assert facts["Parts"] == [{"Owner": None, "Size": 0}, {"Size": 0}]
         assert [each["Amount"] for each in facts["Coins"]] == [1, 2, 5]
         assert "Broken" not in facts
 
