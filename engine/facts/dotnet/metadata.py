@@ -1,322 +1,372 @@
-"""Reads an assembly's classes, with their members and WF's attributes, into a `Schema`. The layout is ECMA-335's."""
+"""Declares the classes of an assembly as WF sees them from a root class. Nothing in the assembly is run."""
 
 from __future__ import annotations
 
+import re
 import struct
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from io import BytesIO
+from decimal import Decimal
+from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import dnfile  # type: ignore[import-untyped]
-
-from engine.background import paced
-from engine.language.checking.overloads import OPERATOR_METHODS
+from engine.background import give_way
+from engine.facts.declarations import type_name, written_type
+from engine.facts.dotnet import tables
+from engine.facts.dotnet.tables import FIELD, METHOD, PARAM, PROPERTY, TYPE_DEF, UNUSABLE, ClrType, MetadataTables, Token
+from engine.facts.json_codec import json_text
+from engine.language.scope import TypeScope, full_name
 from engine.language.suggestions import suggestion
-from engine.language.typed import Unbound
-from engine.library.clr_types import find_type, runtime_name, short_name
-from engine.model import types
-from engine.model.errors import FileError, Place
-from engine.model.types import (
-    Dependency,
-    Direction,
-    EnumType,
-    FactMember,
-    FactType,
-    Function,
-    Indexer,
-    LibraryType,
-    ListType,
-    Parameter,
-    Property,
-    Schema,
-    Type,
+from engine.library.clr_types import find_type
+from engine.model.documents import (
+    CodeDeclaration,
+    EnumDeclaration,
+    FactDeclaration,
+    MemberDeclaration,
+    ParameterDeclaration,
+    RuleSet,
 )
+from engine.model.errors import FileError, Place
+from engine.model.syntax import ARRAY, OPTIONAL, TypeName
+from engine.model.types import OBJECT, Dependency, Schema
 
-# By their codes in a signature, from 1.
-_ELEMENTS: dict[int, Type] = {
-    **dict(enumerate((types.VOID, types.BOOL, types.CHAR, types.SBYTE, types.BYTE, types.SHORT, types.USHORT), 1)),
-    **dict(enumerate((types.INT, types.UINT, types.LONG, types.ULONG, types.FLOAT, types.DOUBLE, types.STRING), 8)),
-    0x1C: types.OBJECT,
-}
-_BY_REFERENCE, _VALUE_TYPE, _CLASS, _TYPE_PARAMETER, _GENERIC, _VECTOR = 0x10, 0x11, 0x12, 0x13, 0x15, 0x1D
-_MODIFIERS = (0x1F, 0x20)
-_ACCESS, _PUBLIC, _STATIC, _READ_ONLY, _LITERAL, _SPECIAL_NAME = 0x7, 0x6, 0x10, 0x20, 0x40, 0x800
-_OUT, _HAS_TYPE_PARAMETERS = 0x2, 0x10
-_DEEPEST_GENERIC = 4  # Tree<T> may have a member of type Tree<List<T>>, and so on for ever
-
-Key = tuple[str, int]  # a table's name, and a row's number in it
+_RULE_ATTRIBUTE = re.compile(r"System\.Workflow\.Activities\.Rules\.Rule(Read|Write|Invoke)Attribute")
+_FRAMEWORK = re.compile(r"mscorlib|netstandard|System(\..*)?|")
+_PLAIN_BASES = ("System.Object", "System.ValueType", "System.MarshalByRefObject")
+_CONSTANT_LAYOUTS = dict(zip(range(2, 14), "?HbBhHiIqQfd", strict=True))
+_PRIVATE, _INTERNAL, _PUBLIC = 1, 3, 6  # the low bits of a member's flags
+_STATIC, _LITERAL, _VIRTUAL, _NEW_SLOT, _SPECIAL = 0x10, 0x40, 0x40, 0x100, 0x800
+_INTERFACE, _ABSTRACT = 0x20, 0x80
+_MOST_BYTES = 256 * 2**20
+_DEEPEST = 4  # of type arguments: a generic class may name ever deeper ones
 
 
-class _UnusableError(Exception):
-    """A signature holds what rules cannot use, such as a pointer."""
+class AssemblyTypes(NamedTuple):
+    """A ruleset without rules that declares an assembly's types, and what could not be found."""
+
+    declared: RuleSet
+    notices: tuple[str, ...]
 
 
 def read_assembly(path: Path, root: str | None = None) -> Schema:
-    """All the types of an assembly. `root` names the class of the root fact, with or without its namespace."""
-    place = Place(str(path))
+    """The types of an assembly. `root` names the class of `this`, whose private members rules may use too."""
+    declared, notices = assembly_types(path, root)
+    scope = TypeScope(declared, None, lambda item, message: None)
+    return Schema(scope.root if root else None, tuple(scope.named_types), notices=notices)
+
+
+def assembly_types(path: Path, root: str | None, wanted: Collection[str] | None = None) -> AssemblyTypes:
+    """The root, the types of these full or short names (or else all), and all that they lead to."""
+    with _reading(path):
+        return _Declarer(path, root).declared(wanted)
+
+
+def class_members(path: Path) -> dict[str, set[str]]:
+    """Each class that could be `this`, by its full name, with the names of its members and those of its bases."""
+    with _reading(path):
+        declarer = _Declarer(path, None)
+        return {
+            full_name(each.name): {name for base in declarer.lineage(each) for name in _member_names(base)}
+            for each in declarer.own_types()
+            if not _row(each)[0] & _INTERFACE and _base_name(each) not in ("System.Enum", "System.MulticastDelegate")
+        }
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        image = path.read_bytes()
+        yield
     except OSError as error:
-        raise FileError(f"The assembly cannot be read: {error.strerror}.", place) from None
-    try:
-        named = _AssemblyReader(dnfile.dnPE(data=image).net.mdtables).all_types()
-    except (dnfile.PEFormatError, AttributeError, LookupError, TypeError, ValueError, struct.error, RecursionError):
-        cause = "This is not a .NET assembly, or it is damaged. Choose the .dll or .exe that holds the rules' classes."
-        raise FileError(cause, place) from None
-    if root is None:
-        return Schema(None, named)
-    facts = {each.clr.partition(",")[0].replace("+", "."): each for each in named if isinstance(each, FactType)}
-    found = [root] if root in facts else [name for name, each in facts.items() if each.name == root]
-    if len(found) > 1:
-        raise FileError(f"Several classes are named {root}. Write {' or '.join(found)}.", place)
-    if not found:
-        raise FileError(f"This assembly has no class named {root}.{suggestion(root, facts)}", place)
-    return Schema(facts[found[0]], named)
+        raise FileError(f"The assembly cannot be read: {error.strerror}.", Place(str(path))) from None
+    except (ValueError, LookupError, struct.error, RecursionError):
+        advice = "Choose the .dll that the C# or Visual Basic project builds, in its bin folder."
+        raise FileError(f"This is not a .NET assembly, or it is damaged. {advice}", Place(str(path))) from None
 
 
-def _key(index: Any) -> Key:
-    return index.table.name, index.row_index
+def _opened(path: Path) -> MetadataTables:
+    if path.stat().st_size > _MOST_BYTES:
+        raise FileError(f"An assembly may have up to {_MOST_BYTES >> 20} MB, and this has more.", Place(str(path)))
+    return MetadataTables(path.read_bytes(), path.name)
 
 
-def _number(blob: BytesIO) -> int:
-    """A compressed whole number."""
-    first = blob.read(1)[0]
-    if first < 0x80:
-        return first
-    return int.from_bytes(bytes([first & 0x3F]) + blob.read(1 if first < 0xC0 else 3))
+def _place(type_: ClrType) -> tuple[MetadataTables, int]:
+    assert type_.home
+    return type_.home, type_.home.type_rows[type_.name]
 
 
-class _AssemblyReader:
-    def __init__(self, tables: Any) -> None:
-        self._tables = tables
-        self._assembly = next((str(each.Name) for each in self._rows("Assembly")), "")
-        self._outer = {each.NestedClass.row_index: each.EnclosingClass.row_index for each in self._rows("NestedClass")}
-        self._constants = {_key(each.Parent): each for each in self._rows("Constant")}
-        self._properties = {each.Parent.row_index: each.PropertyList for each in self._rows("PropertyMap")}
-        self._generic = {_key(each.Owner) for each in self._rows("GenericParam")}
-        self._accessors: dict[Key, list[Any]] = defaultdict(list)
-        for each in self._rows("MethodSemantics"):
-            self._accessors[_key(each.Association)].append(each.Method.row)
-        self._attributes: dict[Key, list[tuple[str, bytes]]] = defaultdict(list)
-        for each in self._rows("CustomAttribute"):
-            self._attributes[_key(each.Parent)].append((self._attribute_name(each.Type), each.Value.value))
-        self._types: dict[tuple[int, tuple[Type, ...]], FactType | EnumType] = {}
-        self._unfilled: dict[FactType, tuple[int, tuple[Type, ...]]] = {}
-        self._foreign: dict[str, FactType] = {}
-        self._marks: dict[FactType, dict[str, list[Dependency | str]]] = {}
+def _row(type_: ClrType) -> tuple[int, ...]:
+    home, number = _place(type_)
+    return home.row(TYPE_DEF, number)
 
-    def _rows(self, table: str) -> Any:
-        return getattr(getattr(self._tables, table), "rows", ())
 
-    def _attribute_name(self, constructor: Any) -> str:
-        if constructor.table.name == "MemberRef":
-            return str(getattr(constructor.row.Class.row, "TypeName", ""))
-        owners = (
-            e for e in self._rows("TypeDef") if e.MethodList and e.MethodList[-1].row_index >= constructor.row_index
+def _base(type_: ClrType) -> ClrType | None:
+    token = tables.decoded("type", _row(type_)[3])
+    return _place(type_)[0].type_at(token, type_.arguments) if token[1] else None
+
+
+def _base_name(type_: ClrType) -> str:
+    return base.name if (base := _base(type_)) else ""
+
+
+def _members(type_: ClrType, table: int) -> Iterator[tuple[str, int, tuple[int, ...]]]:
+    """The name, the number and the row of each of a type's own fields, methods or properties."""
+    home, number = _place(type_)
+    if table == PROPERTY:
+        maps = home.rows_with(tables.PROPERTY_MAP, 0, number)
+        numbers = home.owned(tables.PROPERTY_MAP, maps[0][-1], 1, table) if maps else range(0)
+    else:
+        numbers = home.owned(TYPE_DEF, number, 4 if table == FIELD else 5, table)
+    for each in numbers:
+        row = home.row(table, each)
+        name = home.string(row[3 if table == METHOD else 1])
+        if name.isidentifier() or name == ".ctor":
+            yield name, each, row
+
+
+def _member_names(type_: ClrType) -> Iterator[str]:
+    give_way()
+    return (name for table in (FIELD, PROPERTY, METHOD) for name, _, _ in _members(type_, table))
+
+
+def _short_name(type_: ClrType) -> str:
+    name = "Array" if type_.name == "[]" else re.split(r"[.+]", type_.name)[-1].partition("`")[0]
+    return name + "Of" * bool(type_.arguments) + "And".join(map(_short_name, type_.arguments))
+
+
+def _is_usable(type_: ClrType, depth: int = 0) -> bool:
+    return type_ != UNUSABLE and depth <= _DEEPEST and all(_is_usable(each, depth + 1) for each in type_.arguments)
+
+
+def _constant(home: MetadataTables, field: int) -> Any:
+    """The value of a constant or of an enum's member, or None."""
+    for kind, _, index, _ in home.rows_with(tables.CONSTANT, 1, tables.encoded("constant", (FIELD, field))):
+        if kind in _CONSTANT_LAYOUTS:
+            (value,) = struct.unpack("<" + _CONSTANT_LAYOUTS[kind], home.blob(index))
+            return chr(value) if kind == 3 else value if isfinite(value) else None
+        return home.blob(index).decode("utf-16-le", "surrogatepass") if kind == 14 else None
+    for name, reader in home.attributes((FIELD, field)):
+        if name == "System.Runtime.CompilerServices.DecimalConstantAttribute":
+            scale, sign, high, middle, low = struct.unpack("<BBIII", reader.take(14))
+            return Decimal(f"{'-' * bool(sign)}{high << 64 | middle << 32 | low}E-{scale}")
+    return None
+
+
+class _Declarer:
+    """Declares types as they are met, in the assembly and in those beside it that it refers to."""
+
+    def __init__(self, path: Path, root: str | None) -> None:
+        self._path, self._main = path, _opened(path)
+        self._siblings: dict[str, MetadataTables | None] = {}
+        self._names: dict[ClrType, str] = {}
+        self._taken: set[str] = set()
+        self._waiting: list[ClrType] = []
+        self._notices: dict[str, None] = {}
+        self._root = self._class_named(root) if root else None
+        self._root_lineage = self.lineage(self._root) if self._root else []
+
+    def own_types(self) -> list[ClrType]:
+        return [ClrType(name, home=self._main) for name in self._main.type_rows if "`" not in name]
+
+    def _class_named(self, name: str) -> ClrType:
+        classes = {full_name(each.name): each for each in self.own_types() if _base_name(each) != "System.Enum"}
+        name = full_name(name)
+        found = [name] if name in classes else [each for each in classes if each.endswith(f".{name}")]
+        if len(found) == 1:
+            return classes[found[0]]
+        cause = f"Several classes are named {name}. Write {' or '.join(found)}."
+        lack = f"This assembly has no class named {name}.{suggestion(name, classes)}"
+        raise FileError(cause if found else lack, Place(str(self._path)))
+
+    def declared(self, wanted: Collection[str] | None) -> AssemblyTypes:
+        this = self._name(self._root) if self._root else ""
+        for each in self.own_types():
+            if wanted is None or full_name(each.name) in wanted or _short_name(each) in wanted:
+                self._name(each)
+        found = [self._declaration(each) for each in self._waiting]  # which grows meanwhile
+        facts = tuple(each for each in found if isinstance(each, FactDeclaration))
+        enums = tuple(each for each in found if isinstance(each, EnumDeclaration))
+        return AssemblyTypes(RuleSet("", facts=facts, enums=enums, this=this), tuple(self._notices))
+
+    def _located(self, type_: ClrType) -> ClrType:
+        """The type with its home, if that is at hand."""
+        type_ = type_._replace(arguments=tuple(map(self._located, type_.arguments)))
+        if _FRAMEWORK.fullmatch(name := type_.assembly):
+            return type_._replace(assembly="")
+        if name not in self._siblings:
+            files = {each.name.casefold(): each for each in self._path.parent.iterdir()}
+            file = files.get(f"{name}.dll".casefold()) or files.get(f"{name}.exe".casefold())
+            with _reading(file or self._path):
+                self._siblings[name] = file and (self._main if file == self._path else _opened(file))
+        if (home := self._siblings[name]) and type_.name in home.type_rows:
+            return type_._replace(assembly="", home=home)
+        lack = f"{home.file} has no {type_.name}" if home else f"{self._path.name} needs {name}.dll"
+        advice = f"Put the right {name}.dll beside {self._path.name}. Until then, its types are not checked."
+        self._notices[f"{lack}. {advice}"] = None
+        return type_
+
+    def lineage(self, type_: ClrType) -> list[ClrType]:
+        """A class and those of its bases that are at hand."""
+        base = _base(type_)
+        return [type_, *self.lineage(base)] if base and (base := self._located(base)).home else [type_]
+
+    def _name(self, type_: ClrType) -> str:
+        if type_ not in self._names:
+            self._names[type_] = name = type_name(_short_name(type_), self._taken)
+            self._taken.add(name)
+            self._waiting.append(type_)
+        return self._names[type_]
+
+    def _written(self, type_: ClrType) -> TypeName:
+        if type_.name in ("[]", "System.Nullable`1"):
+            return TypeName(ARRAY if type_.name == "[]" else OPTIONAL, (self._written(type_.arguments[0]),))
+        if type_.name == "&":
+            return self._written(type_.arguments[0])
+        name = full_name(re.sub(r"`\d+", "", type_.name))
+        if name.startswith("System.") and (known := find_type(name, (OBJECT,) * len(type_.arguments))):
+            return replace(written_type(known, {}), arguments=tuple(map(self._written, type_.arguments)))
+        return TypeName(self._name(self._located(type_)))
+
+    def _declaration(self, type_: ClrType) -> FactDeclaration | EnumDeclaration:
+        give_way()
+        name, clr, home = self._names[type_], str(type_), type_.home
+        if home is None or type_.name not in home.type_rows or _base_name(type_) == "System.MulticastDelegate":
+            return FactDeclaration(name, clr=clr, is_external=True)
+        if _base_name(type_) == "System.Enum":
+            values = ((each, _constant(home, at)) for each, at, row in _members(type_, FIELD) if row[0] & _LITERAL)
+            return EnumDeclaration(name, tuple((each, int(number)) for each, number in values), clr)
+        lineage, interfaces = self.lineage(type_), self._interfaces(type_)
+        unknown_base = _base_name(lineage[-1]) not in ("", *_PLAIN_BASES)
+        if unknown_base and type_ == self._root:
+            cause = f"{name} extends {_base_name(lineage[-1])}, whose members are not known"
+            self._notices[f"{cause}. A name that {name} itself lacks is taken for one of those."] = None
+        is_interface = bool(_row(type_)[0] & _INTERFACE)
+        owners = [type_, *(each for each in interfaces if is_interface and each.home)]
+        lines = [line for each in owners for line in (*self._fields(each), *self._properties(each))]
+        lines += (line for each in owners for line in self._methods(each))
+        lines += (CodeDeclaration("implements", type=self._written(each)) for each in interfaces if each.home)
+        members = {each.path: each for each in lines if isinstance(each, MemberDeclaration)}
+        if _base_name(type_) == "System.ValueType":  # WF would change only a copy
+            members = {path: replace(each, is_read_only=True) for path, each in members.items()}
+        return FactDeclaration(
+            name,
+            tuple(members.values()),
+            base=self._name(lineage[1]) if lineage[1:] else "",
+            clr=clr,
+            is_external=unknown_base or (is_interface and not all(each.home for each in interfaces)),
+            assembly=home.file,
+            code=tuple(each for each in lines if isinstance(each, CodeDeclaration)),
         )
-        return str(next(owners).TypeName)
 
-    def all_types(self) -> tuple[FactType | EnumType, ...]:
-        numbers = range(1, len(self._rows("TypeDef")) + 1)
-        own = [each for each in numbers if "<" not in self._name(each) and ("TypeDef", each) not in self._generic]
-        named = tuple(self._defined(each, ()) for each in paced(own))
-        while self._unfilled:  # not by recursion, as hundreds of types may lead one to the next
-            self._fill(next(iter(self._unfilled)))
-        return named
+    def _interfaces(self, type_: ClrType) -> list[ClrType]:
+        home, number = _place(type_)
+        tokens = (tables.decoded("type", row[1]) for row in home.rows_with(tables.INTERFACE, 0, number))
+        return [self._located(found) for each in tokens if _is_usable(found := home.type_at(each, type_.arguments))]
 
-    def _name(self, number: int) -> str:
-        row = self._rows("TypeDef")[number - 1]
-        if number in self._outer:
-            return f"{self._name(self._outer[number])}+{row.TypeName}"
-        return f"{row.TypeNamespace}.{row.TypeName}".lstrip(".")
+    def _is_visible(self, owner: ClrType, flags: int) -> bool:
+        """WF sees the private members of the root class alone, and all others of the root's assembly."""
+        access = flags & 7
+        if access == _PUBLIC or self._root is None:
+            return access == _PUBLIC
+        if access <= _PRIVATE:
+            return owner == self._root
+        return owner.home is self._main or (access > _INTERNAL and owner in self._root_lineage)
 
-    def _defined(self, number: int, arguments: tuple[Type, ...]) -> FactType | EnumType:
-        if (number, arguments) not in self._types:
-            row, name = self._rows("TypeDef")[number - 1], self._name(number)
-            full = f"{name}[{','.join(map(runtime_name, arguments))}]" if arguments else name
-            if full.count("[") > _DEEPEST_GENERIC:
-                raise _UnusableError
-            short, clr = short_name(name).partition("`")[0], f"{full}, {self._assembly}"
-            if row.Extends and str(getattr(row.Extends.row, "TypeName", "")) == "Enum":
-                constants = (each for each in row.FieldList if _key(each) in self._constants)
-                numbers = {str(each.row.Name): self._whole_constant(_key(each)) for each in constants}
-                self._types[number, arguments] = EnumType(short, clr, numbers)
+    def _fields(self, owner: ClrType) -> Iterator[MemberDeclaration | CodeDeclaration]:
+        home, _ = _place(owner)
+        for name, number, (flags, _, signature) in _members(owner, FIELD):
+            if not (self._is_visible(owner, flags) and _is_usable(type_ := home.signature(signature, owner.arguments)[0])):
+                continue
+            written = self._written(type_)
+            if flags & _STATIC:
+                value = _constant(home, number)
+                text, is_fixed = None if value is None else json_text(value), bool(flags & (_LITERAL | 0x20))
+                yield CodeDeclaration("static field", name, type=written, value=text, is_read_only=is_fixed)
             else:
-                self._types[number, arguments] = fact = FactType(short, clr)
-                self._unfilled[fact] = number, arguments
-        return self._types[number, arguments]
+                yield MemberDeclaration((name,), written, binding="field", is_private=flags & 7 != _PUBLIC)
 
-    def _whole_constant(self, key: Key) -> int:
-        constant = self._constants[key]
-        return int.from_bytes(constant.Value.value, "little", signed=constant.Type % 2 == 0)
+    def _properties(self, owner: ClrType) -> Iterator[MemberDeclaration | CodeDeclaration]:
+        home, _ = _place(owner)
+        for name, number, row in _members(owner, PROPERTY):
+            accessors = home.rows_with(tables.SEMANTICS, 2, tables.encoded("accessed", (PROPERTY, number)))
+            seen = {kind: at for kind, at, *_ in accessors if self._is_visible(owner, home.row(METHOD, at)[2])}
+            type_, *keys = signature = home.signature(row[2], owner.arguments)
+            if not (seen and all(map(_is_usable, signature))):
+                continue
+            method = seen.get(2) or min(seen.values())  # 1 sets, and 2 gets
+            flags, written, is_fixed = home.row(METHOD, method)[2], self._written(type_), 1 not in seen
+            if keys:
+                yield CodeDeclaration("indexer", "", self._parameters(home, method, keys), written, None, is_fixed)
+            elif flags & _STATIC:
+                yield CodeDeclaration("static property", name, type=written, is_read_only=is_fixed)
+            else:
+                line = MemberDeclaration((name,), written, is_read_only=is_fixed, is_private=flags & 7 != _PUBLIC)
+                yield replace(line, dependencies=self._dependencies(owner, (PROPERTY, number), set()))
 
-    def _named(
-        self, key: Key, arguments: tuple[Type, ...], given: tuple[Type, ...] = (), is_value: bool = False
-    ) -> Type:
-        """The type that a row names, over `arguments`. `given` are those of the class that is being read."""
-        table, number = key
-        row = self._rows(table)[number - 1]
-        if table == "TypeDef":
-            return self._defined(number, arguments)
-        if table == "TypeSpec":
-            return self._type(BytesIO(row.Signature.value), given)
-        name, scope = f"{row.TypeNamespace}.{row.TypeName}".lstrip("."), row.ResolutionScope
-        while scope and scope.table.name == "TypeRef":
-            name, scope = (
-                f"{scope.row.TypeNamespace}.{scope.row.TypeName}+{name}".lstrip("."),
-                scope.row.ResolutionScope,
-            )
-        plain = name.partition("`")[0] if "+" not in name else name
-        if name.startswith("System.") and (found := find_type(plain, arguments)):
-            return found
-        if name.startswith("System.") or arguments or is_value:
-            return LibraryType(short_name(plain), "", arguments, is_value)
-        # A class of another assembly is known only from what rules do with it.
-        clr = f"{name}, {scope.row.Name}" if scope else name
-        return self._foreign.setdefault(name, FactType(short_name(name), clr, is_open=True))
+    def _methods(self, owner: ClrType) -> Iterator[CodeDeclaration]:
+        home, _ = _place(owner)
+        if _base_name(owner) == "System.ValueType":
+            yield CodeDeclaration("constructor")
+        for name, number, (_, _, flags, _, index, _) in _members(owner, METHOD):
+            is_accessor = flags & _SPECIAL and not name.startswith((".ctor", "op_"))
+            if is_accessor or not self._is_visible(owner, flags):
+                continue
+            returns, *given = signature = home.signature(index, owner.arguments)
+            if not all(map(_is_usable, signature)):
+                continue
+            parameters = self._parameters(home, number, given)
+            if name == ".ctor":
+                if not _row(owner)[0] & _ABSTRACT:
+                    yield CodeDeclaration("constructor", "", parameters)
+                continue
+            written = None if returns.name == "System.Void" else self._written(returns)
+            if not flags & _SPECIAL:
+                line = CodeDeclaration("static method" if flags & _STATIC else "method", name, parameters, written)
+                yield replace(line, dependencies=self._dependencies(owner, (METHOD, number), set()))
+            elif len(given) == 2 and given[0] == owner:  # an operator is a method of its left operand
+                yield CodeDeclaration("method", name, parameters[1:], written)
 
-    def _type(self, blob: BytesIO, given: tuple[Type, ...]) -> Type:
-        while (code := blob.read(1)[0]) in _MODIFIERS:
-            _number(blob)
-        if code in _ELEMENTS:
-            return _ELEMENTS[code]
-        if code == _VECTOR:
-            return ListType(self._type(blob, given), is_array=True)
-        if code == _TYPE_PARAMETER:
-            return given[_number(blob)]
-        if code not in (_VALUE_TYPE, _CLASS, _GENERIC):
-            raise _UnusableError
-        kind = blob.read(1)[0] if code == _GENERIC else code
-        number, table = divmod(_number(blob), 4)
-        arguments = tuple(self._type(blob, given) for _ in range(_number(blob) if code == _GENERIC else 0))
-        return self._named((("TypeDef", "TypeRef", "TypeSpec")[table], number), arguments, given, kind == _VALUE_TYPE)
+    def _parameters(self, home: MetadataTables, method: int, given: list[ClrType]) -> tuple[ParameterDeclaration, ...]:
+        rows = {home.row(PARAM, each)[1]: each for each in home.owned(METHOD, method, 5, PARAM)}
+        parameters = []
+        for at, type_ in enumerate(given, 1):
+            flags, _, name = home.row(PARAM, rows[at]) if at in rows else (0, 0, 0)
+            line = ParameterDeclaration(home.string(name) or f"value{at}", self._written(type_))
+            if type_.name == "&":
+                line = replace(line, passing="out" if flags & 3 == 2 else "ref")
+            elif type_.name == "[]" and "System.ParamArrayAttribute" in dict(home.attributes((PARAM, rows.get(at, 0)))):
+                line = replace(line, passing="params")
+            parameters.append(line)
+        return tuple(parameters)
 
-    def _signature(self, signature: bytes, given: tuple[Type, ...]) -> Iterator[tuple[Type, bool]]:
-        """What a method or property gives and then what it takes, each with whether it is passed by reference."""
-        blob = BytesIO(signature)
-        if blob.read(1)[0] & _HAS_TYPE_PARAMETERS:
-            raise _UnusableError
-        for _ in range(_number(blob) + 1):
-            is_by_reference = signature[blob.tell()] == _BY_REFERENCE
-            blob.read(is_by_reference)
-            yield self._type(blob, given), is_by_reference
+    def _dependencies(self, owner: ClrType, member: Token, seen: set[tuple[ClrType, Token]]) -> tuple[Dependency, ...]:
+        """Its RuleRead and RuleWrite, with those of what its RuleInvoke names and of the method that it overrides."""
+        if (owner, member) in seen:
+            return ()
+        seen.add((owner, member))
+        home, _ = _place(owner)
+        found: list[Dependency] = []
+        others = [*self._overridden(owner, member[1])][:1] if member[0] == METHOD else []
+        for name, reader in home.attributes(member):
+            if not (kind := _RULE_ATTRIBUTE.fullmatch(name)):
+                continue
+            text = reader.text()
+            if kind[1] == "Invoke":
+                tokens = ((each, table) for each in self.lineage(owner) for table in (METHOD, PROPERTY))
+                others += ((each, (table, at)) for each, table in tokens for n, at, _ in _members(each, table) if n == text)
+            else:  # after the path comes its target, if it has one
+                found.append(Dependency("reads" if kind[1] == "Read" else "writes", text, reader.take(4) == bytes(4)))
+        found += (each for other in others for each in self._dependencies(*other, seen))
+        return tuple(dict.fromkeys(found))
 
-    def _fill(self, fact: FactType) -> None:
-        number, given = self._unfilled.pop(fact)
-        row = self._rows("TypeDef")[number - 1]
-        self._marks[fact] = marks = {}
-        try:
-            base = self._named(_key(row.Extends), (), given) if row.Extends and row.Extends.row_index else None
-        except _UnusableError:
-            base = None
-        if isinstance(base, FactType):
-            if base in self._unfilled:
-                self._fill(base)
-            fact.base, fact.is_open, fact.indexer = base, base.is_open, base.indexer
-            # WF sees a class's own private members, but not those of its bases.
-            fact.members = {name: each for name, each in base.members.items() if not each.is_private}
-            fact.methods, fact.statics = dict(base.methods), dict(base.statics)
-            marks |= self._marks.get(base, {})
-        elif base is not None and str(base) not in ("object", "ValueType"):
-            fact.is_open = True  # it inherits members from .NET's library
-        properties = self._properties.get(number, ())
-        for each in (*properties, *row.MethodList):
-            name = str(each.row.Name)
-            marks[name] = [*marks.get(name, ()), *self._marks_on(_key(each))]
-        readers = (
-            (self._add_property, properties),
-            (self._add_field, row.FieldList),
-            (self._add_method, row.MethodList),
-        )
-        for add, members in readers:
-            for each in members:
-                try:
-                    if "<" not in str(each.row.Name):  # the compiler's own
-                        add(fact, each, given)
-                except _UnusableError:
-                    continue
-        if str(base) == "ValueType":
-            fact.constructors += (Function(f"new {fact}", (), fact, Unbound("static", f"new {fact}"), is_host=True),)
+    def _overridden(self, owner: ClrType, method: int) -> Iterator[tuple[ClrType, Token]]:
+        def shape(type_: ClrType, index: int) -> list[str]:
+            return [*map(str, _place(type_)[0].signature(index, type_.arguments))]
 
-    def _marks_on(self, key: Key) -> Iterator[Dependency | str]:
-        """The paths of RuleRead and RuleWrite, and the names of RuleInvoke."""
-        for name, value in self._attributes.get(key, ()):
-            if name in ("RuleReadAttribute", "RuleWriteAttribute", "RuleInvokeAttribute") and value[2] != 0xFF:
-                blob = BytesIO(value[2:])
-                text, target = blob.read(_number(blob)).decode(), blob.read()[:-2]
-                kind: Any = "reads" if name == "RuleReadAttribute" else "writes"
-                yield text if name == "RuleInvokeAttribute" else Dependency(kind, text, target == bytes(4))
-
-    def _dependencies(self, fact: FactType, key: Key) -> tuple[Dependency, ...]:
-        marks = [*self._marks_on(key)]
-        for each in marks:  # grows as invoked members invoke others
-            if isinstance(each, str):
-                marks += (mark for mark in self._marks[fact].get(each, ()) if mark not in marks)
-        return tuple(each for each in marks if isinstance(each, Dependency))
-
-    def _add_data(self, fact: FactType, member: FactMember, flags: int) -> None:
-        if flags & _STATIC:
-            code = Unbound("static", f"{fact}.{member.name}")
-            setter = None if member.is_read_only else code
-            fact.statics[member.name] = Property(member.name, member.type, code, member.is_field, True, setter)
-        else:
-            traits = {"accepts_null": not types.is_value_type(member.type), "is_private": flags & _ACCESS != _PUBLIC}
-            fact.members[member.name] = replace(member, **traits)  # type: ignore[arg-type]
-
-    def _add_field(self, fact: FactType, field: Any, given: tuple[Type, ...]) -> None:
-        flags, type_ = field.row.struct.Flags, self._type(BytesIO(field.row.Signature.value[1:]), given)
-        is_read_only = bool(flags & (_READ_ONLY | _LITERAL))
-        self._add_data(fact, FactMember(str(field.row.Name), type_, is_field=True, is_read_only=is_read_only), flags)
-
-    def _add_property(self, fact: FactType, property_: Any, given: tuple[Type, ...]) -> None:
-        name, accessors = str(property_.row.Name), self._accessors[_key(property_)]
-        type_, *keys = (each for each, _ in self._signature(property_.row.Type.value, given))
-        can_write = any(str(each.Name).startswith("set_") for each in accessors)
-        if keys:
-            get, store = map(partial(Unbound, name=f"{fact}[ ]"), ("index", "store"))  # type: ignore[arg-type]
-            fact.indexer = Indexer(tuple(keys), type_, get, store if can_write else None, is_host=True)
-        elif "." not in name:  # else it is an interface's
-            member = FactMember(name, type_, is_read_only=not can_write, is_computed=not can_write)
-            member = replace(member, dependencies=self._dependencies(fact, _key(property_)))
-            self._add_data(fact, member, max((each.struct.Flags for each in accessors), key=lambda e: e & _ACCESS))
-
-    def _add_method(self, fact: FactType, method: Any, given: tuple[Type, ...]) -> None:
-        name, flags = str(method.row.Name), method.row.struct.Flags
-        is_operator = name in OPERATOR_METHODS.values()
-        if (flags & _SPECIAL_NAME or "." in name) and not (is_operator or name == ".ctor"):
-            return
-        (returns, _), *taken = self._signature(method.row.Signature.value, given)
-        rows = {each.row.Sequence: each for each in method.row.ParamList}
-        parameters, is_variadic = [], False
-        for number, (type_, is_by_reference) in enumerate(taken, 1):
-            row = rows.get(number)
-            direction: Direction = (
-                "in" if not is_by_reference else "out" if row and row.row.struct.Flags & _OUT else "ref"
-            )
-            parameters.append(Parameter(str(row.row.Name) if row else f"value{number}", type_, direction))
-            is_variadic = bool(row) and any(e == "ParamArrayAttribute" for e, _ in self._attributes.get(_key(row), ()))
-        is_static = bool(flags & _STATIC) and not is_operator
-        code = (
-            Unbound("static", f"{fact}.{name}") if is_static else Unbound("operator" if is_operator else "method", name)
-        )
-        dependencies = self._dependencies(fact, _key(method))
-        function = Function(
-            name, tuple(parameters), returns, code, is_variadic, is_host=True, dependencies=dependencies
-        )
-        if name == ".ctor":
-            name = f"new {fact}"
-            fact.constructors += (replace(function, name=name, returns=fact, call=Unbound("static", name)),)
-            return
-        if is_operator:  # rules look for one on its left operand
-            if parameters[0].type is not fact:
-                return
-            function = replace(function, parameters=function.parameters[1:])
-        table: Any = fact.statics if is_static else fact.methods
-        known = table.get(name)
-        wanted = [(each.type, each.direction) for each in function.parameters]
-        others = known if isinstance(known, tuple) else ()
-        table[name] = (*(e for e in others if [(p.type, p.direction) for p in e.parameters] != wanted), function)
+        home, _ = _place(owner)
+        _, _, flags, name, signature, _ = home.row(METHOD, method)
+        for base in self.lineage(owner)[1:] if flags & (_VIRTUAL | _NEW_SLOT) == _VIRTUAL else ():
+            for each, number, row in _members(base, METHOD):
+                if each == home.string(name) and shape(base, row[4]) == shape(owner, signature):
+                    yield base, (METHOD, number)
