@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from composer.cli.console import tell, warn
 from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for, types_of
-from engine.execution.loading import pick_ruleset
+from engine.execution.loading import assembly_named, pick_ruleset
 from engine.formats.files import read_bytes
 from engine.formats.registry import BRL, RULE_BOOK, WF, format_by_path
 from engine.formats.saving import bytes_for, ruleset_text
@@ -72,6 +72,11 @@ def convert(
         document, stored = _with_new_version(document, source.document, new_version, author), None
     elif author:
         raise RuleError("--author goes with --new-version.")
+    if target.suffix.lower() == ".cs":
+        from engine.formats.wf.csharp import csharp_bytes
+
+        write_export(target, csharp_bytes(document, types_of(source)), given, force=force)
+        return
     if with_facts:
         from engine.formats.plain_language.book import book_html
 
@@ -88,6 +93,11 @@ def convert(
         cause = "This is the source, which would lose all else that it holds. Name another file."
         raise FileError(cause, Place(str(target)))
     types = types_of(source)
+    if (assembly := assembly_named(options.schema)) and assembly[1]:
+        from engine.facts.dotnet.keeping import with_assembly_types
+
+        kept = (e if e.mode == "inference" else with_assembly_types(e, *assembly).declared for e in document.rulesets)
+        document = replace(document, rulesets=tuple(kept))
     data = bytes_for(document, target, schema=types)
     write_export(target, data, given, types, force=force)
     _tell_tested_types(document, target, types)

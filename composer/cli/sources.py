@@ -10,7 +10,7 @@ from composer.cli.console import printing_to_stderr, warn
 from composer.cli.options import RulesOptions
 from engine.batch.inputs import FactsFile
 from engine.batch.recipes import Recipe
-from engine.execution.loading import RuleSource
+from engine.execution.loading import RuleSource, assembly_named
 from engine.facts.input_files import WORKBOOK_ENDINGS
 from engine.facts.tabular.dialect import Dialect
 from engine.formats.files import read_document
@@ -38,7 +38,11 @@ def recipe_for(
         types = RuleSource(schema=options.schema).types if is_workbook else None
         document = read_rules(Path(given), types, options.dialect, is_strict=is_strict, with_scenarios=with_scenarios)
         document = RuleSource(document, vocabularies=_finder(options.repository), to_read=to_read).document
-        return Recipe(document, options.schema, options.name, options.host)
+        recipe = Recipe(document, options.schema, options.name, options.host)
+        if assembly_named(options.schema) and (types := types_of(recipe.rule_source)):
+            for notice in types.notices:
+                warn(notice)
+        return recipe
     from engine.repository.releases import Release
     from engine.repository.repository import Repository
 

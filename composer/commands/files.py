@@ -35,10 +35,8 @@ from composer.wording import NEW_MODE
 from engine.execution.loading import assembly_named
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
-from engine.language.scope import full_name
 from engine.model.documents import Document, RuleSet
 from engine.model.errors import FileError, NoTableError, RuleError
-from engine.model.types import FactType
 from engine.model.words import counted, listing
 
 _WHOLE_TRACE = ("The whole run, for the debugger", ".trace")
@@ -274,14 +272,14 @@ class FileCommands(Commands):
         document = self._workspace.in_view
         if not isinstance(document, RulesDocument) or document.types.schema_name:
             return ""
-        ruleset, schema = self._workspace.ruleset, self._load_types(str(assembly), None).schema
-        facts = [each for each in schema.types if isinstance(each, FactType)] if schema else []
-        if ruleset.mode == "inference" or any(each.name == ruleset.this for each in facts):
+        from composer.dialogs.assemblies import ask_class
+        from engine.facts.dotnet.keeping import kept_class
+
+        ruleset = self._workspace.ruleset
+        if ruleset.mode == "inference":
             return ""
-        used = (self._checks.fresh or self._wait("Checking the rules", self._checks.subject.check)).root.members
-        facts.sort(key=lambda each: (-len(each.members.keys() & used), each.clr))
-        choices = [*(full_name(each.clr) for each in facts), _NO_CLASS]
-        name = prompts.ask_choice(self._window, "Class of the facts", "Which class do these rules run on?", choices)
+        with self._reporting("The types could not be loaded."):
+            name = kept_class(ruleset) or ask_class(self._window, ruleset, assembly, [_NO_CLASS])
         return "" if name == _NO_CLASS else f":{name}"
 
     def forget_types(self) -> None:

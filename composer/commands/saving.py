@@ -158,6 +158,20 @@ class Saving(Commands):
             tested = self._wait(f"Looking at {path.name}", inferred_notice, data, document.content)
         self._announce(f"Exported to {path}{tested and f'. {tested}'}")
 
+    def export_classes(self) -> None:
+        """Writes the C# classes that a `.rules` export runs on."""
+        from engine.formats.wf.csharp import CSHARP_ENDING, csharp_bytes
+
+        document = self._document
+        suggestion = (self._start_folder() / document.file_name).with_suffix(CSHARP_ENDING)
+        self._exported(suggestion.with_suffix(WF.ending))  # which asks what the classes leave open
+        with self._reporting("The classes could not be written."):
+            data = self._wait("Preparing the classes", csharp_bytes, document.standalone_content, document.types.schema)
+            path = prompts.ask_target(self._window, "Export", suggestion, [("C# classes", CSHARP_ENDING)])
+            self._confirm_replacing(file := StoredFile(path, data))
+            self._store(file, is_export=True)
+        self._announce(f"Exported to {path}")
+
     def has_changed(self, file: StoredFile) -> bool:
         return self._wait(f"Looking at {file.path.name}", file.has_changed)
 

@@ -12,19 +12,29 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QUndoCommand
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
+from composer.dialogs.assemblies import ask_class
 from composer.dialogs.dialects import read_facts, tell_left_out
 from composer.dialogs.fact_types import ask_source
 from composer.document.declarations import newly_broken
 from composer.document.open_document import TypeSource
 from composer.document.rules_document import RulesDocument, load_types
-from composer.document.type_changes import TypeChange, applied, in_own_names, type_changes, with_proposal_noted
+from composer.document.type_changes import (
+    TypeChange,
+    applied,
+    in_own_names,
+    line_changes,
+    type_changes,
+    with_proposal_noted,
+)
+from composer.document.user_data import recent_folder
 from composer.state.background import LatestJob
 from composer.state.checks import CheckInputs
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
 from composer.widgets.item_views import dialog_size
-from composer.widgets.prompts import FormDialog, require, tell, wait_for
+from composer.widgets.prompts import FormDialog, ask_files, require, tell, wait_for
 from engine.facts.declarations import declarations_of
+from engine.facts.dotnet.keeping import with_assembly_types
 from engine.facts.proposing import propose
 from engine.model.errors import RuleError
 from engine.model.types import Schema
@@ -44,6 +54,28 @@ def reload_types(context: Context, window: QWidget) -> None:
             _update_declarations(context, window, ask_source(window))
     except RuleError as error:
         tell(window, "The types could not be loaded.", str(error))
+
+
+def use_assembly(context: Context, window: QWidget) -> None:
+    """Asks for an assembly and a class, and declares their types in the ruleset."""
+    ruleset, subject = context.workspace.ruleset, context.checks.subject
+    if context.workspace.is_inference:
+        tell(window, "Inference rules keep no types from an assembly.", "Name the assembly as their host instead.")
+        return
+    path = ask_files(
+        window, "Choose a .NET assembly (it is only read)", recent_folder(), ".NET assembly (*.dll *.exe)"
+    )[0]
+    try:
+        root = ask_class(window, ruleset, path)
+        new, notices = wait_for(window, f"Reading {path.name}", partial(with_assembly_types, ruleset, path, root))
+    except RuleError as error:
+        tell(window, "The types could not be loaded.", str(error))
+        return
+    note = " ".join([f"These types are kept with the rules, so nobody else needs {path.name}.", *notices])
+    changes = wait_for(window, "Comparing types", lambda: [*line_changes(ruleset, new)])
+    outcome = replace(subject, ruleset=replace(subject.ruleset, facts=new.facts, enums=new.enums, this=new.this))
+    _review(context, window, path.name, changes, lambda _: outcome, can_choose=False, note=note)
+    context.workspace.edit_ruleset("update of types", new)
 
 
 def _update_declarations(context: Context, window: QWidget, path: Path) -> None:
@@ -73,7 +105,14 @@ def _reload_schema(context: Context, window: QWidget) -> None:
 
 
 def _review(
-    context: Context, window: QWidget, name: str, changes: list[TypeChange], outcome: _Outcome, *, can_choose: bool
+    context: Context,
+    window: QWidget,
+    name: str,
+    changes: list[TypeChange],
+    outcome: _Outcome,
+    *,
+    can_choose: bool,
+    note: str = "",
 ) -> list[TypeChange]:
     listing, broken = named(QListWidget(), "Changes of types"), named(Message(), "What would break")
     listing.setUniformItemSizes(True)
@@ -82,7 +121,8 @@ def _review(
         item = QListWidgetItem(f"{change.subject} is {change.kind}: {change.detail}", listing)
         if can_choose:
             item.setCheckState(Qt.CheckState.Checked if change.is_advised else Qt.CheckState.Unchecked)
-    note = _CHOOSING if can_choose else "The schema now differs in this." if changes else "Its types are as they were."
+    state = "The schema now differs in this." if changes else "Its types are as they were."
+    note = note or (_CHOOSING if can_choose else state)
     dialog = FormDialog(window, f"Types from {name}", Label(note, wraps=True), listing, foot=[broken], answer="Apply")
     dialog.resize(dialog_size(40, 26))
     job, subject, scenarios = LatestJob(dialog), context.checks.subject, context.workspace.ruleset.scenarios

@@ -15,7 +15,7 @@ from composer.document.declarations import TypeParts, with_choices, without_type
 from engine.facts.proposing import with_type_names
 from engine.formats.brl.bindings import steps
 from engine.formats.ruleset.blocks import FileLine
-from engine.formats.ruleset.declarations import RulesetSyntaxError, member_text, read_member
+from engine.formats.ruleset.declarations import RulesetSyntaxError, code_text, enum_text, member_text, read_member
 from engine.language.bindings import PROPOSED
 from engine.language.declarations import with_member
 from engine.model.documents import ROOT, EnumDeclaration, FactDeclaration, MemberDeclaration, RuleSet
@@ -104,6 +104,26 @@ def type_changes(ruleset: RuleSet, proposed: RuleSet, *, is_sample: bool = False
             changes.append(TypeChange("added", new.name, members, partial(_add_fact, new, is_root), not is_wrapper))
     gone = (name for name, each in facts.items() if _noted(each))
     return changes + [TypeChange("removed", name, "fact type", partial(without_type, name=name)) for name in gone]
+
+
+def line_changes(old: RuleSet, new: RuleSet) -> Iterator[TypeChange]:
+    """How the lines of two sets of declarations differ. These changes are made all together, so none applies alone."""
+    before, after = _lines(old), _lines(new)
+    for subject in before | after:
+        was, now = before.get(subject), after.get(subject)
+        if was != now:
+            detail = " → ".join("; ".join(each) for each in (was, now) if each)
+            yield TypeChange("changed" if was and now else "added" if now else "removed", subject, detail, lambda e: e)
+
+
+def _lines(ruleset: RuleSet) -> dict[str, list[str]]:
+    lines = {each.name: [enum_text(each)] for each in ruleset.enums}
+    for fact in (each for each in ruleset.facts if each.assembly or not each.is_external):
+        for member in fact.members:
+            lines[f"{fact.name}.{member.path[0]}"] = [member_text(member)]
+        for code in fact.code:
+            lines.setdefault(f"{fact.name}.{code.name or code.kind}", []).append(code_text(code))
+    return lines
 
 
 def applied(ruleset: RuleSet, proposed: RuleSet, changes: Iterable[TypeChange]) -> RuleSet:

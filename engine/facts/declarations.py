@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _SINGULARS = (("ies", "y"), ("sses", "ss"), ("xes", "x"), ("ches", "ch"), ("ss", "ss"), ("us", "us"), ("s", ""))
 # C# spells these in lower case, so a capital makes a name of each.
-_KEYWORDS = (
+CSHARP_KEYWORDS = (
     "abstract as base bool break byte case catch char checked class const continue decimal default delegate do double "
     "else enum event explicit extern false finally fixed float for foreach goto if implicit in int interface internal "
     "is lock long namespace new null object operator out override params private protected public readonly ref return "
@@ -142,7 +142,7 @@ def member_names(headings: Iterable[str]) -> dict[str, str]:
 
 def _member_name(heading: str) -> str:
     """A name for a heading: `Unit price` is UnitPrice, `Rate (%)` is RatePercent, `2024 sales` is Sales2024."""
-    if heading.isidentifier() and heading not in _KEYWORDS.split():
+    if heading.isidentifier() and heading not in CSHARP_KEYWORDS.split():
         return heading
     spelled = "".join(
         _SIGNS.get(each, each if f"_{each}".isidentifier() else " ") for each in normalize("NFKC", heading)

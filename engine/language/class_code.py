@@ -33,7 +33,9 @@ def add_code(fact: FactType, line: CodeDeclaration, resolve: Callable[[TypeName]
         shape = [(each.type, each.direction) for each in parameters]
         overloads = others if isinstance(others, tuple) else ()
         kept = (each for each in overloads if [(one.type, one.direction) for one in each.parameters] != shape)
-        new = Function(name, parameters, returns, call, is_variadic, is_host=True, dependencies=line.dependencies)
+        new = Function(
+            name, parameters, returns, call, is_variadic, is_host=True, dependencies=line.dependencies, is_declared=True
+        )
         return (*kept, new)
 
     static = Unbound("static", f"{fact}.{name}")
@@ -55,14 +57,9 @@ def add_code(fact: FactType, line: CodeDeclaration, resolve: Callable[[TypeName]
             is_field, store = line.kind == "static field", None if line.is_read_only else static
             fact.statics[name] = Property(name, type_, get, is_field, is_host=line.value is None, set=store)
         case "implements":
-            if isinstance(type_, FactType) and not _leads_to(type_, fact):
-                fact.interfaces += (type_,)
+            fact.interfaces += (type_.clr,) if isinstance(type_, FactType) and type_.clr else ()
         case _:
             assert_never(line.kind)
-
-
-def _leads_to(start: FactType, fact: FactType) -> bool:
-    return start is fact or any(_leads_to(each, fact) for each in (start.base, *start.interfaces) if each)
 
 
 def _constant(text: str, type_: Type) -> Any:

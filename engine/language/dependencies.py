@@ -48,6 +48,18 @@ def path_of(node: Typed) -> str | None:
     return None
 
 
+def _own_paths(node: Typed, kind: str) -> Paths:
+    """The path of a node that is read or written. In an assembly, the attributes of a property on it replace that."""
+    link, rest = node, ""
+    while isinstance(link, typed.Field):
+        declared = [each for each in link.member.dependencies if each.kind == kind]
+        if declared and isinstance(link.owner.type, FactType) and link.owner.type.assembly:
+            found = _declared(declared, link.owner)
+            return tuple(each if each.endswith("*") else each + rest for each in found.reads + found.writes)
+        link, rest = link.owner, f"{link.member.name}/{rest}"
+    return _paths(path_of(node))
+
+
 def _extended(owner: Typed, tail: str) -> str | None:
     path = path_of(owner)
     return path and path + tail
@@ -73,7 +85,7 @@ class UsageFinder:
             case typed.Constant():
                 return _NOTHING
             case typed.Field() | typed.Variable() | typed.Root() | typed.Invoke():
-                return _merged([Usage(reads=_paths(path_of(node))), self._within(node)])
+                return _merged([Usage(reads=_own_paths(node, "reads")), self._within(node)])
             case typed.Operation():
                 return _merged([self.of(node.left), self.of(node.right)])
             case typed.Convert() | typed.Admit() | typed.Not():
@@ -85,7 +97,7 @@ class UsageFinder:
             case typed.Update(path=path):
                 return Usage(writes=(path,))
             case typed.Store(target=target, value=value):
-                return _merged([Usage(writes=_paths(path_of(target))), self._within(target), self.of(value)])
+                return _merged([Usage(writes=_own_paths(target, "writes")), self._within(target), self.of(value)])
             case typed.Reference(operand=operand, direction=direction):
                 reads = () if direction == "out" else _paths(_extended(operand, "*"))
                 writes = () if direction == "in" else _paths(path_of(operand))

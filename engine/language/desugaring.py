@@ -17,7 +17,7 @@ from engine.language.typed import CheckedColumn, Convert, Field, Invoke, Semanti
 from engine.model import syntax
 from engine.model.documents import ROOT, Clause, FactDeclaration, NamedCondition, Rule
 from engine.model.syntax import Action, Expression, TypeName
-from engine.model.types import NULL, STRING, ListType, Primitive, Property
+from engine.model.types import NULL, STRING, FactType, ListType, Primitive, Property
 
 Owner = TypeVar("Owner", Rule, NamedCondition)
 
@@ -88,6 +88,14 @@ def plain_syntax(checked: Checked, node: Any) -> Any:
     return node
 
 
+def field_in_assembly(node: Typed | None) -> bool | None:
+    """Whether the member that a node names is a field, if an assembly says what it is."""
+    match node:
+        case Field(owner=owner, member=member) if isinstance(owner.type, FactType) and owner.type.assembly:
+            return None if member.is_inferred else member.is_field
+    return None
+
+
 class ExplicitForm:
     """Makes trees explicit, as a `.rules` file needs them. A faulty part is spelled out as far as it is understood."""
 
@@ -125,6 +133,13 @@ class ExplicitForm:
             case syntax.Call():
                 arguments = tuple(map(self.expression, node.arguments))
                 owner = self._owner(node.target, node.name)
+                root = self._scope.root
+                if (
+                    isinstance(owner, syntax.This)
+                    and root.assembly
+                    and node.name in root.statics.keys() - root.methods.keys()
+                ):
+                    owner = syntax.TypeReference(self._scope.name_of(root))  # WF calls no static method on an object
                 return syntax.Call(owner, node.name, arguments, self._extension(node), needs_this(owner, node.name))
             case syntax.Index():
                 owner, target = self.expression(node.target), self.typed(node.target)
@@ -163,9 +178,12 @@ class ExplicitForm:
         return self.expression(target)
 
     def _member(self, node: syntax.Name | syntax.Member, owner: Expression, name: str) -> syntax.Member:
+        typed = self.typed(node)
+        if (is_known_field := field_in_assembly(typed)) is not None:
+            return syntax.Member(owner, name, is_field=is_known_field)
         if bindings := self.bindings(owner, name) & {"field", "property"}:
             return syntax.Member(owner, name, is_field="field" in bindings)
-        match self.typed(node):
+        match typed:
             case Field(member=member):
                 is_field = member.is_field
             case Invoke(callee=Property() as property_):

@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import TypeAlias
 
 from engine.language.built_ins import XML_HELPER, built_in_name
+from engine.language.class_code import add_code, inherit_code
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS, LACKING, ExcelFunction
 from engine.language.optional_members import allow_tests_for_null
 from engine.language.suggestions import is_near_miss, library_alternative, suggestion
@@ -273,6 +274,10 @@ class TypeScope:
         type_ = self.root if declaration.name == ROOT else self._declared[declaration.name]
         if declaration.name in filled or not isinstance(type_, FactType):
             return
+        if type_.assembly:  # the assembly itself is at hand, and may be newer than what was kept of it
+            known = tuple(each for each in declaration.members if each.path[0] in type_.members or type_.is_open)
+            declaration = replace(declaration, members=known, base="", code=())
+        type_.assembly = type_.assembly or declaration.assembly
         if declaration.base:
             base = self._declared.get(declaration.base) or self._from_schema(declaration.base, "")
             if declaration.base in (*heirs, declaration.name):
@@ -286,6 +291,8 @@ class TypeScope:
                     self._fill(others[declaration.base], others, filled, (*heirs, declaration.name))
                 type_.base = base
                 type_.members = base.members | type_.members
+                if type_.assembly or declaration.code:
+                    inherit_code(type_, base)
         filled.add(declaration.name)
         self._bind(type_, declaration)
         seen: set[tuple[str, ...]] = set()
@@ -297,6 +304,11 @@ class TypeScope:
                 self._add_member(type_, member)
             except UnknownTypeError as error:
                 self._report(member, str(error))
+        for line in declaration.code:
+            try:
+                add_code(type_, line, self.resolve)
+            except UnknownTypeError as error:
+                self._report(declaration, str(error))
 
     def _bind(self, fact: FactType, declaration: FactDeclaration) -> None:
         fact.table = declaration.table or fact.table
@@ -325,7 +337,7 @@ class TypeScope:
         member = FactMember(
             declaration.path[-1],
             type_,
-            accepts_null=may_be_null or (owner.is_open and not is_value_type(type_)),
+            accepts_null=may_be_null or ((owner.is_open or bool(owner.assembly)) and not is_value_type(type_)),
             is_optional=may_be_null,
             default=default,
             is_field=declaration.binding == "field",
@@ -333,13 +345,16 @@ class TypeScope:
             spaces=declaration.spaces,
             when_empty=declaration.when_empty,
             form=declaration.form,
+            is_read_only=declaration.is_read_only,
+            is_private=declaration.is_private,
+            dependencies=declaration.dependencies,
         )
-        known = owner.members.get(member.name)
+        known, is_read = owner.members.get(member.name), bool(owner.assembly) and owner in self.schema.types
         if len(declaration.path) > 1:
             self.nested_members[owner, declaration.path] = member
         elif self._is_policy and owner.selector and written is not None:
             owner.members[member.name] = member  # BizTalk goes by the type in the policy, whatever the XSD says
-        elif known is None or (owner.base is not None and owner.base.members.get(member.name) is known):
+        elif known is None or (owner.base and owner.base.members.get(member.name) is known and not is_read):
             owner.members[member.name] = member
         else:
             # The schema describes the facts that will really come, so a declaration only adds what it leaves out.

@@ -255,8 +255,13 @@ def is_subtype(source: Type, target: Type) -> bool:
 
 
 def _varies_to(source: Type, target: Type) -> bool:
-    """An array or a read-only sequence of references also serves as one of their base type."""
+    """An array or a read-only sequence of references also serves as one of their base type.
+
+    A class serves as an interface that it implements.
+    """
     match source, target:
+        case FactType(interfaces=interfaces), FactType(clr=clr):
+            return clr in interfaces
         case ListType(item, is_array=True), ListType(wanted, is_array=True):
             pass
         case LibraryType(name, _, (item,)), LibraryType(other, _, (wanted,)) if name == other and name in _COVARIANT:

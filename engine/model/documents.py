@@ -17,7 +17,7 @@ from engine.model.source import Source
 from engine.model.syntax import Action, Assign, Member, Name, TypeName, wording_key
 from engine.model.syntax import Literal as LiteralNode
 from engine.model.tables import DecisionTable
-from engine.model.types import BOOL
+from engine.model.types import BOOL, Dependency
 
 Mode: TypeAlias = Literal["chaining", "explicit", "sequential", "inference"]
 TargetName: TypeAlias = Literal["rules", "brl"]  # the formats of other engines
@@ -223,6 +223,31 @@ class MemberDeclaration(Item):
     when_empty: str = ""  # the text that an empty XML element stands for
     form: str = ""  # "date" or "time", for an XML field that holds only that part of a datetime
     shown: str = ""  # an Excel number format, which never changes a result
+    is_read_only: bool = False
+    is_private: bool = False  # in its .NET class
+    dependencies: tuple[Dependency, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ParameterDeclaration:
+    """A parameter of a declared method."""
+
+    name: str
+    type: TypeName
+    passing: Literal["in", "out", "ref", "params"] = "in"
+
+
+@dataclass(frozen=True, slots=True)
+class CodeDeclaration:
+    """What a .NET class has besides the members that facts fill: the outside of its code, and its interfaces."""
+
+    kind: Literal["method", "static method", "constructor", "indexer", "static field", "static property", "implements"]
+    name: str = ""
+    parameters: tuple[ParameterDeclaration, ...] = ()
+    type: TypeName | None = None
+    value: str | None = None  # of a constant, as JSON
+    is_read_only: bool = False
+    dependencies: tuple[Dependency, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -243,6 +268,8 @@ class FactDeclaration(Item):
     instances: int | None = None  # how many to expect, as a hint for the order of joins
     selectivity: int | None = None  # what percentage to expect to pass a rule's tests
     details: Details = ()
+    assembly: str = ""  # the file that it was read from
+    code: tuple[CodeDeclaration, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

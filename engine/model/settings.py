@@ -158,6 +158,7 @@ RULESET_SETTINGS = (
 )
 _FACT_SETTINGS = (
     *_texts(FactDeclaration, "clr", "document", "selector", "table"),
+    _of_fact("assembly", "assembly", "Assembly", "text", format=2),
     _of_fact(
         "instances", "instances", "Instances", "number", advice="Write a whole number of facts, for example {}16."
     ),

@@ -179,6 +179,7 @@ class Function:
     is_extension: bool = False  # static, but written as a method of its first argument
     is_guessed: bool = False  # it returns a number, but the rules do not show of which kind
     dependencies: tuple[Dependency, ...] = ()
+    is_declared: bool = False  # its class states its parameters, so they were not worked out from the rules
     is_dotnet: bool = False  # real .NET code, which gets a value of type `object` with its box
 
 
@@ -290,6 +291,8 @@ class FactType:
     document: str = ""  # with `selector`, for facts that are nodes of an XML document of that type
     selector: str = ""
     table: str = ""
+    assembly: str = ""  # the file whose metadata describes it
+    interfaces: tuple[str, ...] = ()  # by their `clr`
 
     def __str__(self) -> str:
         return self.name
@@ -309,6 +312,7 @@ class Schema:
     types: tuple[FactType | EnumType, ...] = ()  # every type that rules may name
     # Methods that any value offers: the first parameter takes the target.
     extensions: Mapping[str, tuple[Function, ...]] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()  # what could not be read
 
 
 def lineage(type_: Type) -> list[Type]:

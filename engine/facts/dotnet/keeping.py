@@ -31,7 +31,11 @@ def with_assembly_types(ruleset: RuleSet, path: Path, root: str | None) -> Assem
     own: list[FactDeclaration | EnumDeclaration] = [*ruleset.enums, *ruleset.facts]
     names = {full_name(each.clr): each.name for each in own if each.clr and each.name != ROOT}
     nodes = syntax.walk(*clause_nodes(*ruleset.clause_owners))
-    wanted = {*names, *(each.name for each in own), *(e.name for e in nodes if isinstance(e, syntax.Name | syntax.Member))}
+    wanted = {
+        *names,
+        *(each.name for each in own),
+        *(e.name for e in nodes if isinstance(e, syntax.Name | syntax.Member)),
+    }
     given, notices = assembly_types(path, root, wanted, names)
     old = {each.name: each for each in ruleset.facts}
     old_roots = [old.pop(name) for name in (ruleset.this, ROOT) if root and name in old]

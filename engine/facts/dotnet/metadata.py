@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -15,7 +15,17 @@ from typing import Any, NamedTuple
 from engine.background import give_way
 from engine.facts.declarations import type_name, written_type
 from engine.facts.dotnet import tables
-from engine.facts.dotnet.tables import FIELD, METHOD, PARAM, PROPERTY, TYPE_DEF, UNUSABLE, ClrType, MetadataTables, Token
+from engine.facts.dotnet.tables import (
+    FIELD,
+    METHOD,
+    PARAM,
+    PROPERTY,
+    TYPE_DEF,
+    UNUSABLE,
+    ClrType,
+    MetadataTables,
+    Token,
+)
 from engine.facts.json_codec import json_text
 from engine.language.scope import TypeScope, full_name
 from engine.language.suggestions import suggestion
@@ -30,7 +40,7 @@ from engine.model.documents import (
 )
 from engine.model.errors import FileError, Place
 from engine.model.syntax import ARRAY, OPTIONAL, TypeName
-from engine.model.types import OBJECT, Dependency, Schema
+from engine.model.types import INT, OBJECT, Dependency, Schema, Type
 
 _RULE_ATTRIBUTE = re.compile(r"System\.Workflow\.Activities\.Rules\.Rule(Read|Write|Invoke)Attribute")
 _FRAMEWORK = re.compile(r"mscorlib|netstandard|System(\..*)?|")
@@ -40,6 +50,7 @@ _PRIVATE, _INTERNAL, _PUBLIC = 1, 3, 6  # the low bits of a member's flags
 _STATIC, _LITERAL, _VIRTUAL, _NEW_SLOT, _SPECIAL = 0x10, 0x40, 0x40, 0x100, 0x800
 _INTERFACE, _ABSTRACT = 0x20, 0x80
 _MOST_BYTES = 256 * 2**20
+_MOST_KEPT_WHOLE = 200  # types
 _DEEPEST = 4  # of type arguments: a generic class may name ever deeper ones
 
 
@@ -57,10 +68,15 @@ def read_assembly(path: Path, root: str | None = None) -> Schema:
     return Schema(scope.root if root else None, tuple(scope.named_types), notices=notices)
 
 
-def assembly_types(path: Path, root: str | None, wanted: Collection[str] | None = None) -> AssemblyTypes:
-    """The root, the types of these full or short names (or else all), and all that they lead to."""
+def assembly_types(
+    path: Path, root: str | None, wanted: Collection[str] | None = None, names: Mapping[str, str] = {}
+) -> AssemblyTypes:
+    """Its types. Of a large one, only the root, those that are `wanted` by a full or short name, and all they lead to.
+
+    `names` says, by their full names, what to call some of them.
+    """
     with _reading(path):
-        return _Declarer(path, root).declared(wanted)
+        return _Declarer(path, root).declared(wanted, names)
 
 
 def class_members(path: Path) -> dict[str, set[str]]:
@@ -161,6 +177,7 @@ class _Declarer:
         self._siblings: dict[str, MetadataTables | None] = {}
         self._names: dict[ClrType, str] = {}
         self._taken: set[str] = set()
+        self._given_names: dict[str, str] = {}
         self._waiting: list[ClrType] = []
         self._notices: dict[str, None] = {}
         self._root = self._class_named(root) if root else None
@@ -179,7 +196,9 @@ class _Declarer:
         lack = f"This assembly has no class named {name}.{suggestion(name, classes)}"
         raise FileError(cause if found else lack, Place(str(self._path)))
 
-    def declared(self, wanted: Collection[str] | None) -> AssemblyTypes:
+    def declared(self, wanted: Collection[str] | None, names: Mapping[str, str]) -> AssemblyTypes:
+        self._given_names, self._taken = dict(names), {*names.values()}
+        wanted = wanted if len(self._main.type_rows) > _MOST_KEPT_WHOLE else None
         this = self._name(self._root) if self._root else ""
         for each in self.own_types():
             if wanted is None or full_name(each.name) in wanted or _short_name(each) in wanted:
@@ -213,7 +232,8 @@ class _Declarer:
 
     def _name(self, type_: ClrType) -> str:
         if type_ not in self._names:
-            self._names[type_] = name = type_name(_short_name(type_), self._taken)
+            given = self._given_names.pop(full_name(str(type_)), "")
+            self._names[type_] = name = given or type_name(_short_name(type_), self._taken)
             self._taken.add(name)
             self._waiting.append(type_)
         return self._names[type_]
@@ -223,10 +243,18 @@ class _Declarer:
             return TypeName(ARRAY if type_.name == "[]" else OPTIONAL, (self._written(type_.arguments[0]),))
         if type_.name == "&":
             return self._written(type_.arguments[0])
-        name = full_name(re.sub(r"`\d+", "", type_.name))
-        if name.startswith("System.") and (known := find_type(name, (OBJECT,) * len(type_.arguments))):
+        if known := self._in_library(type_):
             return replace(written_type(known, {}), arguments=tuple(map(self._written, type_.arguments)))
         return TypeName(self._name(self._located(type_)))
+
+    def _in_library(self, type_: ClrType) -> Type | None:
+        """Our library's type of that name, if it takes such arguments: not every type can be a dictionary's key."""
+        name = full_name(re.sub(r"`\d+", "", type_.name))
+        if not name.startswith("System."):
+            return None
+        given = map(self._located, type_.arguments)
+        kinds = (self._in_library(e) or (INT if e.home and _base_name(e) == "System.Enum" else OBJECT) for e in given)
+        return find_type(name, tuple(kinds))
 
     def _declaration(self, type_: ClrType) -> FactDeclaration | EnumDeclaration:
         give_way()
@@ -276,7 +304,9 @@ class _Declarer:
     def _fields(self, owner: ClrType) -> Iterator[MemberDeclaration | CodeDeclaration]:
         home, _ = _place(owner)
         for name, number, (flags, _, signature) in _members(owner, FIELD):
-            if not (self._is_visible(owner, flags) and _is_usable(type_ := home.signature(signature, owner.arguments)[0])):
+            if not (
+                self._is_visible(owner, flags) and _is_usable(type_ := home.signature(signature, owner.arguments)[0])
+            ):
                 continue
             written = self._written(type_)
             if flags & _STATIC:
@@ -354,7 +384,9 @@ class _Declarer:
             text = reader.text()
             if kind[1] == "Invoke":
                 tokens = ((each, table) for each in self.lineage(owner) for table in (METHOD, PROPERTY))
-                others += ((each, (table, at)) for each, table in tokens for n, at, _ in _members(each, table) if n == text)
+                others += (
+                    (each, (table, at)) for each, table in tokens for n, at, _ in _members(each, table) if n == text
+                )
             else:  # after the path comes its target, if it has one
                 found.append(Dependency("reads" if kind[1] == "Read" else "writes", text, reader.take(4) == bytes(4)))
         found += (each for other in others for each in self._dependencies(*other, seen))

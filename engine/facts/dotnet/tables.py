@@ -35,7 +35,12 @@ _COLUMNS = (
     "I s b|I I s s file|I I s file|2 2|H H generic s"
 )
 _BUILT_IN = "- Void Boolean Char SByte Byte Int16 UInt16 Int32 UInt32 Int64 UInt64 Single Double String"
-BUILT_IN = dict(enumerate(_BUILT_IN.split())) | {0x16: "TypedReference", 0x18: "IntPtr", 0x19: "UIntPtr", 0x1C: "Object"}
+BUILT_IN = dict(enumerate(_BUILT_IN.split())) | {
+    0x16: "TypedReference",
+    0x18: "IntPtr",
+    0x19: "UIntPtr",
+    0x1C: "Object",
+}
 
 Token = tuple[int, int]  # a table, and a row that counts from 1
 

@@ -49,6 +49,11 @@ class XmlExport:
             self.checks[id(ruleset)] = check(ruleset, self.schema, self.file)
         return self.checks[id(ruleset)]
 
+    def knows_classes(self, ruleset: RuleSet) -> bool:
+        """Whether an assembly gives the types, so that clauses that came as XML can be judged too."""
+        root = self.schema and self.schema.root
+        return bool(root and root.assembly) or any(each.assembly for each in ruleset.facts)
+
     def error(self, message: str, item: Named, part: Part | None = None) -> Diagnostic:
         """An error at an item, or at one of its clauses."""
         rule = None if isinstance(item, RuleSet) else item.name
@@ -87,7 +92,7 @@ class XmlExport:
             for kind, items in groups.items()
             for index, item in enumerate(items)
             for part, clause in item.clauses.items()
-            if clause.text is not None
+            if clause.text is not None or self.knows_classes(ruleset)
         }
         unread = {each.message for each in ruleset.unread}
         for error in self.checked(ruleset).errors if typed else ():
@@ -108,7 +113,11 @@ class XmlExport:
         methods, counts = {}, defaultdict(set)
         for node in every_node(self.checked(ruleset).all_nodes):
             match node:
-                case Invoke(callee=Function(call=Unbound(name=name)), source=syntax.Call() as call, target=target):
+                case Invoke(
+                    callee=Function(call=Unbound(name=name), is_declared=False),
+                    source=syntax.Call() as call,
+                    target=target,
+                ):
                     methods[id(call)] = method = target and target.type, name
                     counts[method].add(len(call.arguments))
         if not methods:

@@ -26,6 +26,7 @@ from engine.language.syntax.printer import Printer, slots_text, type_text
 from engine.library.dates import zone_named
 from engine.model.documents import (
     WAIVER,
+    CodeDeclaration,
     Definition,
     Details,
     EnumDeclaration,
@@ -33,6 +34,7 @@ from engine.model.documents import (
     Item,
     MemberDeclaration,
     NamedCondition,
+    ParameterDeclaration,
     Rule,
     RuleSet,
     Scenario,
@@ -48,6 +50,7 @@ from engine.model.errors import RuleError
 from engine.model.settings import SETTINGS, Setting
 from engine.model.syntax import TypeName
 from engine.model.tables import DecisionTable
+from engine.model.types import Dependency
 
 _BINDINGS = get_args(get_args(get_type_hints(MemberDeclaration)["binding"])[0])
 _NAME = f"(?:{WORD}|{QUOTED_NAME})"
@@ -58,9 +61,19 @@ _ENUM_VALUE = re.compile(rf"\s*({_NAME})(?:\s*=\s*(-?[0-9]{{1,20}}))? *(?:[,\n]\
 _CODE = r"[a-z][a-z-]*"
 _DETAIL = re.compile(rf"({QUOTED_TEXT})\s*({QUOTED_TEXT})")
 _PARAMETER = re.compile(rf"({QUOTED_TEXT})(?:\s*=\s*({QUOTED_TEXT}))?")
+_DEPENDENCY = re.compile(rf"(reads|writes)(\s+parameter)?\s*({QUOTED_TEXT})")
+_CODE_LINE = re.compile(
+    rf"(?P<kind>(?:static\s+)?method(?=\s+{_NAME}\()|(?:constructor|indexer)(?=\()"
+    rf"|static\s+(?:field|property)(?=\s+{_NAME}\s*:))\s*(?P<name>{_NAME})?(?:\((?P<parameters>[^()]*)\))?"
+    rf"(?:\s*:\s*(?P<type>(?:{QUOTED_NAME}|[^=`])+?))?(?:\s*=\s*(?P<value>{QUOTED_TEXT}|[-+.\w]+))?"
+    rf"(?P<options>(?:\s+(?:readonly|{_DEPENDENCY.pattern}))*+)"
+)
+_INTERFACE = re.compile(rf"implements\s+(?!(?:field|property|array|extension)$)({_NAME})")
+_CODE_PARAMETER = re.compile(rf"(?:^|,)\s*(?:(out|ref|params)\s+)?({_NAME})\s*:")
 _OPTION = re.compile(
     rf"\s+(?:{'|'.join(_BINDINGS)}|from\s*{QUOTED_TEXT}|sideeffects\s+(?:true|false)|detail\s*{_DETAIL.pattern}"
-    rf"|spaces\s+(?:replace|collapse)|as\s+(?:date|time)|(?:empty|shown)\s*{QUOTED_TEXT})"
+    rf"|spaces\s+(?:replace|collapse)|as\s+(?:date|time)|(?:empty|shown)\s*{QUOTED_TEXT}"
+    rf"|readonly|private|{_DEPENDENCY.pattern})"
 )
 _MEMBER = re.compile(
     rf"(?P<path>{_PATH})(?:\s*:\s*(?P<type>(?:{QUOTED_NAME}|[^=`])+?))?(?:\s*=\s*(?P<default>.+?))?"
@@ -197,6 +210,8 @@ _OPTION_FIELDS: dict[str, tuple[str, Callable[[str], object]]] = {
     "as": ("form", str),
     "empty": ("when_empty", read_text),
     "shown": ("shown", read_text),
+    "readonly": ("is_read_only", bool),
+    "private": ("is_private", bool),
     "sideeffects": ("side_effects", lambda text: text == "true"),
 }
 
@@ -207,6 +222,11 @@ def _read_options(text: str) -> dict[str, Any]:
     details = []
     for match in _OPTION.finditer(text):
         option = FileLine(0, match[0], "")
+        if dependency := _DEPENDENCY.fullmatch(match[0].strip()):
+            kind: Any = dependency[1]
+            new = Dependency(kind, read_text(dependency[3]), bool(dependency[2]))
+            options["dependencies"] = (*options.get("dependencies", ()), new)
+            continue
         if option.word == "detail":
             details.append(_read_detail(option.argument))
             continue
@@ -244,9 +264,49 @@ def member_text(member: MemberDeclaration) -> str:
         member.when_empty and f"empty {quoted_text(member.when_empty)}",
         member.shown and f"shown {quoted_text(member.shown)}",
         "" if member.side_effects is None else f"sideeffects {str(member.side_effects).lower()}",
+        "private" * member.is_private,
+        *_access_words(member),
         *(_detail_text(*each) for each in member.details),
     )
     return " ".join((text, *filter(None, options)))
+
+
+def _access_words(line: MemberDeclaration | CodeDeclaration) -> Iterator[str]:
+    yield "readonly" * line.is_read_only
+    for each in line.dependencies:
+        yield f"{each.kind}{' parameter' * each.on_parameter} {quoted_text(each.path)}"
+
+
+def read_code(line: FileLine) -> CodeDeclaration | None:
+    """The method, constructor, indexer, static member or interface that a line of a fact declares, if any."""
+    if interface := _INTERFACE.fullmatch(line.code):
+        return CodeDeclaration("implements", type=TypeName(_read_word(interface[1])))
+    if not (match := _CODE_LINE.fullmatch(line.code)):
+        return None
+    start, *parts = _CODE_PARAMETER.split(match["parameters"] or "")
+    if start.strip():
+        raise RulesetSyntaxError("Write a method like this: method Rate(zone: string, out days: int): decimal.")
+    parameters = tuple(
+        ParameterDeclaration(_read_word(name), _read_type(type_.strip()), passing or "in")
+        for passing, name, type_ in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    )
+    kind: Any = " ".join(match["kind"].split())
+    name, type_ = (
+        _read_word(match["name"]) if match["name"] else "",
+        _read_type(match["type"]) if match["type"] else None,
+    )
+    options = {key: value for key, value in _read_options(match["options"]).items() if key != "details"}
+    return CodeDeclaration(kind, name, parameters, type_, match["value"] and _read_default(match["value"]), **options)
+
+
+def code_text(line: CodeDeclaration) -> str:
+    text = f"{line.kind} {word_text(line.name)}" if line.name else line.kind
+    if line.kind.endswith(("method", "constructor", "indexer")):
+        parameters = (f"{e.passing} {word_text(e.name)}: {type_text(e.type)}" for e in line.parameters)
+        text += f"({', '.join(each.removeprefix('in ') for each in parameters)})"
+    if line.type:
+        text += f" {word_text(line.type.name)}" if line.kind == "implements" else f": {type_text(line.type)}"
+    return " ".join(filter(None, (text, line.value and f"= {line.value}", *_access_words(line))))
 
 
 def read_enum(lines: list[str]) -> tuple[str, tuple[tuple[str, int], ...]]:
@@ -429,6 +489,7 @@ def item_entries(item: Item, printer: Printer) -> Iterator[tuple[object, str]]:
             keys = RepeatedKeys()
             for member in item.members:
                 yield keys.next(member.path), member_text(member)
+            yield from ((keys.next(each), code_text(each)) for each in item.code)
         case EnumDeclaration():
             yield HEAD, enum_text(item)
             yield _line("clr", item.clr and quoted_text(item.clr))

@@ -32,6 +32,7 @@ from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import (
     ALWAYS,
     Clause,
+    CodeDeclaration,
     Definition,
     Document,
     EnumDeclaration,
@@ -399,13 +400,16 @@ class _SectionReader:
             line = entry.lines[0]
             if _is_fact_setting(line, is_external):
                 return settings.read(entry)
+            if code := declarations.read_code(line):
+                return settings.keys.next(code), code
             member = declarations.read_member(line, is_external)
             return settings.keys.next(member.path), member
 
         parts = self._body(block, part)
         members = tuple(each for each in parts.values() if isinstance(each, MemberDeclaration))
         fact = FactDeclaration(name, members, base, is_external=is_external, line=block.position, origin=block)
-        return replace(fact, **settings.fields(FactDeclaration))
+        code = tuple(each for each in parts.values() if isinstance(each, CodeDeclaration))
+        return replace(fact, code=code, **settings.fields(FactDeclaration))
 
     def _definition(self, block: Block) -> Definition:
         advice = f"A line of a definition starts with one of: {_keywords_of('definition')}."

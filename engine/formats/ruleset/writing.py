@@ -58,8 +58,10 @@ def document_text(document: Document, brief: bool = False) -> str:
 def _format_needed(ruleset: RuleSet, stated: int | None) -> int:
     """The least format that can hold the ruleset. In format 1, `target rules` stands for `arithmetic wf` too."""
     has_later_options = any(
-        m.spaces or m.form or m.when_empty or m.shown for fact in ruleset.facts for m in fact.members
-    )
+        m.spaces or m.form or m.when_empty or m.shown or m.is_read_only or m.is_private or m.dependencies
+        for fact in ruleset.facts
+        for m in fact.members
+    ) or any(fact.code or fact.assembly for fact in ruleset.facts)
     is_as_read = stated == 1 and ruleset.arithmetic and _block_of(ruleset) and not states_arithmetic(ruleset)
     if has_later_options or (ruleset.target == "rules" and not is_as_read):
         return max(2, least_format(ruleset))

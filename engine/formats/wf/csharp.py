@@ -17,8 +17,7 @@ from engine.formats.wf.exact_expressions import stated_name
 from engine.language.checking.rulesets import Checked, check
 from engine.language.queries import every_node
 from engine.language.scope import full_name
-from engine.language.type_traversal import leaf_types
-from engine.language.typed import ColumnActions, Field, Reference, Store
+from engine.language.typed import Field, Reference, Store
 from engine.library.boxes import unboxed
 from engine.model import types
 from engine.model.documents import Document
@@ -213,7 +212,9 @@ class _ClassWriter:
                 given = (each for each in members.values() if each.name in value)
                 parts = [f"{_identifier(each.name)} = {self._value(value[each.name], each.type)}" for each in given]
             case dict() | list(), _:
-                raise FileError("A list or an object is the default of a member of type object. Give it a type.", Place())
+                raise FileError(
+                    "A list or an object is the default of a member of type object. Give it a type.", Place()
+                )
             case float(), _ if not isfinite(value):
                 return f"{name}.{'PositiveInfinity' if value > 0 else 'NegativeInfinity' if value < 0 else 'NaN'}"
             case _:

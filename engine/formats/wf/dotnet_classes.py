@@ -19,7 +19,7 @@ from engine.language import bindings
 from engine.language.checking.lints import guesses_in
 from engine.language.checking.rulesets import Checked, check
 from engine.language.declarations import declaration_of, member_line, with_fact, with_line
-from engine.language.desugaring import ExplicitForm
+from engine.language.desugaring import ExplicitForm, field_in_assembly
 from engine.language.queries import callee_name, every_node, find_all, unconverted
 from engine.language.suggestions import is_near_miss
 from engine.language.syntax.printer import name_text
@@ -170,6 +170,8 @@ class ClassQuestions:
     def _binding_question(self, node: Field) -> str:
         """Why a member may not be the property that it would be written as."""
         name, owner = node.member.name, node.owner.type
+        if field_in_assembly(node) is not None:
+            return ""
         if not (self._checked.ruleset.target == "rules" or name[:1] == "_") or name in self._in_file:
             return ""
         spelled = self._plain.spelled(node.source)  # type: ignore[arg-type]

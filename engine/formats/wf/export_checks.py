@@ -45,6 +45,7 @@ def export_errors(document: Document, export: XmlExport, is_bare: bool, is_advic
             is_guesswork = ruleset.target == "rules" and export.schema is None and not says_more_than_xml(ruleset)
             errors += list(_language_errors(ruleset, export)) or [
                 *export.clause_errors(ruleset, is_guesswork),
+                *_binding_errors(ruleset, export),
                 *_open_questions(ruleset, export, only_edits=is_advice and export.schema is None),
             ]
     return errors
@@ -63,6 +64,21 @@ def save_errors(document: Document, export: XmlExport) -> Iterator[Diagnostic]:
             lacking = _language_errors(ruleset, export)
             yield from (each for each in lacking if (each.place.rule, each.place.part) not in faulty)
             yield from _open_questions(ruleset, export)
+
+
+def _binding_errors(ruleset: RuleSet, export: XmlExport) -> Iterator[Diagnostic]:
+    """Each member that the XML, as it was read, calls a property where the assembly has a field, or the reverse."""
+    if not export.knows_classes(ruleset):
+        return
+    from engine.language.desugaring import ExplicitForm, field_in_assembly
+
+    form = ExplicitForm(export.checked(ruleset))
+    for item, part, clause in clauses_of(ruleset):
+        for each in syntax.walk(*clause.nodes) if is_from_xml(clause, ruleset) else ():
+            if isinstance(each, syntax.Member) and field_in_assembly(form.typed(each)) is (not each.is_field):
+                written, real = ("field", "property") if each.is_field else ("property", "field")
+                cause = f"{each.name} is a {real} of its class, and the file has it as a {written}."
+                yield export.error(f"{cause} Any edit of this text mends that.", item, part)
 
 
 def _typed_clauses(ruleset: RuleSet) -> list[tuple[Rule | NamedCondition, Part, Clause]]:

@@ -41,7 +41,10 @@ def _bind(host: DotnetHost, fact: FactType) -> None:
         fact.name, (base,), {"__slots__": (), "__module__": "dotnet", "_fact": fact, "_host": host}
     )
     # What the facts leave out is the constructor's to set.
-    fact.members = {name: replace(each, default=NO_DEFAULT) for name, each in fact.members.items()}
+    fact.members = {
+        name: replace(each, default=NO_DEFAULT, is_computed=each.is_read_only and not each.is_field)
+        for name, each in fact.members.items()
+    }
     fact.methods = {
         name: tuple(_bound(host, clr, each, has_target=True) for each in overloads)
         for name, overloads in fact.methods.items()

@@ -1,0 +1,163 @@
+"""Types from assemblies: what is read, what is kept, what wakes what, and what can no longer be exported."""
+
+import random
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import engine
+from engine.facts.dotnet.keeping import likely_classes, with_assembly_types
+from engine.facts.dotnet.metadata import read_assembly
+from engine.formats.files import read_bytes
+from engine.formats.saving import document_bytes, ruleset_text
+from engine.language.checking.rulesets import check
+from engine.model.documents import Document
+from engine.model.errors import CheckError, FileError
+from tests.dotnet import compiled
+
+SOURCE = (Path(__file__).parents[3] / "data/dotnet/Shop.cs").read_text()
+
+
+def rules(*pairs):
+    body = "".join(f'rule "r{at}"\n    if {test}\n    then {action}\n' for at, (test, action) in enumerate(pairs))
+    return read_bytes(f'format 2\nruleset "R"\n{body}'.encode(), "r.ruleset")
+
+
+def kept(document, source=SOURCE):
+    return Document((with_assembly_types(document.rulesets[0], compiled(source), "Shop.Order").declared,))
+
+
+@pytest.fixture(params=["kept", "named"])
+def export(request):
+    if request.param == "kept":
+        return lambda document: document_bytes(kept(document), ".rules")
+    return lambda document: document_bytes(document, ".rules", schema=read_assembly(compiled(SOURCE), "Order"))
+
+
+def test_the_types_are_kept_readably_in_both_formats():
+    document = kept(rules(("count > Limits.Most", "Step = 1")))
+    assert {each.strip() for each in ruleset_text(document).splitlines()} >= {
+        "fact Order extends Sale",
+        "enum Tier: Basic, Gold = 200",
+        "count: int field private",
+        'Level: int reads "Total"',
+        "Boxed: BoxOfInt32 field",
+        'clr "Shop.Order+Note"',
+        'method Refresh() writes "Total"',
+        'method Touch(line: Line) writes parameter "line/Price"',
+        "method Add(count: int, params tags: string[])",
+        "method Split(out rest: int, ref sum: decimal)",
+        "indexer(key: string): int readonly",
+        "static field Rate: decimal = 0.25 readonly",
+        "implements IPriced",
+    }
+    for ending in (".ruleset", ".rules"):
+        again = read_bytes(document_bytes(document, ending), f"r{ending}").rulesets[0]
+        assert {*again.facts} >= {*document.rulesets[0].facts}
+        assert not check(again, None).errors
+        assert kept(Document((again,))).rulesets[0].facts == document.rulesets[0].facts
+
+
+@pytest.mark.parametrize(
+    "action",
+    ["Totl = 1", 'Add("x")', "Touch(1)", "Split(Step, Total)", "secret = 1", "First.hidden = 1", "Fixed = 2", "Any()"],
+)
+def test_what_wf_would_refuse_is_not_exported(export, action):
+    with pytest.raises(CheckError):
+        export(rules(("true", action)))
+
+
+SOUND = [
+    ("count > shared and Tier == Shop.Tier.Gold", 'Add(First)\n         Add(1, "a", "b")\n         Add(2)'),
+    ('this["a"] == Boxed.Item', "Split(out Step, ref Total)\n         Step = Twice(Limits.Most)"),
+]
+
+
+def test_members_are_exported_as_what_they_are(export):
+    data = export(rules(*SOUND))
+    assert b'FieldName="count"' in data
+    assert b'FieldName="Step"' in data
+    assert b'PropertyName="Total"' in data
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [(b"Seen", b"Step", "Step is a field of its class"), (b"Seen", b"Sean", "no member named Sean")],
+)
+def test_the_xml_of_an_imported_file_is_judged_too(export, old, new, cause):
+    data = document_bytes(rules(("Seen > 1", "Halt")), ".rules")
+    bare = b"".join(each.partition(b"-->")[2] or each for each in data.split(b"<!--"))
+    with pytest.raises(CheckError, match=cause):
+        export(read_bytes(bare.replace(old, new), "r.rules"))
+
+
+def test_constants_have_their_values():
+    document = kept(rules(('Limits.Zone == "E\\"U"', "Total = Limits.Rate * Limits.Most")))
+    assert str(engine.load(document).run({}).facts["Total"]) == "1.25"
+
+
+# What a rule reads, what a later one does, and whether Microsoft's engine then evaluates the first again.
+WAKING = [
+    ("Total > 9", "Reprice()", True),
+    ("Total > 9", "Refresh()", True),
+    ("Total > 9", "Add(1)", False),
+    ("First.Price > 9", "Touch(First)", True),
+    ("Level > 9", "Total = 1", True),
+    ("Level > 9", "Level = 1", False),
+    ("Seen > 9", "Mark = 1", True),
+    ("Seen > 9", "Step = Mark", True),
+    ("Mark > 9", "Mark = 1", False),
+    ("count > 9", "count = 1", True),
+]
+
+
+@pytest.mark.parametrize(("test", "action", "wakes"), WAKING)
+def test_attributes_wake_rules_as_in_wf(test, action, wakes):
+    from engine.language.dependencies import Readers, UsageFinder
+
+    checked = check(kept(rules((test, action))).rulesets[0], None)
+    condition, act = map(UsageFinder().of, checked.all_nodes)
+    assert any(map(Readers([condition.reads]).woken_by, act.writes)) == wakes
+
+
+def test_a_base_beside_the_assembly_is_read_and_a_missing_one_is_named(tmp_path):
+    base = compiled("namespace Core { public class Sale { public int Id; } }", "Core")
+    path = Path(shutil.copy(compiled("public class Order : Core.Sale { }", "Shop", (base,)), tmp_path))
+    lacking = read_assembly(path, "Order")
+    assert lacking.root.is_open
+    assert "Shop.dll needs Core.dll" in lacking.notices[0]
+    shutil.copy(base, tmp_path)
+    whole = read_assembly(path, "Order")
+    assert (whole.root.is_open, [*whole.root.members], whole.notices) == (False, ["Id"], ())
+
+
+def test_a_newer_assembly_wins_over_what_was_kept():
+    document, newer = kept(rules(("Days > 1", "Step = 1"))), SOURCE.replace("Days", "Weeks")
+    named = check(document.rulesets[0], read_assembly(compiled(newer), "Order"))
+    for checked in (named, check(kept(document, newer).rulesets[0], None)):
+        assert "no member named Days" in checked.errors[0].message
+
+
+def test_the_class_that_fits_the_rules_comes_first():
+    assert likely_classes(rules(("Total > 1", "Step = 1")).rulesets[0], compiled(SOURCE))[0] == "Shop.Order"
+
+
+@pytest.mark.parametrize("data", [b"", b"text" * 99, b"MZ" + bytes(999)])
+def test_a_file_that_is_no_assembly_is_named(tmp_path, data):
+    (tmp_path / "x.dll").write_bytes(data)
+    with pytest.raises(FileError, match=r"x\.dll.*not a \.NET assembly"):
+        read_assembly(tmp_path / "x.dll")
+
+
+def test_damage_gives_types_or_a_clear_error(tmp_path):
+    chance, whole, read = random.Random(1), compiled(SOURCE).read_bytes(), 0
+    for _ in range(150):
+        data = bytearray(whole)
+        for _ in range(8):
+            data[chance.randrange(len(data))] = chance.randrange(256)
+        (tmp_path / "x.dll").write_bytes(data)
+        with suppress(FileError):
+            read += bool(read_assembly(tmp_path / "x.dll", "Order").root)
+    assert 0 < read < 150
