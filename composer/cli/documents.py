@@ -73,7 +73,7 @@ def convert(
     elif author:
         raise RuleError("--author goes with --new-version.")
     if target.suffix.lower() == ".cs":
-        from engine.formats.wf.csharp import csharp_bytes
+        from engine.formats.csharp import csharp_bytes
 
         write_export(target, csharp_bytes(document, types_of(source)), given, force=force)
         return

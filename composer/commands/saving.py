@@ -160,7 +160,7 @@ class Saving(Commands):
 
     def export_classes(self) -> None:
         """Writes the C# classes that a `.rules` export runs on."""
-        from engine.formats.wf.csharp import CSHARP_ENDING, csharp_bytes
+        from engine.formats.csharp import CSHARP_ENDING, csharp_bytes
 
         document = self._document
         suggestion = (self._start_folder() / document.file_name).with_suffix(CSHARP_ENDING)

@@ -96,7 +96,7 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise FileError(f"The assembly cannot be read: {error.strerror}.", Place(str(path))) from None
-    except (ValueError, LookupError, struct.error, RecursionError):
+    except (ValueError, LookupError, TypeError, struct.error, RecursionError):
         advice = "Choose the .dll that the C# or Visual Basic project builds, in its bin folder."
         raise FileError(f"This is not a .NET assembly, or it is damaged. {advice}", Place(str(path))) from None
 
@@ -217,7 +217,7 @@ class _Declarer:
             files = {each.name.casefold(): each for each in self._path.parent.iterdir()}
             file = files.get(f"{name}.dll".casefold()) or files.get(f"{name}.exe".casefold())
             with _reading(file or self._path):
-                self._siblings[name] = file and (self._main if file == self._path else _opened(file))
+                self._siblings[name] = self._main if file == self._path else _opened(file) if file else None
         if (home := self._siblings[name]) and type_.name in home.type_rows:
             return type_._replace(assembly="", home=home)
         lack = f"{home.file} has no {type_.name}" if home else f"{self._path.name} needs {name}.dll"

@@ -489,7 +489,7 @@ def item_entries(item: Item, printer: Printer) -> Iterator[tuple[object, str]]:
             keys = RepeatedKeys()
             for member in item.members:
                 yield keys.next(member.path), member_text(member)
-            yield from ((keys.next(each), code_text(each)) for each in item.code)
+            yield from ((keys.next(text), text) for text in map(code_text, item.code))
         case EnumDeclaration():
             yield HEAD, enum_text(item)
             yield _line("clr", item.clr and quoted_text(item.clr))

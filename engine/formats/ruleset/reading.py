@@ -401,7 +401,7 @@ class _SectionReader:
             if _is_fact_setting(line, is_external):
                 return settings.read(entry)
             if code := declarations.read_code(line):
-                return settings.keys.next(code), code
+                return settings.keys.next(declarations.code_text(code)), code
             member = declarations.read_member(line, is_external)
             return settings.keys.next(member.path), member
 

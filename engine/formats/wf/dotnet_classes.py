@@ -280,7 +280,8 @@ def _tested_types(checked: Checked) -> dict[str, str]:
             if not (node.member.is_inferred and isinstance(node.type, FactType)):
                 found[owner + name_text(node.member.name)] = f"{node.type}{_remark(node.member)}"
         elif is_unknown_call(node):
-            found[f"{name_text(callee_name(node))}()"] = "a stand-in that reads and sets nothing"
+            declared = isinstance(node, Invoke) and isinstance(node.callee, Function) and node.callee.dependencies
+            found[f"{name_text(callee_name(node))}()"] = "a stand-in" + " that reads and sets nothing" * (not declared)
     return dict(sorted(found.items()))
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from composer.document.samples import samples_folder
 from engine.facts.dotnet.metadata import read_assembly
+from engine.formats.csharp import csharp_bytes
 from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import document_bytes
-from engine.formats.wf.csharp import csharp_bytes
 from tests.dotnet import compiled
 
 AWKWARD = rb"""format 2
