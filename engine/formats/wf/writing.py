@@ -39,6 +39,10 @@ def rules_file_bytes(document: Document, schema: Schema | None, keep_drafts: boo
     file = document.origin if isinstance(document.origin, WfFileOrigin) else WfFileOrigin()
     source = file.source
     if file.root and document.rulesets == file.rulesets:
+        export = XmlExport(document.file, schema)
+        is_judged = not keep_drafts and any(map(export.knows_classes, document.rulesets))
+        if is_judged and (errors := export_errors(document, export, is_bare=len(document.rulesets) == 1)):
+            raise CheckError(errors)
         return source.data
     document = replace(document, rulesets=tuple(map(notes.with_ties_settled, document.rulesets)))
     return with_root(source, file.root, _Writer(document, file, XmlExport(document.file, schema, keep_drafts)).text())
