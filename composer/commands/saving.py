@@ -142,7 +142,11 @@ class Saving(Commands):
         document = self._document
         suggestion = (self._start_folder() / document.file_name).with_suffix(format_.ending)
         data = self._exported(suggestion)  # first, so that nobody chooses a name only to be refused
-        path = prompts.ask_target(self._window, "Export", suggestion, [(format_.title, format_.ending)])
+        kinds = [(format_.title, format_.ending), *[("The C# classes that they run on", ".cs")] * (format_ is WF)]
+        path = prompts.ask_target(self._window, "Export", suggestion, kinds)
+        if format_ is WF and path.suffix.lower() == ".cs":
+            self._export_classes(path)
+            return
         if (chosen := format_by_path(path)) in READABLE and chosen is not format_:
             data = self._exported(path)
         if self.document_at(path):
@@ -158,16 +162,14 @@ class Saving(Commands):
             tested = self._wait(f"Looking at {path.name}", inferred_notice, data, document.content)
         self._announce(f"Exported to {path}{tested and f'. {tested}'}")
 
-    def export_classes(self) -> None:
-        """Writes the C# classes that a `.rules` export runs on."""
-        from engine.formats.csharp import CSHARP_ENDING, csharp_bytes
+    def _export_classes(self, path: Path) -> None:
+        from engine.formats.csharp import csharp_bytes  # slow to import
 
         document = self._document
-        suggestion = (self._start_folder() / document.file_name).with_suffix(CSHARP_ENDING)
-        self._exported(suggestion.with_suffix(WF.ending))  # which asks what the classes leave open
-        with self._reporting("The classes could not be written."):
-            data = self._wait("Preparing the classes", csharp_bytes, document.standalone_content, document.types.schema)
-            path = prompts.ask_target(self._window, "Export", suggestion, [("C# classes", CSHARP_ENDING)])
+        with self._reporting(f"{path.name} could not be written."):
+            data = self._wait(
+                f"Preparing {path.name}", csharp_bytes, document.standalone_content, document.types.schema
+            )
             self._confirm_replacing(file := StoredFile(path, data))
             self._store(file, is_export=True)
         self._announce(f"Exported to {path}")

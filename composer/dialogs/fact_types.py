@@ -96,9 +96,14 @@ def type_name_fault(name: str, taken: Collection[str]) -> str:
     return f"The name “{name}” is the language's own. Choose another." if is_reserved(name) else name_fault(name, taken)
 
 
-def ask_source(parent: QWidget) -> Path:
+def ask_source(parent: QWidget, *, with_assemblies: bool = False) -> Path:
     endings = f"{TABLE_PATTERNS} *.json *.jsonl *.ndjson *.xml *.xsd"
-    kinds = f"Samples and schemas ({endings});;Python classes (*.py)"
+    usual = (
+        f"Samples, schemas and .NET assemblies ({endings} *.dll *.exe)"
+        if with_assemblies
+        else f"Samples and schemas ({endings})"
+    )
+    kinds = f"{usual};;Python classes (*.py)"
     path = ask_files(parent, "Choose a sample or a schema", recent_folder(), kinds)[0]
     if path.suffix.lower() == ".py":
         confirm_loss(parent, f"Reading {path.name} runs its Python code.", "Go on only if you trust it.", "Run it")

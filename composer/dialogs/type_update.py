@@ -26,13 +26,13 @@ from composer.document.type_changes import (
     type_changes,
     with_proposal_noted,
 )
-from composer.document.user_data import recent_folder
 from composer.state.background import LatestJob
 from composer.state.checks import CheckInputs
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, named
 from composer.widgets.item_views import dialog_size
-from composer.widgets.prompts import FormDialog, ask_files, require, tell, wait_for
+from composer.widgets.prompts import FormDialog, require, tell, wait_for
+from engine.execution.loading import assembly_named
 from engine.facts.declarations import declarations_of
 from engine.facts.dotnet.keeping import with_assembly_types
 from engine.facts.proposing import propose
@@ -50,27 +50,21 @@ def reload_types(context: Context, window: QWidget) -> None:
     try:
         if context.workspace.document.types.schema_name:
             _reload_schema(context, window)
+        elif not assembly_named(path := ask_source(window, with_assemblies=not context.workspace.is_inference)):
+            _update_declarations(context, window, path)
+        elif context.workspace.is_inference:
+            tell(window, "Inference rules keep no types from an assembly.", "Name the assembly as their host instead.")
         else:
-            _update_declarations(context, window, ask_source(window))
+            _use_assembly(context, window, path)
     except RuleError as error:
         tell(window, "The types could not be loaded.", str(error))
 
 
-def use_assembly(context: Context, window: QWidget) -> None:
-    """Asks for an assembly and a class, and declares their types in the ruleset."""
+def _use_assembly(context: Context, window: QWidget, path: Path) -> None:
+    """Asks for a class of the assembly, and declares their types in the ruleset."""
     ruleset, subject = context.workspace.ruleset, context.checks.subject
-    if context.workspace.is_inference:
-        tell(window, "Inference rules keep no types from an assembly.", "Name the assembly as their host instead.")
-        return
-    path = ask_files(
-        window, "Choose a .NET assembly (it is only read)", recent_folder(), ".NET assembly (*.dll *.exe)"
-    )[0]
-    try:
-        root = ask_class(window, ruleset, path)
-        new, notices = wait_for(window, f"Reading {path.name}", partial(with_assembly_types, ruleset, path, root))
-    except RuleError as error:
-        tell(window, "The types could not be loaded.", str(error))
-        return
+    root = ask_class(window, ruleset, path)
+    new, notices = wait_for(window, f"Reading {path.name}", partial(with_assembly_types, ruleset, path, root))
     note = " ".join([f"These types are kept with the rules, so nobody else needs {path.name}.", *notices])
     changes = wait_for(window, "Comparing types", lambda: [*line_changes(ruleset, new)])
     outcome = replace(subject, ruleset=replace(subject.ruleset, facts=new.facts, enums=new.enums, this=new.this))

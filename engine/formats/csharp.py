@@ -25,8 +25,6 @@ from engine.model.errors import FileError, Place
 from engine.model.types import EnumType, FactMember, FactType, Function, Property, Schema, Type
 from engine.model.words import free_name
 
-CSHARP_ENDING = ".cs"
-
 _HEAD = "// The classes that the exported rules run on. They are partial, so your own code can go in another file."
 _UNWRITTEN = "{ throw new global::System.NotImplementedException(); }"
 _SUFFIXES: dict[Type, str] = {types.DECIMAL: "m", types.DOUBLE: "d", types.FLOAT: "f"}

@@ -56,7 +56,8 @@ def _own_paths(node: Typed, kind: str) -> Paths:
         if declared and isinstance(link.owner.type, FactType) and link.owner.type.assembly:
             found = _declared(declared, link.owner)
             return tuple(each if each.endswith("*") else each + rest for each in found.reads + found.writes)
-        link, rest = link.owner, f"{link.member.name}/{rest}"
+        rest = f"{link.member.name}/{rest}"
+        link = link.owner
     return _paths(path_of(node))
 
 

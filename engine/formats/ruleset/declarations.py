@@ -283,6 +283,7 @@ def read_code(line: FileLine) -> CodeDeclaration | None:
         return CodeDeclaration("implements", type=TypeName(_read_word(interface[1])))
     if not (match := _CODE_LINE.fullmatch(line.code)):
         return None
+    parts: list[Any]
     start, *parts = _CODE_PARAMETER.split(match["parameters"] or "")
     if start.strip():
         raise RulesetSyntaxError("Write a method like this: method Rate(zone: string, out days: int): decimal.")

@@ -3,6 +3,7 @@
 import random
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -161,3 +162,19 @@ def test_damage_gives_types_or_a_clear_error(tmp_path):
         with suppress(FileError):
             read += bool(read_assembly(tmp_path / "x.dll", "Order").root)
     assert 0 < read < 150
+
+
+def test_kept_types_run_with_the_real_code():
+    pytest.importorskip("pythonnet")
+    document = kept(rules(("Seen > 1", "Step = Twice(Seen) + Fixed")))
+    loaded = engine.load(document, host=f"{compiled(SOURCE)}:Shop.Order")
+    assert loaded.run({"Seen": 2}).facts["Step"] == 5
+
+
+def test_an_imported_file_takes_the_types_of_its_assembly():
+    data = document_bytes(kept(rules(*SOUND)), ".rules")
+    imported = read_bytes(b"".join(each.partition(b"-->")[2] or each for each in data.split(b"<!--")), "r.rules")
+    assert not any(each.assembly for each in imported.rulesets[0].facts)
+    saved = document_bytes(replace(imported, rulesets=kept(imported).rulesets), ".rules")
+    checked = check(read_bytes(saved, "r.rules").rulesets[0], None)
+    assert (checked.root.assembly, checked.root.is_open, [*checked.errors]) == ("Shop.dll", False, [])
