@@ -23,7 +23,6 @@ from composer.window.actions import Actions
 from composer.window.bars import StatusBar, Toolbar
 from composer.window.menus import command_table
 from composer.window.placement import place
-from composer.window.table_menu import tools_group
 
 
 class MainWindow(QMainWindow):
@@ -36,9 +35,7 @@ class MainWindow(QMainWindow):
         rules, arrangement = RuleCommands(context, self), context.arrangement
         theme.choose(arrangement.saved.theme)
         arrangement.changed.connect(lambda: theme.choose(arrangement.saved.theme))
-        menus = command_table(context, self, self.files, rules)
-        menus["Ta&ble"].append(tools_group(context, self))
-        Actions(context, self, menus)
+        Actions(context, self, command_table(context, self, self.files, rules))
         Palette(context, self)
         self.setStatusBar(StatusBar(context))
         self._welcome = WelcomePage(context)

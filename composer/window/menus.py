@@ -30,6 +30,7 @@ from composer.state.why_questions import AboutRule, ForFacts
 from composer.state.workspace import Spot
 from composer.window.actions import FLOW_MENU, Command, Handler, Key, Menu, View
 from composer.window.scenario_menu import scenario_groups
+from composer.window.table_menu import tools_group
 from composer.window.view_menu import view_menu
 from engine.formats.registry import EXPORT_ORDER, RULE_BOOK, RULESET, WF
 from engine.model.documents import Rule
@@ -94,6 +95,7 @@ def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
         [
             document_command("save", "Save", files.saving.save, Key.Save),
             document_command("save_as", "Save as…", files.saving.save_as, "Ctrl+Shift+S"),
+            Command("save_as_new_version", "Save as new version…", files.saving.save_as_new_version, "", on_ruleset),
             document_command("save_all", "Save all", files.save_all, "Ctrl+Alt+S"),
             *(
                 Command(
@@ -321,6 +323,7 @@ def _table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
             edit("clear_cells", "Clear cells", table.clear, has_rows),
             edit("fill_down", "Fill down", table.fill_down, can_fill),
         ],
+        tools_group(context, window),
     ]
 
 
@@ -350,11 +353,11 @@ def _facts_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
             edit_command("add_fact_type", "Add fact type…", fact_types.add_type),
             edit_command("add_enum", "Add list of choices (enum)…", fact_types.add_enum),
             edit_command("display_format", "Display format of a member…", fact_types.set_format),
-            edit_command("reload_types", "Update types from a sample or schema…", reload_types),
+            edit_command("reload_types", "Update types from a sample, schema or assembly…", reload_types),
         ],
         [
             Command("choose_schema", "Use a JSON Schema, XSD or sample XML…", files.choose_schema),
-            document_command("choose_host", "Use a host module…", files.choose_host),
+            document_command("choose_host", "Use a host module or run an assembly…", files.choose_host),
             Command(
                 "forget_types", "Use no schema or host", files.forget_types, "", lambda: workspace.document.types.names
             ),

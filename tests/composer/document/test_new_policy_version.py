@@ -1,0 +1,12 @@
+from engine.formats.files import read_document
+from tests.composer.analyst import copy_of_sample
+
+
+def test_a_policy_is_saved_as_a_new_version_beside_the_old(analyst, tmp_path, monkeypatch):
+    monkeypatch.setenv("RULE_COMPOSER_AUTHOR", "Pricing")
+    analyst.open(old := copy_of_sample("product-returns.xml", tmp_path))
+    before = old.read_bytes()
+    with analyst.answering("7.2", new := tmp_path / "new.xml"):
+        analyst.command("Save as new version")
+    policy = read_document(new).rulesets[0]
+    assert (policy.version, dict(policy.details)["modifiedby"], old.read_bytes()) == ("7.2", "Pricing", before)
