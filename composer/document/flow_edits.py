@@ -122,13 +122,17 @@ def with_name(outline: FlowOutline, action: FlowAction, name: str) -> str:
     paths = (action.path, *((*each.path, "runAfter", action.name) for each in followers))
     keys = {outline.place(each).start for each in paths}
     old = re.escape(action.name.replace("'", "''"))
-    call = re.compile(rf"(\b(?i:{'|'.join(NAMING_FUNCTIONS)})\s*\(\s*)'{old}'(?=\s*\))")
+    call = re.compile(rf"(\b(?i:{'|'.join(NAMING_FUNCTIONS)})\s*\(\s*)'((?i:{old}))'(?=\s*[,)])")
+
+    def followed(found: re.Match[str]) -> str:
+        is_meant = outline.flow.action_name(found[2].replace("''", "'")) == action.name
+        return f"{found[1]}'{name}'" if is_meant else found[0]
 
     def renamed(string: re.Match[str]) -> str:
         if string.start() in keys:
             return json_text(name)
         text = json.loads(string[0])
-        new = _EXPRESSION.sub(lambda each: call.sub(lambda found: f"{found[1]}'{name}'", each[0]), text)
+        new = _EXPRESSION.sub(lambda each: call.sub(followed, each[0]), text)
         return string[0] if new == text else json_text(new)
 
     return _STRING.sub(renamed, outline.text)

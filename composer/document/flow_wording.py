@@ -50,6 +50,13 @@ KINDS = {
     "Select": _ActionKind(
         "≡", "keyword", "Reshape a list", {"inputs": {"from": _ITEMS, "select": {"value": "@item()"}}}
     ),
+    "Join": _ActionKind("&", "keyword", "Join a list into text", {"inputs": {"from": _ITEMS, "joinWith": ", "}}),
+    "Table": _ActionKind(
+        "≡",
+        "keyword",
+        "Make a CSV or HTML table",
+        {"inputs": {"from": _ITEMS, "format": "CSV", "columns": [{"header": "Item", "value": "@item()"}]}},
+    ),
     "ParseJson": _ActionKind("{}", "keyword", "Read JSON", {"inputs": {"content": _BODY, "schema": {}}}),
     "InitializeVariable": _ActionKind("x", "number", "Make a variable"),
     "SetVariable": _ActionKind("=", "number", "Set a variable"),

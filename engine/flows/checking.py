@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from engine.flows.actions.containers import EXECUTION_TYPES, MAX_AT_ONCE, MAX_UNTIL
-from engine.flows.actions.data import RUN_STATUSES, STATIC_STATUSES, response_status
+from engine.flows.actions.data import RUN_STATUSES, STATIC_STATUSES, response_status, table_format
 from engine.flows.definitions import (
     CONNECTOR,
     KINDS,
@@ -49,7 +49,17 @@ _ALL: dict[str, Callable[..., Any]] = {
 }
 _SPELLINGS = {name.lower(): name for name in _ALL}
 _WITH_ITEMS = ("Foreach", "Replicator")
-_OF_ACTIONS = ("actions", "outputs", "body", "result")
+_OF_ACTIONS = (
+    "actions",
+    "outputs",
+    "body",
+    "result",
+    "actionBody",
+    "actionOutputs",
+    "formDataValue",
+    "formDataMultiValues",
+    "multipartBody",
+)
 _OF_LOOPS = ("items", "iterationIndexes")
 NAMING_FUNCTIONS = (*_OF_ACTIONS, *_OF_LOOPS)  # each takes the name of an action
 
@@ -63,6 +73,8 @@ _NEEDED = {
     "Compose": "inputs",
     "Query": "inputs.from inputs.where",
     "Select": "inputs.from inputs.select",
+    "Join": "inputs.from inputs.joinWith",
+    "Table": "inputs.from inputs.format",
     "ParseJson": "inputs.content",
     "InitializeVariable": "inputs.variables",
     "Wait": "inputs",
@@ -95,8 +107,11 @@ _OWN_KEYS = {
     "IfElse": "branches",
     "Replicator": "foreach actions until executionType",
     "ConditionedActivityGroup": "actions until",
+    CONNECTOR: "tools",  # of an Agent
 }
 _INPUT_KEYS = {
+    "Join": "from joinWith",
+    "Table": "from format columns",
     "Http": "method uri headers queries body cookie authentication retryPolicy",
     "Response": "statusCode headers body schema",
     "Rules": "facts file ruleSet version schema",
@@ -105,6 +120,7 @@ _INPUT_KEYS = {
 _INPUT_CHECKS: dict[str, dict[str, Callable[[Any], object]]] = {
     "Http": {"inputs.headers": checked_headers, "inputs.method": lambda value: one_of(value, "method", METHODS)},
     "Response": {"inputs.headers": checked_headers, "inputs.statusCode": response_status},
+    "Table": {"inputs.format": table_format},
     "Terminate": {"inputs.runStatus": lambda value: one_of(value, "runStatus", RUN_STATUSES)},
     "Wait": {"inputs": lambda value: end_of_wait(expect(value, "inputs", dict), utc_now())},
 }
@@ -298,6 +314,10 @@ class _SettingsChecker:
             check_change(action.kind, name, _type_of(name, self._variables))
         elif action.kind == "Rules":
             _check_rules_named(action.inputs)
+        elif action.kind == "Table":
+            for column in expect(action.inputs.get("columns") or [], "columns", list):
+                if expect(column, "Each column", dict).keys() != {"header", "value"}:
+                    raise ActionError("Each column has a header and a value.")
         elif action.kind == "Switch":
             _check_cases([each.settings.get("case") for each in action.groups[:-1]])
         elif action.kind == "IfElse":
@@ -395,12 +415,16 @@ class _ReferenceChecker:
                 return  # such as listCallbackUrl(), which only matters on Azure
             raise ActionError(f"There is no function {call.name}() here.{suggestion(call.name, _ALL)}")
         _check_count(function, len(call.arguments))
-        has_item = any(each.kind in _WITH_ITEMS for each in around) or (action and action.kind in ("Query", "Select"))
+        has_item = any(each.kind in _WITH_ITEMS for each in around) or (
+            action and action.kind in ("Query", "Select", "Table")
+        )
         if function == "item" and not has_item:
-            raise ActionError("item() works only inside a Foreach, Replicator, Query or Select.")
+            raise ActionError("item() works only inside a Foreach, Replicator, Query, Select or Table.")
         if not call.arguments or not isinstance(first := call.arguments[0], FixedValue):
             return
         name, actions = str(first.value), self._flow.actions
+        if function in NAMING_FUNCTIONS:
+            name = self._flow.action_name(name)
         if function == "parameters":
             self._parameters.add(name)
         elif function == "variables":
@@ -441,8 +465,9 @@ def _strings(path: JsonPath, value: Any) -> Iterator[tuple[JsonPath, Any, bool]]
 
 
 def _check_tracked(call: FunctionCall, action: FlowAction) -> None:
-    function = call.name.lower()
-    if function == "variables" or (function in _OF_ACTIONS and call.arguments != (FixedValue(action.name),)):
+    function, first = _SPELLINGS.get(call.name.lower()), next(iter(call.arguments), None)
+    is_own = isinstance(first, FixedValue) and str(first.value).lower() == action.name.lower()
+    if function == "variables" or (function in _OF_ACTIONS and not is_own):
         allowed = "parameters, the trigger, and this action's inputs and outputs"
         raise ActionError(f"Tracked properties may read only {allowed}.")
 

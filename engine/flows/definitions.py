@@ -19,7 +19,18 @@ from typing import Any, TypeAlias
 from engine.facts.json_codec import MAX_DEPTH, parse_json
 from engine.flows.expressions.parsing import Node, parse_condition, parse_value
 from engine.flows.secrets import is_credential
-from engine.flows.values import ActionError, dig, duration_text, expect, member, members_of, one_of, seconds_of, whole
+from engine.flows.values import (
+    ActionError,
+    dig,
+    duration_text,
+    expect,
+    key_in,
+    member,
+    members_of,
+    one_of,
+    seconds_of,
+    whole,
+)
 from engine.language.suggestions import suggestion
 from engine.model.errors import Diagnostic, FileError, Place, RuleError, Severity
 from engine.model.source import decode
@@ -61,7 +72,7 @@ CONTAINERS = ("Scope", "If", "Switch", "IfElse", *LOOPS)
 OURS = ("Rules", "IfElse", "While", "Replicator", "ConditionedActivityGroup")  # Azure does not run these
 KINDS = (
     *("Http", "Rules", "InvokeFunction", "Response", "Compose", "Query", "Select", "ParseJson", "Wait", "Terminate"),
-    *("InitializeVariable", *VARIABLE_CHANGES, *CONTAINERS),
+    *("Join", "Table", "InitializeVariable", *VARIABLE_CHANGES, *CONTAINERS),
 )
 _KINDS = {each.lower(): each for each in KINDS}
 CONNECTOR = "Connector"  # the kind of every other type
@@ -243,6 +254,10 @@ class FlowDefinition:
             return read_policy(dig(action.inputs, "retryPolicy"), self.kind) if action.can_retry else None
         except ActionError:
             return None
+
+    def action_name(self, given: str) -> str:
+        """The name as its action spells it. An expression may use any letter case."""
+        return key_in(self.actions, given) or given
 
     def is_secure_parameter(self, name: str) -> bool:
         type_ = dig(member(self.definition.get("parameters") or {}, name), "type")

@@ -6,7 +6,6 @@ They are JSON's, with `int` and `Decimal` for numbers. No value is ever changed 
 from __future__ import annotations
 
 import base64
-import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_EVEN, Decimal, localcontext
@@ -15,7 +14,7 @@ from typing import Any
 import isodate  # type: ignore[import-untyped]
 
 from engine.facts.json_codec import MAX_DEPTH, json_text
-from engine.library.date_text import date_text, parse_date
+from engine.library.date_text import parse_date
 from engine.library.dates import date_at, parse_iso, ticks_of
 from engine.library.decimals import roomy_context
 from engine.library.errors import MAX_LENGTH
@@ -36,8 +35,6 @@ _KINDS = {
 }
 
 UNITS = ("Second", "Minute", "Hour", "Day", "Week", "Month")
-
-_ZONE = re.compile(r"""('[^']*'|"[^"]*"|\\.)|%?K""")  # K, unless it is quoted
 
 
 class ActionError(Exception):
@@ -234,10 +231,8 @@ def moment_of(value: Any, what: str = "The timestamp") -> datetime:
         return parse_date(value)
 
 
-def timestamp(moment: datetime, format_: str | None = None) -> str:
-    if format_ in (None, "o", "O"):
-        return f"{moment.isoformat(timespec='microseconds')}{ticks_of(moment) % 10}Z"
-    return date_text(moment, _ZONE.sub(lambda found: found[1] or "'Z'", expect(format_, "The format", str)))
+def timestamp(moment: datetime) -> str:
+    return f"{moment.isoformat(timespec='microseconds')}{ticks_of(moment) % 10}Z"
 
 
 def later(moment: datetime, count: int | Decimal, unit: Any) -> datetime:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import csv
+import html
+import io
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -13,7 +16,7 @@ from engine.flows.running.clock import end_of_wait
 from engine.flows.running.http import checked_headers, status_name
 from engine.flows.running.records import WITHHELD
 from engine.flows.running.runner import STATIC_RESULT, ActionStep
-from engine.flows.values import ActionError, bounded, dig, expect, one_of, size_of, text_of, unwrapped, whole
+from engine.flows.values import ActionError, bounded, dig, expect, joined, one_of, size_of, text_of, unwrapped, whole
 from engine.model.errors import RuleError
 
 RUN_STATUSES = (FlowStatus.SUCCEEDED, FlowStatus.FAILED, FlowStatus.CANCELLED)
@@ -51,6 +54,59 @@ async def _query_or_select(step: ActionStep) -> None:
         step.round = around
     step.record.raw_inputs = {"from": items}
     step.succeed({"body": found})
+
+
+async def _join(step: ActionStep) -> None:
+    inputs = step.inputs(dict)
+    step.succeed({"body": joined(expect(inputs["from"], "from", list), expect(inputs["joinWith"], "joinWith", str))})
+
+
+def table_format(given: Any) -> str:
+    return one_of(given, "format", ("CSV", "HTML"))
+
+
+async def _table(step: ActionStep) -> None:
+    items, around = expect(step.setting_value("inputs", "from"), "from", list), step.round
+    format_ = table_format(step.setting_value("inputs", "format"))
+    step.runner.secrets.learn_data(items)
+    columns = step.definition.inputs.get("columns") or []
+    if columns:
+        headers = [step.value(step.runner.flow.parsed(each, "header")) for each in columns]
+    else:
+        headers = [*dict.fromkeys(name for each in items for name in expect(each, "Without columns, each item", dict))]
+    values = [step.runner.flow.parsed(each, "value") for each in columns]
+    lines = [_csv_line(headers) if format_ == "CSV" else _html_row(headers, "th")]
+    size = len(lines[0])
+    try:
+        for index, item in enumerate(items):
+            step.round = replace(around, outer=around, item=(item,), loop="", is_secure=False)
+            cells = [step.value(each) for each in values] if columns else [item.get(name) for name in headers]
+            step.note_secrets(dict(zip(map(text_of, headers), cells, strict=True)))
+            lines.append(_csv_line(cells) if format_ == "CSV" else _html_row(cells, "td"))
+            size = bounded(size + len(lines[-1]))
+            if index % 256 == 255:
+                await asyncio.sleep(0)
+    finally:
+        step.round = around
+    step.record.raw_inputs = {"from": items, "format": format_}
+    if format_ == "HTML":
+        step.succeed({"body": f"<table><thead>{lines[0]}</thead><tbody>{''.join(lines[1:])}</tbody></table>"})
+    else:
+        step.succeed({"body": "".join(lines) if headers else ""})
+
+
+def _csv_line(cells: list[Any]) -> str:
+    from engine.facts.tabular.sheet_writing import is_like_a_formula
+
+    line = io.StringIO()
+    csv.writer(line).writerow(
+        f"'{each}" if isinstance(each, str) and is_like_a_formula(each) else text_of(each) for each in cells
+    )
+    return line.getvalue()
+
+
+def _html_row(cells: list[Any], tag: str) -> str:
+    return f"<tr>{joined(f'<{tag}>{html.escape(text_of(each))}</{tag}>' for each in cells)}</tr>"
 
 
 async def _parse_json(step: ActionStep) -> None:
@@ -126,6 +182,8 @@ PERFORMERS = {
     "Compose": _compose,
     "Query": _query_or_select,
     "Select": _query_or_select,
+    "Join": _join,
+    "Table": _table,
     "ParseJson": _parse_json,
     "InitializeVariable": _initialize,
     **dict.fromkeys(VARIABLE_CHANGES, _change),

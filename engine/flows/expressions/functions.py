@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import base64
 import operator
 import re
 import uuid
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import ROUND_HALF_EVEN, Decimal
 from functools import partial
 from random import SystemRandom
 from typing import Any
-from urllib.parse import quote, unquote
 
 from engine.facts.json_codec import parse_json
+from engine.flows.expressions.encodings import ENCODING_FUNCTIONS
+from engine.flows.expressions.locales import ENGLISH, format_number, marks_of, read_number
 from engine.flows.expressions.parsing import number_of
+from engine.flows.expressions.times import TIME_FUNCTIONS
 from engine.flows.values import (
     MAX_ITEMS,
     ActionError,
@@ -25,20 +26,14 @@ from engine.flows.values import (
     joined,
     key_in,
     kind_of,
-    later,
-    moment_of,
     one_of,
     text_of,
-    timestamp,
     unwrapped,
     whole,
     wrapped,
 )
 from engine.language.suggestions import suggestion
 from engine.library import characters, decimals
-from engine.library.dates import ticks_of
-from engine.library.number_text import number_text
-from engine.model.types import DECIMAL, LONG
 
 _MEDIA_TYPE = "application/xml;charset=utf-8"
 
@@ -103,7 +98,11 @@ def _xpath(document: Any, path: Any) -> Any:
 def _xml_as_json(document: Any) -> dict[str, Any]:
     """The reverse of `_xml`: attributes start with @, an element that repeats is an array, and values are text."""
     root = _tree(document).xpath("/*")[0]
-    return {_prefixed(root, root.tag): _content(root, {})}
+    declared = re.match(r"\ufeff?<\?xml\s([^>]*)>", text_of(document))
+    stated = {
+        f"@{name}": value for name, value in re.findall(r"(\w+)\s*=\s*.([\w.-]*)", declared[1] if declared else "")
+    }
+    return ({"?xml": stated} if stated else {}) | {_prefixed(root, root.tag): _content(root, {})}
 
 
 def _content(element: Any, inherited: dict[str | None, str]) -> Any:
@@ -168,6 +167,13 @@ def _compare(test: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
     if isinstance(left, str):
         return test(left, expect(right, "What text is compared with", str))
     return test(_number(left), expect(right, "What a number is compared with", int, Decimal))
+
+
+def _strong_equals(first: Any, second: Any, *rest: Any) -> bool:
+    values = (first, second, *rest)
+    if len({Decimal if type(each) is int else type(each) for each in values if each is not None}) > 1:
+        raise ActionError("The values must be of one type.")
+    return len(set(map(identity, values))) == 1
 
 
 def _arithmetic(on_whole: Callable[[int, int], int], on_decimals: Callable[..., Any], left: Any, right: Any) -> Any:
@@ -264,42 +270,115 @@ def _bool(value: Any) -> bool:
     return bool(expect(value, "The value", bool, int, Decimal))
 
 
-def _bytes(value: Any) -> bytes:
-    return unwrapped(value) or text_of(value).encode(errors="replace")
-
-
-def _from_base64(text: Any) -> bytes:
-    try:
-        return base64.b64decode("".join(_text(text).split()), validate=True)
-    except ValueError:
-        raise ActionError("The text is not Base64.") from None
-
-
 def _guid(format_: Any = "D") -> str:
     made = uuid.uuid4()
-    return {"N": made.hex, "D": str(made), "B": f"{{{made}}}", "P": f"({made})"}[one_of(format_, "The format", "NDBP")]
+    last = ",".join(f"0x{each:02x}" for each in made.bytes[8:])
+    fields = f"{{0x{made.hex[:8]},0x{made.hex[8:12]},0x{made.hex[12:16]},{{{last}}}}}"
+    forms = {"N": made.hex, "D": str(made), "B": f"{{{made}}}", "P": f"({made})", "X": fields}
+    return forms[one_of(format_, "The format", forms)]
 
 
 def _json(value: Any) -> Any:
+    if value is None:
+        return {}
     data = unwrapped(value)
     is_xml = data is not None and "xml" in text_of(value["$content-type"])
     return _xml_as_json(value) if is_xml else parse_json(data or _text(value))
 
 
-def _format_number(number: Any, format_: Any, locale: Any = "en-us") -> str:
-    if _text(locale).lower() not in ("en-us", "en"):
-        raise ActionError(f'Only the locale "en-us" is known here, not "{locale}". Use replace() for other marks.')
-    text = number_text(LONG if type(number) is int else DECIMAL, _number(number), _text(format_))
-    is_standard = re.fullmatch("[CcPp][0-9]*", format_)
-    return text.replace("¤", "$").replace(" %", "%") if is_standard else text
+def _float(value: Any, locale: Any = ENGLISH) -> Decimal:
+    return read_number(value, locale) if isinstance(value, str) else Decimal(_number(value))
 
 
-def _moved(unit: Any, time: Any, count: Any, format_: Any = None) -> str:
-    return timestamp(later(moment_of(time), _integer(count), unit), format_)
+def _is_read(read: Callable[..., Any], *values: Any) -> bool:
+    try:
+        read(*values)
+    except ActionError:
+        return False
+    return True
+
+
+def _is_float(text: Any, locale: Any = ENGLISH) -> bool:
+    marks_of(locale)  # an unknown locale is an error, not a "no"
+    return _is_read(read_number, _text(text), locale)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    try:
+        result = decimals.roomy_context(ROUND_HALF_EVEN).power(_number(base), _number(exponent)) if exponent != 0 else 1
+    except ArithmeticError:
+        result = Decimal("NaN")
+    if not Decimal(result).is_finite():
+        raise ActionError("That power is too large, or is no number.")
+    return decimals.fit(Decimal(result))
+
+
+def _slice(text: Any, start: Any, end: Any = None) -> str:
+    return characters.rejoined(characters.units(_text(text))[_integer(start) : None if end is None else _integer(end)])
+
+
+def _nth_index(text: Any, part: Any, occurrence: Any) -> int:
+    text, part = _folded(text), _folded(part)
+    if not _integer(occurrence):
+        raise ActionError("The occurrence counts from 1, or from -1 at the end.")
+    at = -1 if occurrence > 0 else len(text) + 1
+    for _ in range(abs(occurrence)):
+        at = text.find(part, at + 1) if occurrence > 0 else text.rfind(part, 0, at + len(part) - 1) if at else -1
+        if at < 0:
+            break
+    return at
+
+
+def _last_index(text: Any, part: Any) -> int:
+    return _folded(text).rfind(_folded(part)) if _text(part) else max(len(_folded(text)) - 1, 0)
+
+
+def _chunks(items: Any, length: Any) -> list[Any]:
+    length = whole(length, "The length", 1, _LONG - 1)
+    bounded(3 * len(_sequence(items)) // length)
+    return [items[start : start + length] for start in range(0, len(items), length)]
+
+
+def _sorted(items: Any, name: Any = None) -> list[Any]:
+    def key(item: Any) -> Any:
+        value = item if name is None else member_or_item(item, _text(name), False)
+        expect(value, "What is sorted by", str, int, Decimal, bool, type(None))
+        return value is not None, (value.casefold(), value.swapcase()) if isinstance(value, str) else value
+
+    try:
+        return sorted(expect(items, "The collection", list), key=key)
+    except TypeError:
+        raise ActionError("Text and numbers cannot be sorted together.") from None
+
+
+def _intersection(first: Any, *rest: Any) -> Any:
+    def keyed(each: Any) -> dict[Any, Any]:
+        if isinstance(first, dict):
+            return {
+                (name, identity(value)): (name, value) for name, value in expect(each, "Each collection", dict).items()
+            }
+        return {identity(item): item for item in expect(each, "Each collection", list)}
+
+    others = [keyed(each) for each in rest]
+    common = [item for key, item in keyed(first).items() if all(key in each for each in others)]
+    return dict(common) if isinstance(first, dict) else common
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, list) and isinstance(new, list):
+        return [*map(_merged, old, new), *old[len(new) :], *new[len(old) :]]
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    merged, spellings = dict(old), {name.lower(): name for name in old}
+    for name, value in new.items():
+        key = name if name in old else spellings.get(name.lower(), name)
+        merged[key] = _merged(old.get(key), value)
+    return merged
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "equals": lambda left, right: left == right,
+    "strongEquals": _strong_equals,
     "not": lambda value: not expect(value, "The value", bool),
     "coalesce": lambda first, *rest: next((each for each in (first, *rest) if each is not None), None),
     "greater": partial(_compare, operator.gt),
@@ -311,7 +390,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "replace": _replace,
     "split": lambda text, separator: _text(text).split(separator) if _text(separator) else [_text(text)],
     "indexOf": lambda text, part: _folded(text).find(_folded(part)),
-    "lastIndexOf": lambda text, part: _folded(text).rfind(_folded(part)),
+    "lastIndexOf": _last_index,
+    "nthIndexOf": _nth_index,
+    "slice": _slice,
     "startsWith": lambda text, part: _folded(text).startswith(_folded(part)),
     "endsWith": lambda text, part: _folded(text).endswith(_folded(part)),
     "toLower": lambda text: _text(text).lower(),
@@ -327,6 +408,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "skip": lambda items, count: _sequence(items)[whole(count, "The count", 0, _LONG - 1) :],
     "join": lambda items, separator: joined(expect(items, "The collection", list), _text(separator)),
     "union": _union,
+    "intersection": _intersection,
+    "chunk": _chunks,
+    "sort": _sorted,
+    "reverse": lambda items: expect(items, "The collection", list)[::-1],
+    "mergeObjects": lambda old, new: _merged(
+        expect(old, "The first value", dict), expect(new, "The second value", dict)
+    ),
     "range": lambda start, count: list(range(_integer(start), start + whole(count, "The count", 0, MAX_ITEMS))),
     "createArray": lambda *items: list(items),
     "setProperty": _with,
@@ -340,23 +428,19 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": partial(_extreme, min),
     "max": partial(_extreme, max),
     "rand": _rand,
-    **{f"add{unit}s": partial(_moved, unit) for unit in ("Second", "Minute", "Hour", "Day")},
-    "addToTime": lambda time, count, unit, format_=None: _moved(unit, time, count, format_),
-    "formatDateTime": lambda time, format_=None: timestamp(moment_of(time), format_),
-    "formatNumber": _format_number,
-    "ticks": lambda time: ticks_of(moment_of(time)),
+    "pow": _power,
+    "formatNumber": format_number,
+    "isInt": lambda text: bool(re.fullmatch(r"[-+]?[0-9]+", _text(text).strip())) and _is_read(_int, text),
+    "isFloat": _is_float,
     "string": text_of,
     "int": _int,
-    "float": _decimal,
+    "float": _float,
     "decimal": _decimal,
     "bool": _bool,
-    "json": _json,
+    **dict.fromkeys(("json", "parse"), _json),
     "array": lambda value: value if isinstance(value, list) else [value],
     "xml": _xml,
     "xpath": _xpath,
-    "base64": lambda value: base64.b64encode(_bytes(value)).decode(),
-    "base64ToString": lambda text: _from_base64(text).decode(errors="replace"),
-    "base64ToBinary": lambda text: wrapped(_from_base64(text), "application/octet-stream"),
-    **dict.fromkeys(("encodeUriComponent", "uriComponent"), lambda value: quote(_bytes(value), safe="")),
-    **dict.fromkeys(("decodeUriComponent", "uriComponentToString"), lambda text: unquote(_text(text))),
+    **ENCODING_FUNCTIONS,
+    **TIME_FUNCTIONS,
 }

@@ -6,17 +6,32 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from typing import Any, Protocol
 
 from engine.flows.definitions import LOOPS, FlowDefinition
+from engine.flows.expressions.encodings import ENCODING_FUNCTIONS, form_value, form_values, part_body
 from engine.flows.expressions.functions import FUNCTIONS, member_or_item
 from engine.flows.expressions.parsing import Access, Array, FixedValue, FunctionCall, Node, Object, RuleCondition, Text
+from engine.flows.expressions.times import moved, written
 from engine.flows.running.clock import Clock
 from engine.flows.running.http import HttpAnswer
 from engine.flows.running.records import ActionRecord, FlowRun
 from engine.flows.running.rule_loading import RulesLoader
 from engine.flows.secrets import Secrets, is_credential
-from engine.flows.values import ActionError, bounded, dig, expect, joined, key_in, one_of, size_of, text_of, timestamp
+from engine.flows.values import (
+    ActionError,
+    bounded,
+    dig,
+    expect,
+    joined,
+    key_in,
+    leaves,
+    one_of,
+    size_of,
+    text_of,
+    timestamp,
+)
 from engine.language.suggestions import suggestion
 from engine.model.errors import RuleError
 from engine.runtime.budget import Cancel, cancellable
@@ -210,19 +225,31 @@ class FlowEvaluator:
         if key not in _OF_THE_RUN and key not in _PURE:
             raise ActionError(f"There is no function {name}() here.", UNKNOWN_FUNCTION)
         values = [self._computed(each) for each in arguments]
-        if key == "base64":  # it would disguise a credential within an object
-            self.secure_reads += self.state.secrets.are_in(text_of(values[0]))
+        if key in _DISGUISING:
+            self.note_secrets(values[0])
         try:
             return _OF_THE_RUN[key](self, *values) if key in _OF_THE_RUN else _PURE[key](*values)
         except (ActionError, RuleError) as error:
             raise ActionError(f"{name}(): {error.message}") from None
+
+    def note_secrets(self, value: Any) -> None:
+        """Counts a credential within a value that is about to be respelled, after which it would not be recognized."""
+        secrets = self.state.secrets
+        secrets.learn_data(value)
+        self.secure_reads += secrets.are_in(text_of(value)) or any(
+            secrets.are_in(text_of(each)) for each in leaves(value)
+        )
+
+    def _name(self, given: Any) -> str:
+        return self.state.flow.action_name(expect(given, "The name", str))
 
     def _read(self, value: Any, is_secure: bool) -> Any:
         self.secure_reads += is_secure
         return value
 
     def _ended(self, name: Any) -> ActionRecord:
-        otherwise = f'"{expect(name, "The name", str)}" has not run here. For the actions in a loop, use result().'
+        name = self._name(name)
+        otherwise = f'"{name}" has not run here. For the actions in a loop, use result().'
         return self.round.nearest(lambda each: name in each.ended, otherwise).ended[name]
 
     def _described(self, record: ActionRecord) -> Any:
@@ -244,7 +271,7 @@ class FlowEvaluator:
         return dig(self.outputs(name), "body")
 
     def result(self, name: Any) -> Any:
-        record, action = self._ended(name), self.state.flow.actions[name]
+        record, action = self._ended(name), self.state.flow.actions[self._name(name)]
         if not action.groups:
             raise ActionError(f'"{name}" holds no actions.')
         if action.kind not in LOOPS:
@@ -256,14 +283,18 @@ class FlowEvaluator:
         return [{"name": child, "status": _worst(each), "outputs": each} for child, each in rounds.items()]
 
     def item(self) -> Any:
-        found = self.round.nearest(lambda each: each.item, "There is no item outside a Foreach, Query or Select.")
+        found = self.round.nearest(
+            lambda each: each.item, "There is no item outside a Foreach, Query, Select or Table."
+        )
         return self._read(found.item[0], found.is_secure)
 
     def items(self, loop: Any) -> Any:
+        loop = self._name(loop)
         found = self.round.nearest(lambda each: each.loop == loop and each.item, f'This is not inside "{loop}".')
         return self._read(found.item[0], found.is_secure)
 
     def iteration(self, loop: Any) -> int:
+        loop = self._name(loop)
         found = self.round.nearest(lambda each: each.loop == loop and each.repetition, f'This is not inside "{loop}".')
         return found.repetition[-1]
 
@@ -280,6 +311,15 @@ class FlowEvaluator:
 
     def trigger_outputs(self) -> Any:
         return self._read(self.state.inputs.trigger, self.state.flow.has_secure_trigger)
+
+    def trigger_body(self) -> Any:
+        return self.trigger_outputs()["body"]
+
+    def from_now(self, count: Any, unit: Any, format_: Any = None, *, sign: int = 1) -> str:
+        return moved(timestamp(self.state.clock.now()), count, unit, format_, sign=sign)
+
+    def field(self, read: Callable[[Any, Any], Any], body: Any, key: Any) -> Any:
+        return self._read(read(body, key), is_credential(text_of(key)))
 
     def trigger(self) -> Any:
         run = self.state.run
@@ -321,9 +361,20 @@ RUN_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "appsetting": FlowEvaluator.setting,
     "trigger": FlowEvaluator.trigger,
     "triggerOutputs": FlowEvaluator.trigger_outputs,
-    "triggerBody": lambda evaluator: evaluator.trigger_outputs()["body"],
+    "triggerBody": FlowEvaluator.trigger_body,
+    "actionBody": FlowEvaluator.body,
+    "actionOutputs": FlowEvaluator.outputs,
+    "formDataValue": lambda evaluator, name, key: evaluator.field(form_value, evaluator.body(name), key),
+    "formDataMultiValues": lambda evaluator, name, key: evaluator.field(form_values, evaluator.body(name), key),
+    "multipartBody": lambda evaluator, name, index: part_body(evaluator.body(name), index),
+    "triggerFormDataValue": lambda evaluator, key: evaluator.field(form_value, evaluator.trigger_body(), key),
+    "triggerFormDataMultiValues": lambda evaluator, key: evaluator.field(form_values, evaluator.trigger_body(), key),
+    "triggerMultipartBody": lambda evaluator, index: part_body(evaluator.trigger_body(), index),
+    "getFutureTime": FlowEvaluator.from_now,
+    "getPastTime": partial(FlowEvaluator.from_now, sign=-1),
     "workflow": FlowEvaluator.workflow,
-    "utcNow": lambda evaluator, format_=None: timestamp(evaluator.state.clock.now(), format_),
+    "utcNow": lambda evaluator, format_=None: written(evaluator.state.clock.now(), format_),
 }
 _OF_THE_RUN = {name.lower(): each for name, each in RUN_FUNCTIONS.items()}
 _PURE = {name.lower(): each for name, each in FUNCTIONS.items()}
+_DISGUISING = {name.lower() for name in ENCODING_FUNCTIONS}

@@ -132,9 +132,9 @@ def test_format_number(arguments, text):
     assert flow({"C": act("Compose", f"@formatNumber({arguments})")}).run().actions["C"].outputs == text
 
 
-def test_another_locale_is_refused_by_name():
-    record = flow({"C": act("Compose", "@formatNumber(1.5,'N2','de-de')")}).run().actions["C"]
-    assert record.status == "Failed" and "de-de" in record.error["message"]
+def test_an_unknown_locale_is_refused_by_name():
+    record = flow({"C": act("Compose", "@formatNumber(1.5,'N2','xx-yy')")}).run().actions["C"]
+    assert record.status == "Failed" and "xx-yy" in record.error["message"]
 
 
 def test_stop_reaches_a_named_condition(tmp_path):
