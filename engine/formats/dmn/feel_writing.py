@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
@@ -26,6 +26,7 @@ from engine.formats.dmn.values import (
     BeyondError,
 )
 from engine.language.syntax.cells import CellTest, as_comparisons
+from engine.library.characters import lower
 from engine.model import syntax
 from engine.model.syntax import Expression
 from engine.model.types import EnumType, FactMember, FactType, ListType, Nullable, Type
@@ -97,7 +98,7 @@ def kind_of(type_: Type) -> str:
 
 
 def feel_name(name: str) -> str:
-    if not re.fullmatch(r"[^\W\d]\w*(?:[ ./’'+*-]\w+)*", name) or name.split()[0] in KEYWORDS:
+    if not re.fullmatch(r"[^\W\d][\w?]*(?:[ ./’'+*-][\w?]+)*", name) or name.split()[0] in KEYWORDS:
         raise BeyondError(f"“{name}” cannot be a name in FEEL")
     return name
 
@@ -119,10 +120,24 @@ def choice(test: FeelText, then: FeelText, otherwise: FeelText) -> FeelText:
     )
 
 
+def in_lower_case(value: FeelText) -> FeelText:
+    """Text for a column that ignores case. In capitals, FEEL would take ß for SS."""
+    if value.kind != STRING:
+        return value
+    if not re.fullmatch(r'"[^"\\]*"', value.text):
+        return value._replace(text=f"lower case({value.text})", level=ATOM)
+    if "σ" in value.text.casefold() or value.text.lower() != lower(value.text):
+        raise BeyondError(f"It ignores the case of {value.text}, whose small letters FEEL works out in another way")
+    return value._replace(text=value.text.lower())
+
+
 class FeelWriter:
     """Writes the expressions of one ruleset, and notes the members of the root fact that they read."""
 
-    def __init__(self, root: FactType, enums: Iterable[EnumType], has_only_dates: bool) -> None:
+    def __init__(
+        self, root: FactType, enums: Iterable[EnumType], has_only_dates: bool, decided: Container[str]
+    ) -> None:
+        self._decided = decided  # the members that are no inputs
         self.reads: dict[str, None] = {}
         self._root, self._has_only_dates = root, has_only_dates
         self._enums = {each.name: each for each in enums}
@@ -229,10 +244,11 @@ class FeelWriter:
                 return self._comparison(node)
         return self.expression(node)
 
-    def cell(self, test: CellTest[Expression], subject: FeelText) -> str:
+    def cell(self, test: CellTest[Expression], subject: FeelText, *, ignores_case: bool) -> str:
         texts, is_open = [], False
         for alternative in test.alternatives:
             ends = [(sign, self.expression(operand, subject.type)) for sign, operand in alternative]
+            ends = [(sign, in_lower_case(end) if ignores_case else end) for sign, end in ends]
             for sign, end in ends:
                 self._check_comparable(sign, subject, end)
                 is_open |= sign not in ("==", "!=") and (subject.may_be_null or end.may_be_null)
@@ -255,6 +271,9 @@ class FeelWriter:
         may_be_null = member.accepts_null or member.is_optional or isinstance(member.type, Nullable)
         kind = kind_of(member.type)
         is_whole = kind == NUMBER and str(plain(member.type)) != "decimal"
+        has_default = kind in (NUMBER, STRING, BOOLEAN) and (default := self.default(member)).kind != _NULL
+        if has_default and not may_be_null and text not in self._decided:  # DMN gives null for what is left out
+            text = f"(if {text} = null then {default.text} else {text})"
         return FeelText(text, kind, ATOM, may_be_null and text not in self._present, is_whole, member.type)
 
     def _part(self, owner: FeelText, name: str) -> FeelText:
@@ -262,6 +281,8 @@ class FeelWriter:
             return self._member(f"{owner.text}.{feel_name(name)}", fact.members[name])
         if owner.kind != _STRUCTURE and (name == "Value" or (name == "Date" and self._has_only_dates)):
             return owner._replace(may_be_null=False)
+        if (owner.kind, name) == (MOMENT, "Date"):
+            return FeelText(f'date and time(date({owner.text}), time("00:00:00"))', MOMENT)
         if (owner.kind, name) not in _PARTS:
             raise BeyondError(f"It uses {name}, for which FEEL has nothing that gives the same results")
         return FeelText(_PARTS[owner.kind, name].format(owner.text), NUMBER, is_whole=True)

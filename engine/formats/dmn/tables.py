@@ -41,6 +41,7 @@ HITS: dict[tuple[str, str], Hit] = {
     ("COLLECT", "MAX"): "max",
     ("COLLECT", "COUNT"): "count",
 }
+MUST_FIT = "A row must fit. If none does, the result is an error and must not be used."  # marks a required table
 _ANYTHING = ("", "-")
 
 
@@ -108,11 +109,12 @@ def read_table(
     columns = [Column("if", each.whole.text) for each in subjects]
     if not columns or any(row[-1] != "-" for row in cells):
         columns.append(Column("if", "true"))  # for the tests that no cell can say of its own column
+    is_required = text_of(element, "description") == MUST_FIT
     always_hits = any(set(row) == {"-"} for row in cells)
     written = _Outputs(name, hit, outputs, results, scope, stated, type_named)
     headings, then_cells, default = written.cells(always_hits)
     rows = tuple((*tests[: len(columns)], *values) for tests, values in zip(cells, then_cells, strict=True))
-    table = DecisionTable((*columns, *headings), rows, hit, notes=tuple(notes))
+    table = DecisionTable((*columns, *headings), rows, hit, required=is_required, notes=tuple(notes))
     return TableDecision(
         table, FeelList(written.type) if table.policy.collects else written.type, default, allowed, written.fallback
     )

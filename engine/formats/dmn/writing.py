@@ -7,24 +7,37 @@ last rule that sets it, and anything else is refused.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import combinations, groupby
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from engine.background import paced
-from engine.formats.dmn.feel_writing import FeelText, FeelWriter, choice, feel_name, feel_string, kind_of, plain
+from engine.formats.dmn.feel_writing import (
+    FeelText,
+    FeelWriter,
+    choice,
+    feel_name,
+    feel_string,
+    in_lower_case,
+    kind_of,
+    plain,
+)
 from engine.formats.dmn.reading import EXPORTER
-from engine.formats.dmn.tables import HITS
+from engine.formats.dmn.tables import HITS, MUST_FIT
 from engine.formats.dmn.values import DATE, DATE_DETAIL, MOMENT, BeyondError
-from engine.language.checking.rulesets import Checked, check
-from engine.language.syntax.cells import BLANKS, CellTest, parse_heading, read_result, read_test
+from engine.language.checking.rulesets import Checked, CheckedRule, check
+from engine.language.desugaring import plain_syntax, without_terms
+from engine.language.periods import is_dated, periods_of
+from engine.language.syntax.cells import BLANKS, CellTest, parse_result, parse_test
 from engine.model import syntax
 from engine.model.documents import Document, Rule
 from engine.model.errors import CheckError, Diagnostic, Place
 from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.tables import Column, DecisionTable
 from engine.model.types import EnumType, FactMember, FactType, ListType, Schema, Type
+from engine.model.words import listing
 
 _POLICIES = {hit: policy for policy, hit in reversed(HITS.items())}
 _SPEC = "https://www.omg.org/spec/DMN/{}/{}/"
@@ -34,13 +47,36 @@ _NOT_IN_1_3 = re.compile(r"\bround (half up|up|down)\(")
 
 def dmn_file_bytes(document: Document, schema: Schema | None) -> bytes:
     """Raises CheckError with each rule that DMN cannot say."""
-    if len(document.rulesets) != 1 or document.vocabularies:
-        message = "A DMN model holds one ruleset and no vocabulary. Export one ruleset at a time."
+    if len(document.rulesets) != 1:
+        message = "A DMN model holds one ruleset. Export one at a time."
         raise CheckError([Diagnostic("export", message, Place(document.file))])
     checked = check(document.rulesets[0], schema, document.file)
     if checked.errors:
         raise CheckError(checked.errors)
     return _ModelWriter(checked, document.file).data()
+
+
+def miss_notice(document: Document) -> str:
+    """What to say after an export whose required tables may find no row."""
+    rules = (each for ruleset in document.rulesets for each in ruleset.rules if each.active)
+    names = {f"“{each.name}”": None for each in rules if each.table and _may_miss(each.table) and _sets(each.table)}
+    words = f"DMN cannot stop a run, so if no row of {listing([*names])} fits, its result is null or empty."
+    return f"{words} The caller must test for that." if names else ""
+
+
+def _may_miss(table: DecisionTable) -> bool:
+    """Whether the table is required, and has no row for all else."""
+    tests = [at for at, each in enumerate(table.columns) if each.part == "if"]
+    return table.required and not any(all(row[at] in BLANKS for at in tests) for row in table.rows)
+
+
+def _sets(table: DecisionTable) -> bool:
+    return any(each.part == "then" for each in table.columns)
+
+
+def _bare(subject: FeelText) -> str:
+    """A column's expression without what stands in for null."""
+    return re.sub(r"^if .* then null else |^\(if (.+) = null then .* else \1\)$", r"\1", subject.text)
 
 
 def _add(parent: Element, tag: str, content: str | None = None, /, **attributes: str) -> Element:
@@ -84,8 +120,8 @@ class _ModelWriter:
         marks = [DATE_DETAIL in each.details for each in declared if "datetime" in str(each.type)]
         self._has_only_dates = bool(marks) and all(marks)
         enums = (each for each in checked.scope.named_types if isinstance(each, EnumType))
-        self._feel = FeelWriter(checked.root, enums, self._has_only_dates)
         self._decisions: dict[str, _Decision] = {}
+        self._feel = FeelWriter(checked.root, enums, self._has_only_dates, self._decisions)
         self._readers: dict[str, str] = {}  # the first rule that reads each member
         self._allowed: dict[str, str] = {}  # by a member's path in FEEL
         self._model = Element("definitions")
@@ -96,10 +132,14 @@ class _ModelWriter:
         if ruleset.mode == "inference" or ruleset.conditions or not self._checked.agenda:
             message = "DMN needs active rules on one set of facts. It has no inference mode and no named conditions."
             raise CheckError([Diagnostic("export", message, Place(self._file, ruleset.line))])
-        for rule in paced([each.rule for each in self._checked.agenda]):
+        groups = groupby(
+            self._checked.agenda, lambda e: e.rule.table.columns if e.rule.table and is_dated(e.rule) else e.index
+        )
+        for entries in paced([[*each] for _, each in groups]):
             try:
-                self._rule(rule)
+                self._rule(entries)
             except BeyondError as error:
+                rule = entries[0].rule
                 place = Place(self._file, rule.line, rule=rule.name)
                 errors.append(Diagnostic("export", f"DMN cannot say this. {error}.", place))
         if errors:
@@ -126,13 +166,15 @@ class _ModelWriter:
         indent(self._model)
         return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(self._model, "unicode")}\n'.encode()
 
-    def _rule(self, rule: Rule) -> None:
-        if rule.effective:
-            raise BeyondError("It has effective dates")
-        self._feel.reads = {}
-        if self._is_fallback(rule):
+    def _rule(self, entries: list[CheckedRule]) -> None:
+        """Writes a rule, or all the periods of a table."""
+        rule, self._feel.reads = entries[0].rule, {}
+        rule = rule if rule.table else without_terms(self._checked, rule)
+        sources = (self._checked.periods[each.index].source for each in entries if is_dated(rule))
+        periods = [self._feel.expression(plain_syntax(self._checked, each)) for each in sources]
+        if not periods and self._is_fallback(rule):
             return
-        made = dict(self._table(rule.table) if rule.table else self._assignments(rule))
+        made = dict(self._table(rule.table, entries, periods) if rule.table else self._assignments(rule, periods))
         self._readers = dict.fromkeys(self._feel.reads, rule.name) | self._readers
         for name, logic in made.items():
             if name in self._readers:
@@ -184,7 +226,7 @@ class _ModelWriter:
             raise BeyondError(f"It sets {'.'.join(path)}, which is a part of another value")
         return self._members[path[0]]
 
-    def _assignments(self, rule: Rule) -> Iterator[tuple[str, Element | FeelText]]:
+    def _assignments(self, rule: Rule, periods: list[FeelText]) -> Iterator[tuple[str, Element | FeelText]]:
         branches: tuple[dict[str, FeelText], ...] = ({}, {})
         for values, clause in zip(branches, (rule.then, rule.otherwise), strict=True):
             for node in clause.nodes:
@@ -197,74 +239,126 @@ class _ModelWriter:
             raise BeyondError("It has no condition")
         test = self._feel.test(condition)
         for name in branches[0] | branches[1]:
-            if test.text == "true" and name in branches[0]:
+            if test.text == "true" and name in branches[0] and not periods:
                 yield name, branches[0][name]
                 continue
             earlier = self._decisions[name].logic if name in self._decisions else None
             before = earlier if isinstance(earlier, FeelText) else self._feel.default(self._members[name])
-            yield name, choice(test, *(each.get(name, before) for each in branches))
+            value = choice(test, *(each.get(name, before) for each in branches))
+            yield name, choice(periods[0], value, before) if periods else value
 
-    def _table(self, table: DecisionTable) -> Iterator[tuple[str, Element | FeelText]]:
-        if table.ignore_case:
-            raise BeyondError("It ignores letter case")
-        subjects = {
-            at: self._feel.expression(parse_heading(each.text))
-            for at, each in enumerate(table.columns)
-            if each.part == "if"
-        }
-        tests = [[self._test(row[at], subject) for at, subject in subjects.items()] for row in paced(table.rows)]
+    def _table(
+        self, table: DecisionTable, entries: list[CheckedRule], periods: list[FeelText]
+    ) -> Iterator[tuple[str, Element | FeelText]]:
+        subjects: dict[str, FeelText] = {}
+        tests: list[list[str]] = []
+        results: list[dict[int, syntax.Expression]] = []
+        for entry in entries:
+            subjects, own = self._tests(entry)
+            marks = ["true" if each is entry else "-" for each in entries if periods]
+            tests += ([*marks, *row] for row in own)
+            results += self._results(entry)
+        if periods:
+            table = self._joined(table, [each.rule for each in entries])
+            subjects = {
+                f"In effect {e.rule.effective}": one for e, one in zip(entries, periods, strict=True)
+            } | subjects
+            if table.required:  # outside its periods, no row need fit
+                tests.append(["false"] * len(periods) + ["-"] * (len(subjects) - len(periods)))
+                results.append({})
         targets: dict[str, dict[tuple[str, ...], int]] = {}
-        for at, column in enumerate(table.columns):
+        for at, column in enumerate(self._checked.tables[entries[0].index].columns):
             if column.part == "then":
-                name, *rest = _path(parse_heading(column.text))
+                name, *rest = _path(plain_syntax(self._checked, column.heading))
                 if targets.setdefault(name, {}).setdefault(tuple(rest), at) != at:
-                    raise BeyondError(f"It has two columns for {column.text}")
-        if not targets and table.required and len(subjects) == 1:
-            self._limit(subjects[0], [row[0].removesuffix(", null") for row in tests if row[0] != "null"])
-        elif table.required and not any(set(row) <= {"-"} for row in tests):
-            raise BeyondError(
-                "It is required, but DMN gives null if no row fits. Add a row for all else, or untick Required"
+                    raise BeyondError(f"It has two columns for {table.columns[at].text}")
+        if not targets and table.required:
+            if len(subjects) != 1 or table.ignore_case:
+                raise BeyondError("It only stops a run, and not by the exact value of one column")
+            self._limit(
+                next(iter(subjects.values())), [row[0].removesuffix(", null") for row in tests if row[0] != "null"]
             )
         if len(targets) > 1 and table.policy.is_ranked:
             raise BeyondError("It ranks its rows and sets several members. Make them the parts of one fact")
         for name, columns in targets.items():
-            yield name, self._decision_table(table, self._member((name,)), columns, subjects.values(), tests)
+            yield name, self._decision_table(table, self._member((name,)), columns, subjects, tests, results)
 
     def _limit(self, subject: FeelText, tests: list[str]) -> None:
         """A required table that sets nothing only says which values are allowed."""
-        text = re.sub(r"^if .* then null else ", "", subject.text)
+        text = _bare(subject)
         if self._allowed.setdefault(text, ", ".join(tests)) != ", ".join(tests):
             raise BeyondError(f"Another table limits {text} too")
 
-    def _test(self, cell: str, subject: FeelText) -> str:
-        test = read_test(cell)
-        return self._feel.cell(test, subject) if isinstance(test, CellTest) else "-"
+    def _joined(self, table: DecisionTable, rules: list[Rule]) -> DecisionTable:
+        """The periods of a table as one table."""
+        tables = [each.table for each in rules if each.table]
+        if len({(each.hit, each.required, each.ignore_case) for each in tables}) > 1:
+            raise BeyondError("Its periods differ in their settings")
+        spans = [periods_of(each.effective) for each in rules]
+        if any(not (a and b) or any(x.shared_with(y) for x in a for y in b) for a, b in combinations(spans, 2)):
+            raise BeyondError("Its periods may overlap")
+        if table.hit == "count" or (table.required and (table.policy.totals or table.policy.is_ranked)):
+            raise BeyondError(f"It has effective dates and the hit policy {table.hit}")
+        joined = table.with_noted_rows([row for each in tables for row in each.noted_rows])
+        return replace(joined, required=any(map(_may_miss, tables)))
+
+    def _tests(self, entry: CheckedRule) -> tuple[dict[str, FeelText], list[list[str]]]:
+        """A table's input expressions by their labels, and the input entries of each row."""
+        subjects, table = dict[str, FeelText](), self._checked.tables[entry.index]
+        rows: list[list[str]] = [[] for _ in range(table.row_count)]
+        for column in (each for each in table.columns if each.part == "if"):
+            subject = self._feel.expression(plain_syntax(self._checked, column.heading))
+            label = _bare(subject)
+            label += f" ({len(subjects) + 1})" * (label in subjects)
+            subjects[label] = in_lower_case(subject) if column.ignores_case else subject
+            written = dict.fromkeys(column.cells, "-")
+            for text in paced([*written]):
+                if isinstance(test := column.syntax.get(text) or parse_test(text), CellTest):
+                    test = test.mapped(lambda each: plain_syntax(self._checked, each))
+                    written[text] = self._feel.cell(test, subject, ignores_case=column.ignores_case)
+            for row, text in zip(rows, column.cells, strict=True):
+                row.append(written[text])
+        return subjects, rows
+
+    def _results(self, entry: CheckedRule) -> Iterator[dict[int, syntax.Expression]]:
+        """The `then` cells of each row that are not blank, by their columns."""
+        table = self._checked.tables[entry.index]
+        columns = [(at, each) for at, each in enumerate(table.columns) if each.part == "then" and table.hit != "count"]
+        for row in paced(range(table.row_count)):
+            nodes = ((at, e.syntax.get(e.cells[row]) or parse_result(e.cells[row])) for at, e in columns)
+            yield {at: plain_syntax(self._checked, node) for at, node in nodes if node}
 
     def _decision_table(
         self,
         table: DecisionTable,
         member: FactMember,
         columns: dict[tuple[str, ...], int],
-        subjects: Iterable[FeelText],
+        subjects: dict[str, FeelText],
         tests: list[list[str]],
+        results: list[dict[int, syntax.Expression]],
     ) -> Element:
         policy, aggregation = _POLICIES[table.hit]
         element = Element(
             "decisionTable", {"hitPolicy": policy} | ({"aggregation": aggregation} if aggregation else {})
         )
-        for subject in subjects:
-            column = _add(element, "input", label=subject.text)
+        may_miss = table.required and not any(set(row) <= {"-"} for row in tests)
+        if may_miss:
+            _add(element, "description", MUST_FIT)
+        for label, subject in subjects.items():
+            column = _add(element, "input", label=label)
             _add_text(column, "inputExpression", subject.text, typeRef=self._kind(subject.kind))
-            if allowed := self._allowed.get(re.sub(r"^if .* then null else ", "", subject.text)):
+            if allowed := self._allowed.get(_bare(subject)):
                 _add_text(column, "inputValues", allowed)
         outputs = _TableOutputs(self._feel, table, member, columns)
-        rows = [outputs.values(row, number) for number, row in enumerate(paced(table.rows), 1)]
+        rows = [outputs.values(row, number) for number, row in enumerate(paced(results), 1)]
         for name, type_ in outputs.types.items():
             is_alone = len(outputs.types) == 1
             column = _add(element, "output", name=name, typeRef="" if is_alone else self._type(type_))
             if ranks := outputs.ranks(name, [each[name] for each in rows if each]):
                 _add_text(column, "outputValues", ranks)
-            if (default := outputs.defaults.get(name, "null")) != "null":
+            if (
+                default := outputs.defaults.get(name, "null")
+            ) != "null" and not may_miss:  # which must not pass for a hit
                 _add_text(column, "defaultOutputEntry", default)
         if table.notes:
             _add(element, "annotation", name="Note")
@@ -344,7 +438,9 @@ class _ModelWriter:
                 _add_text(element, "literalExpression", logic.text)
             else:
                 for at, each in enumerate(
-                    each for each in logic.iter() if each.tag not in ("text", "annotation", "annotationEntry")
+                    each
+                    for each in logic.iter()
+                    if each.tag not in ("text", "description", "annotation", "annotationEntry")
                 ):
                     each.set("id", f"{ids[name]}_{at}")
                 element.append(logic)
@@ -403,15 +499,15 @@ class _TableOutputs:
         elif not table.policy.collects and table.hit != "count":
             self.defaults[member.name] = feel.default(member).text
 
-    def values(self, row: tuple[str, ...], number: int) -> dict[str, str] | None:
+    def values(self, row: dict[int, syntax.Expression], number: int) -> dict[str, str] | None:
         """The output entries of a row, or None if it adds nothing to a list or a total."""
         if self._table.hit == "count":
             return {self._member.name: str(number)}  # some engines count only different outputs
-        if not self._table.policy.has_one_hit and row[self._columns[()]] in BLANKS:
+        if not self._table.policy.has_one_hit and self._columns[()] not in row:
             return None
         found = {key: self.defaults.get(key, "null") for key in self.types}
         for path, at in self._columns.items():
-            if (node := read_result(row[at])) is None:
+            if (node := row.get(at)) is None:
                 continue
             if self._fact and not path:
                 found |= {key: each.text for key, each in self._feel.components(node, self._fact).items()}
@@ -424,7 +520,7 @@ class _TableOutputs:
         """The output values from the highest down. DMN allows no others, so all must be listed."""
         at = self._columns.get((name,), self._columns.get(()))
         column = Column("then", "") if at is None or not self._table.policy.is_ranked else self._table.columns[at]
-        if not isinstance(test := read_test(column.ranks), CellTest):
+        if not isinstance(test := parse_test(column.ranks), CellTest):
             return ""
         listed = [self._feel.expression(each, self.types[name]).text for each in test.operands]
         if self._fact and (name,) not in self._columns:  # the parts share one list

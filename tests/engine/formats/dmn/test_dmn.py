@@ -6,6 +6,7 @@ from html import escape
 import pytest
 
 import engine
+from engine.formats.dmn.writing import miss_notice
 from engine.formats.files import read_bytes, read_document
 from engine.formats.saving import document_bytes
 from engine.language.checking.rulesets import check
@@ -48,7 +49,7 @@ def all_forms(read):
 
 
 def results(read, facts, name="R"):
-    return [engine.load(each).run(dict(facts)).facts[name] for each in all_forms(read)]
+    return [engine.load(each).run(dict(facts)).facts.get(name) for each in all_forms(read)]
 
 
 @pytest.mark.parametrize(
@@ -157,14 +158,61 @@ def test_rules_that_set_one_member_become_one_decision(a):
         'rule "X"\n    if B > 1\n    then B = 1',
         'rule "X"\n    if A > 1\n    then Halt',
         'rule "X"\n    if S < "a"\n    then B = 1',
-        'table "X"\n    required\n    | if A | then B |\n    | 1 | 2 |',
-        'table "X"\n    ignore case\n    | if S | then B |\n    | "a" | 2 |',
+        'table "X"\n    required\n    | if A | if S |\n    | 1 | "a" |',
+        'table "X"\n    ignore case\n    | if S | then B |\n    | "οδος" | 2 |',
         'table "X"\n    | if C | then B |\n    | not(< 1) | 2 |',
     ],
 )
 def test_an_export_refuses_by_name_what_dmn_would_do_otherwise(body):
     with pytest.raises(CheckError, match=r'rule "X".*DMN cannot'):
         document_bytes(document(FACTS + body + "\n"), ".dmn")
+
+
+def test_a_miss_of_a_required_table_does_not_give_the_default():
+    read = document(FACTS + 'table "X"\n    required\n    | if A | then B |\n    | 1 | 2 |\n    | 2 | - |\n')
+    assert [results(read, {"A": each}, "B") for each in (1, 2)] == [[2] * 3, [7] * 3]
+    assert b"defaultOutputEntry" not in document_bytes(read, ".dmn")
+    assert "no row of “X” fits" in miss_notice(read)
+    with pytest.raises(RunError, match="No row"):
+        engine.load(all_forms(read)[2]).run({"A": 3})
+
+
+@pytest.mark.parametrize(("text", "expected"), [("zÜrich", 1), ("STRAßE", 2), ("strasse", 7)])
+def test_a_table_that_ignores_case_is_exported(text, expected):
+    body = 'table "X"\n    ignore case\n    | if S | then B |\n    | "Zürich" | 1 |\n    | "Straße" | 2 |\n'
+    assert results(document(FACTS + body), {"S": text}, "B") == [expected] * 3
+
+
+@pytest.mark.parametrize(("facts", "expected"), [({}, 14), ({"B": 1}, 2)])
+def test_an_input_keeps_its_default(facts, expected):
+    assert results(document(FACTS + "formula C = B * 2\n"), facts, "C") == [expected] * 3
+
+
+def test_a_name_may_be_a_question():
+    read = read_bytes(model(literal("a > 1")).replace(b'name="R"', b'name="Is it enough?"'), "a")
+    assert results(read, {"a": 2}, "Is it enough?") == [True] * 3
+
+
+@pytest.mark.parametrize(("a", "expected"), [(2, [6, 4]), (0, [7, None])])
+def test_terms_are_written_out(a, expected):
+    body = "term [twice {n: decimal}] = n * 2\nterm [it is large] = A > 1\n"
+    body += 'table "X"\n    | if [it is large] | then B |\n    | true | [twice {3}] |\n'
+    body += 'rule "Y"\n    if [it is large]\n    then C = [twice {A}]\n'
+    assert [results(document(FACTS + body), {"A": a}, each) for each in "BC"] == [[each] * 3 for each in expected]
+
+
+@pytest.mark.parametrize("setting", ["required", "hit unique"])
+@pytest.mark.parametrize(
+    ("day", "expected"), [("2024-12-31", [7, None]), ("2025-12-31T12:00:00", [1, None]), ("2026-01-01", [2, 5])]
+)
+def test_the_periods_of_a_table_become_one_table(setting, day, expected):
+    text = f'format 2\nruleset "R"\n    dated by D\n{FACTS}    D: datetime\n'
+    for period, value in (("[2025-01-01..2025-12-31]", 1), (">= 2026-01-01", 2)):
+        text += f'table "X{value}"\n    effective {period}\n    {setting}\n    | if A | then B |\n    | 1 | {value} |\n'
+    read = read_bytes(
+        f'{text}rule "Y"\n    effective >= 2026-01-01\n    if A > 1\n    then C = 4\n    else C = 5\n'.encode(), "a"
+    )
+    assert [results(read, {"A": 1, "D": day}, each) for each in "BC"] == [[each] * 3 for each in expected]
 
 
 @pytest.mark.parametrize("path", sorted((CORPUS / "dmn").glob("*.dmn")), ids=lambda each: each.stem)
