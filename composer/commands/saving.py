@@ -31,7 +31,7 @@ from composer.widgets import prompts
 from composer.widgets.controls import Label, text_field
 from composer.widgets.prompts import choose_over, wait_for
 from engine.formats.registry import BRL, EDITABLE, READABLE, RULESET, WF, Format, format_by_path
-from engine.formats.saving import document_bytes
+from engine.formats.saving import document_bytes, export_notice
 from engine.model.documents import Document
 from engine.model.errors import CheckError, Diagnostic, FileError, RuleError
 from engine.model.types import Schema
@@ -156,10 +156,9 @@ class Saving(Commands):
                 self._confirm_replacing(file := StoredFile(path, data))
                 self._store(file, is_export=bool(document.file or document.version))
         tested = tested_types_text(self._workspace, self._window, self._checks.fresh) if chosen is WF else ""
-        if (chosen or format_) is BRL:
-            from engine.formats.brl.versions import inferred_notice
-
-            tested = self._wait(f"Looking at {path.name}", inferred_notice, data, document.content)
+        tested = tested or self._wait(
+            f"Looking at {path.name}", export_notice, chosen or format_, document.content, data
+        )
         self._announce(f"Exported to {path}{tested and f'. {tested}'}")
 
     def _export_classes(self, path: Path) -> None:

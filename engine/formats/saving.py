@@ -16,7 +16,18 @@ from pathlib import PurePath
 from engine.facts.input_files import check_size
 from engine.formats.atomic import write_atomically
 from engine.formats.files import read_bytes
-from engine.formats.registry import FORMATS, RULE_BOOK, RULESET, WORKBOOK, Format, format_by_path, format_for, format_of
+from engine.formats.registry import (
+    BRL,
+    DMN,
+    FORMATS,
+    RULE_BOOK,
+    RULESET,
+    WORKBOOK,
+    Format,
+    format_by_path,
+    format_for,
+    format_of,
+)
 from engine.model.documents import Details, Document, RuleSet, Vocabulary
 from engine.model.errors import FileError, Place
 from engine.model.source import with_plain_newlines
@@ -69,6 +80,23 @@ def document_bytes(
         check_size(len(data), document.file, f"It could not be opened again. Save it as {RULESET.noun}.")
     # A save is someone's work, and a file that stays in its format keeps its bytes.
     return data if keep_drafts or format_of(document) is format_ else _sealed_xml(data)
+
+
+def export_notice(format_: Format | None, document: Document, data: bytes) -> str:
+    """What whoever exported the document as `data` must know of that file, if anything."""
+    if format_ is BRL:
+        from engine.formats.brl.versions import inferred_notice
+
+        return inferred_notice(data, document)
+    if format_ is DMN:
+        from engine.formats.dmn.writing import miss_notice
+
+        return miss_notice(document)
+    if format_ is WORKBOOK:
+        from engine.formats.workbook.writing import list_notice
+
+        return list_notice(document)
+    return ""
 
 
 def _expanded_bytes(document: Document, format_: Format, schema: Schema | None, keep_drafts: bool) -> bytes:

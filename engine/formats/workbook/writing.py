@@ -39,7 +39,7 @@ from engine.model.settings import HIT, PRIORITY, RULE_FORM, SETTINGS, Setting
 from engine.model.source import FORBIDDEN_IN_XML, with_plain_newlines
 from engine.model.tables import HIT_POLICIES, DecisionTable, Row
 from engine.model.types import Schema
-from engine.model.words import ruleset_label
+from engine.model.words import listing, ruleset_label
 
 _LONGEST_CELL, _LONGEST_TITLE, _MOST_DIGITS = 32_767, 31, 15  # Excel's limits
 _MOST_COLUMNS = 16_384
@@ -151,6 +151,14 @@ def _exact_matrix(table: DecisionTable) -> Matrix | None:
         fits = len(matrix.keys) + len(matrix.values) * len(matrix.results) <= _MOST_COLUMNS
         return matrix if table.rows and matrix.is_in_order and fits and not table.notes else None
     return None
+
+
+def list_notice(document: Document) -> str:
+    """What to say after an export that wrote a matrix as a list."""
+    rules = (each for ruleset in document.rulesets for each in ruleset.rules)
+    names = [f"“{e.name}”" for e in rules if e.table and e.table.across and e.table.rows and not _exact_matrix(e.table)]
+    cause = "a sheet's matrix cannot hold notes, rows out of its order, or more columns than Excel has"
+    return f"The rows of {listing(names)} are written as a list, since {cause}." if names else ""
 
 
 def _matrix_lines(table: DecisionTable, matrix: Matrix) -> Iterator[list[str]]:

@@ -10,7 +10,8 @@ from openpyxl import load_workbook
 from engine.analysis.comparison import compare
 from engine.analysis.merging import merge
 from engine.formats.files import read_bytes
-from engine.formats.saving import document_bytes
+from engine.formats.registry import WORKBOOK
+from engine.formats.saving import document_bytes, export_notice
 from engine.model.errors import FileError
 from engine.model.matrices import Matrix
 
@@ -95,3 +96,10 @@ def test_a_setting_and_a_note_merge_with_an_edit_of_that_row():
     assert [each.cause for each in merge(START, edited(hit="all"), edited(hit="any")).clashes] == [
         "Both changed “Hit policy”."
     ]
+
+
+@pytest.mark.parametrize("note", ["", "agreed"])
+def test_an_export_says_when_a_matrix_became_a_list(note):
+    text = 'format 2\nruleset "R"\ntable "T"\n    across B\n'
+    text += f"    | if A | if B | then C | note |\n    | 1 | 2 | 3 | {note} |\n"
+    assert ("“T” are written as a list" in export_notice(WORKBOOK, read_bytes(text.encode(), "a"), b"")) == bool(note)
