@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from decimal import Decimal
@@ -54,7 +54,13 @@ class TableListing(NamedTuple):
 class TableLayout:
     """A table as its grid shows it. Below the last row there is room for new ones."""
 
-    def __init__(self, table: DecisionTable, listing: TableListing, earlier: TableLayout | None = None) -> None:
+    def __init__(
+        self,
+        table: DecisionTable,
+        listing: TableListing,
+        earlier: TableLayout | None = None,
+        displayed: Callable[[Column, str], str] = lambda _, text: text,
+    ) -> None:
         """After an edit, rows stay where the `earlier` layout had them: none is sorted away from under the cursor."""
         self.table: DecisionTable = table
         self.matrix: Matrix | None = None
@@ -81,18 +87,22 @@ class TableLayout:
         if earlier and earlier.listing == listing and self._extends(earlier):
             self.order = [*earlier.order, *range(earlier.size, self.size)]
         else:
-            self.order = self._arranged()
+            self.order = self._arranged(displayed)
 
     def _extends(self, earlier: TableLayout) -> bool:
         old, new = (each.matrix.lines if each.matrix else each.table.rows for each in (earlier, self))
         return len(old) == len(new) or old == new[: len(old)]
 
-    def _arranged(self) -> list[int]:
+    def _arranged(self, displayed: Callable[[Column, str], str]) -> list[int]:
         words, by, is_descending = self.listing
+        columns = [self.table.columns[at] for at in self.matrix.keys] if self.matrix else self.table.columns
+        digits = set(re.findall("[1-9]", "".join(words)))  # formats are slow, and add no digit but 0 to a value
 
         def has_words(line: int) -> bool:
-            cells = self.matrix.lines[line] if self.matrix else (*self.table.rows[line], self.table.note(line))
-            text = "\n".join(cells).casefold()
+            cells = self.matrix.lines[line] if self.matrix else self.table.rows[line]
+            text = "\n".join([*cells, "" if self.matrix else self.table.note(line)]).casefold()
+            if all(each in text for each in digits) and not all(each in text for each in words):
+                text += "\n".join(["", *map(displayed, columns, cells)]).casefold()
             return all(each in text for each in words)
 
         order, key = [*filter(has_words, self.order)] if words else [*self.order], cache(_sort_key)

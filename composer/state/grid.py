@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLocale, QObject, Signal
@@ -29,6 +29,17 @@ if TYPE_CHECKING:
 _VALUE = r"([0-9]{4}-[0-9]{2}-[0-9]{2})|-?[0-9]+(?:\.[0-9]+)?"
 _IS_PLAIN = re.compile(rf"(?:[<>!]=?|=)? *(?:{_VALUE})|[\[(](?:{_VALUE})\.\.(?:{_VALUE})[])]").fullmatch
 _SAMPLED_ROWS = 100  # for the type of a column that no check has given one
+
+
+@lru_cache(maxsize=2**17)  # a filter asks again with each key
+def _in_format(text: str, type_: Type, shown: str) -> str:
+    from engine.facts.display import display_text, is_rounded
+
+    def formatted(found: re.Match[str]) -> str:
+        value = Decimal(found[0]) if found[1] is None else found[0]
+        return found[0] if is_rounded(value, type_, shown) else display_text(value, type_, shown)
+
+    return re.sub(_VALUE, formatted, text) if _IS_PLAIN(text) else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +98,7 @@ class Grid(QObject):
     def arrange(self, listing: TableListing) -> None:
         if self.table and listing != self.layout.listing:
             self._workspace.committing.emit()
-            self.layout = TableLayout(self.table, listing, self.layout)
+            self.layout = TableLayout(self.table, listing, self.layout, self._formatted)
             self.rearranged.emit()
             self.area_changed.emit()
 
@@ -218,16 +229,12 @@ class Grid(QObject):
 
         A value that the format would round stays as it was typed.
         """
-        typed, shown, type_ = self.spelling(column, text), self._formats.get(column), self._types.get(column)
-        if column is NOTE or not (shown and type_ and _IS_PLAIN(text)):
-            return typed
-        from engine.facts.display import display_text, is_rounded
+        return self._formatted(column, text) or self.spelling(column, text)
 
-        def formatted(found: re.Match[str]) -> str:
-            value = Decimal(found[0]) if found[1] is None else found[0]
-            return found[0] if is_rounded(value, type_, shown) else display_text(value, type_, shown)
-
-        return re.sub(_VALUE, formatted, text)
+    def _formatted(self, column: Column, text: str) -> str:
+        """A cell by its display format, or "" if none applies."""
+        shown, type_ = self._formats.get(column), self._types.get(column)
+        return _in_format(text, type_, shown) if column is not NOTE and shown and type_ else ""
 
     def spelling(self, column: Column, text: str) -> str:
         """A cell in its plainest spelling, which gives the same text when it is typed in again."""
@@ -267,7 +274,9 @@ class Grid(QObject):
         place = workspace.document, workspace.selection.ruleset, key
         earlier = self.layout if place == self.place else None
         if table is not self.table or not earlier:
-            self.layout = TableLayout(table or DecisionTable(), earlier.listing if earlier else TableListing(), earlier)
+            self.layout = TableLayout(
+                table or DecisionTable(), earlier.listing if earlier else TableListing(), earlier, self._formatted
+            )
         if place != self.place:
             self.place, self._types, self._diagnostics, self._checked = place, {}, {}, None
             self._forget_spellings()

@@ -565,6 +565,7 @@ class TableEditor(Panel):
         self._across = named(UnscrolledComboBox(), "List or matrix")
         self._across.setToolTip("A matrix has the values of one If column across. It changes no result.")
         self._across.setMinimumWidth(line_height() * 4)
+        self._across.setMaximumWidth(line_height() * 10)  # or a long heading squeezes the hit policy
         self._across.setSizeAdjustPolicy(UnscrolledComboBox.SizeAdjustPolicy.AdjustToContents)
         self._across.activated.connect(self._choose_across)
         self._view = _GridView(context)

@@ -106,6 +106,14 @@ def test_sorting_and_filtering_move_no_row_and_edits_find_theirs(fees):
     assert [each[2] for each in fees.rows(GRID)[:2]] == ["5", "12.50"]
 
 
+def test_a_filter_finds_what_is_shown(analyst):
+    analyst.open_text("motor.ruleset", MATRIX.replace("    across Area\n", ""))
+    click(analyst, 0, 0)
+    analyst.press("Ctrl+F")
+    analyst.type("1,240\n")
+    assert (analyst.rows(GRID)[0][2], analyst.reads("Rows shown")[:6]) == ("£1,240.50", "1 of 5")
+
+
 def test_a_note_stays_with_its_row(fees):
     with fees.answering("agreed"):
         fees.press("Shift+F2")
