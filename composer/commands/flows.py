@@ -102,6 +102,10 @@ class FlowCommands(Commands):
         policy = flow_forms.ask_retries(self._window, outline, action)
         self._set("change of retries", outline, (*action.path, "inputs", "retryPolicy"), policy)
 
+    def set_layout(self) -> None:
+        outline, action = self._selected()
+        self._set("change of layout", outline, (*action.path, "inputs"), flow_forms.ask_layout(self._window, action))
+
     def set_ruleset(self) -> None:
         outline, action = self._selected()
         inputs = flow_forms.ask_ruleset(self._window, an_object(action.inputs), self._flows.document.folder)

@@ -1,4 +1,4 @@
-"""A flow's forms: an action's name, run-after, retries, ruleset and simulated answers, and the trigger's input."""
+"""A flow's forms: an action's name, run-after, retries, layout, ruleset and simulated answers, and the input."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QLineEdit,
     QPlainTextEdit,
+    QScrollArea,
     QWidget,
 )
 
@@ -44,10 +45,11 @@ from engine.flows.definitions import (
     RetryPolicy,
     read_policy,
 )
+from engine.flows.expressions.parsing import parse_value
 from engine.flows.flow import Flow
 from engine.flows.running.http import read_answers
 from engine.flows.secrets import HIDDEN, is_credential
-from engine.flows.values import ActionError, dig, duration_text, expect
+from engine.flows.values import ActionError, compact_json, dig, duration_text, expect
 from engine.formats.registry import EDITABLE, file_patterns
 from engine.model.errors import RuleError
 
@@ -201,6 +203,61 @@ def ask_run_after(window: QWidget, outline: FlowOutline, action: FlowAction) -> 
     advice = f"Tick how each action must have ended for “{title_of(action.name)}” to run."
     heading = Label(advice if others else "No action stands beside it.", wraps=True)
     return _PreviewForm(window, "Runs after", heading, grid).ask(read)
+
+
+def ask_layout(window: QWidget, action: FlowAction) -> dict[str, Any]:
+    """Asks how a Join or a Table writes its list, and gives its inputs. What is left as it was keeps its value."""
+    old = an_object(action.inputs)
+
+    def shown(value: Any) -> str:
+        return value if isinstance(value, str) else "" if value is None else compact_json(value)
+
+    def typed(field: QLineEdit, before: Any) -> Any:
+        value = before if before is not None and field.text() == shown(before) else field.text()
+        parse_value(value)
+        return value
+
+    items, between = _line(shown(old.get("from"))), _line(shown(old.get("joinWith")))
+    if action.kind == "Join":
+        return _PreviewForm(window, "Layout", _fields({"List": items, "Between items": between})).ask(
+            lambda: (
+                old | {"from": typed(items, old.get("from")), "joinWith": typed(between, old.get("joinWith"))},
+                "It gives one text.",
+            )
+        )
+    stated = shown(old.get("format")) or "CSV"
+    formats = _choice([stated, *(each for each in ("CSV", "HTML") if each != stated.upper())])
+    grid, rows = QGridLayout(), list[dict[str, tuple[QLineEdit, Any]]]()
+    add = button("Add a column", lambda: add_row({}))
+    inside = boxed(column(boxed(grid), STRETCH))
+    scroll = named(QScrollArea(), "Columns")
+    scroll.setWidgetResizable(True)
+    scroll.setWidget(inside)
+    form = _PreviewForm(window, "Layout", _fields({"List": items, "Format": formats}), scroll, row(add, STRETCH))
+
+    def add_row(given: dict[str, Any]) -> None:
+        rows.append({})
+        for place, (key, hint) in enumerate({"header": "Heading", "value": "@item()?['name']"}.items()):
+            field = named(_line(shown(given.get(key)), hint), f"Column {len(rows)} {key}")
+            field.textChanged.connect(lambda *_: form.validate())
+            grid.addWidget(field, len(rows), place)
+            field.show()  # now, so that it can take the focus
+            QWidget.setTabOrder(add.previousInFocusChain(), field)
+            rows[-1][key] = field, given.get(key)
+        if not given:
+            rows[-1]["header"][0].setFocus()
+
+    def read() -> tuple[dict[str, Any], str]:
+        filled = (each for each in rows if any(field.text() for field, _ in each.values()))
+        columns = [{key: typed(*pair) for key, pair in each.items()} for each in filled]
+        new = old | {"from": typed(items, old.get("from")), "format": formats.currentText(), "columns": columns}
+        if not columns:
+            del new["columns"]
+        return new, "Empty a column's two fields to remove it." if columns else "Each member of the items is a column."
+
+    for each in old["columns"] if isinstance(old.get("columns"), list) else ():
+        add_row(an_object(each))
+    return form.ask(read)
 
 
 def ask_retries(window: QWidget, outline: FlowOutline, action: FlowAction) -> dict[str, Any] | None:

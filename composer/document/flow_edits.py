@@ -18,7 +18,7 @@ from engine.flows.checking import NAMING_FUNCTIONS
 from engine.flows.definitions import RUN_AFTER, FlowAction, FlowStatus
 from engine.flows.flow import Flow
 from engine.flows.json_spans import JsonSpan, member_spans, whole_span
-from engine.flows.values import dig
+from engine.flows.values import key_in, member
 from engine.model.errors import Diagnostic
 
 TRIGGER = "Trigger"  # a kind of action that only the window has
@@ -92,7 +92,7 @@ def with_setting(outline: FlowOutline, path: Keys, value: Any) -> str:
 def with_run_after(outline: FlowOutline, action: FlowAction, wanted: Mapping[str, Sequence[FlowStatus]]) -> str:
     """Sets what an action runs after. What stays the same keeps its place and its spelling."""
     spelt = an_object(action.settings.get("runAfter"))
-    kept = {name: spelt[name] for name, old in action.run_after.items() if {*wanted.get(name, ())} == {*old}}
+    kept = {name: member(spelt, name) for name, old in action.run_after.items() if {*wanted.get(name, ())} == {*old}}
     after = {name: kept.get(name) or _names(wanted[name]) for name in (*spelt, *wanted) if wanted.get(name)}
     return with_setting(outline, (*action.path, "runAfter"), after) if after or spelt else outline.text
 
@@ -108,7 +108,9 @@ def with_action(outline: FlowOutline, path: Keys, settings: dict[str, Any], afte
                 _holder(siblings, (other.name, "runAfter"))[name] = _names(_SUCCESS)
             elif after is not None and other.run_after.get(after) == _SUCCESS:
                 waits = siblings[other.name]["runAfter"]
-                siblings[other.name]["runAfter"] = {name if each == after else each: waits[each] for each in waits}
+                siblings[other.name]["runAfter"] = {
+                    name if each == key_in(waits, after) else each: waits[each] for each in waits
+                }
     entries = [*siblings.items()]
     entries.insert(0 if after is None else [*siblings].index(after) + 1, (name, settings))
     siblings.clear()
@@ -116,10 +118,15 @@ def with_action(outline: FlowOutline, path: Keys, settings: dict[str, Any], afte
     return with_value(outline.text, outline.value, new)
 
 
+def _awaited(follower: FlowAction, action: FlowAction) -> str:
+    """The action's name as the follower's runAfter spells it."""
+    return key_in(follower.settings["runAfter"], action.name) or action.name
+
+
 def with_name(outline: FlowOutline, action: FlowAction, name: str) -> str:
     """Renames an action. Run-afters and expressions that name it follow, but plain text does not."""
     followers = (each for each in outline.within(action.path) if action.name in each.run_after)
-    paths = (action.path, *((*each.path, "runAfter", action.name) for each in followers))
+    paths = (action.path, *((*each.path, "runAfter", _awaited(each, action)) for each in followers))
     keys = {outline.place(each).start for each in paths}
     old = re.escape(action.name.replace("'", "''"))
     call = re.compile(rf"(\b(?i:{'|'.join(NAMING_FUNCTIONS)})\s*\(\s*)'((?i:{old}))'(?=\s*[,)])")
@@ -144,11 +151,13 @@ def without_action(outline: FlowOutline, action: FlowAction) -> str:
     siblings = _holder(new, action.path[:-1])
     for follower in (each for each in outline.within(action.path) if action.name in each.run_after):
         waits = siblings[follower.name]["runAfter"]
-        del waits[action.name]
+        del waits[_awaited(follower, action)]
         for name, statuses in action.run_after.items():
             wanted = _inherited(statuses, follower.run_after[action.name])
             if name not in (follower.name, action.name):
-                waits.setdefault(name, dig(action.settings, "runAfter", name) if wanted == statuses else _names(wanted))
+                waits.setdefault(
+                    name, member(action.settings["runAfter"], name) if wanted == statuses else _names(wanted)
+                )
     del siblings[action.name]
     return with_value(outline.text, outline.value, new)
 

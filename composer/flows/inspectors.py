@@ -31,6 +31,7 @@ from composer.wording import SEVERITY_SIGNS
 from engine.facts.json_codec import json_text
 from engine.flows.definitions import OURS, FlowAction, FlowStatus
 from engine.flows.running.records import ActionRecord, Attempt
+from engine.flows.values import dig
 from engine.model.errors import Diagnostic, RuleError
 from engine.model.words import counted, listing
 
@@ -38,6 +39,7 @@ _SECTIONS = {
     "set_input": "Input",
     "set_run_after": "Runs after",
     "set_ruleset": "Ruleset",
+    "set_layout": "Layout",
     "set_retries": "Retries",
     "set_answers": "Simulated answers",
 }
@@ -105,6 +107,10 @@ def _settings(outline: FlowOutline, action: FlowAction) -> dict[str, str]:
     found = {"set_run_after": "\n".join(after) or "Nothing: it starts at once."}
     if action.runs_rules:
         found["set_ruleset"] = action_words(action)
+    if action.kind == "Join":
+        found["set_layout"] = f"One text, with “{dig(action.inputs, 'joinWith') or ''}” between the items."
+    if action.kind == "Table":
+        found["set_layout"] = f"A table in {dig(action.inputs, 'format') or 'no format yet'}."
     if action.can_retry:
         policy = outline.flow.retry_policy(action)
         found["set_retries"] = waits_words(policy) if policy else "See its retryPolicy in the JSON."

@@ -42,6 +42,7 @@ _CONTEXT_MENU = (
     "set_run_after",
     "set_retries",
     "set_ruleset",
+    "set_layout",
     "set_answers",
     "debug_rules",
     "rename_action",
@@ -49,7 +50,7 @@ _CONTEXT_MENU = (
 )
 _PANES = {Spot.EXPLORER: Pane.LEFT, Spot.FLOW_TEXT: Pane.RIGHT, Spot.FLOW_PROBLEMS: Pane.BOTTOM}
 # Opening a card runs the first of these that applies to it.
-_ON_OPENING = ("debug_rules", "set_ruleset", "set_answers", "set_run_after", "set_input")
+_ON_OPENING = ("debug_rules", "set_ruleset", "set_layout", "set_answers", "set_run_after", "set_input")
 
 
 class FlowWorkbench(QWidget):

@@ -628,6 +628,9 @@ def _flow_menu(context: Context, flow: Callable[[], FlowCommands]) -> Menu:
     def can_retry() -> bool:
         return bool((action := context.flows.editable) and action.can_retry)
 
+    def has_layout() -> bool:
+        return bool((action := context.flows.editable) and action.kind in ("Join", "Table"))
+
     def runs_rules() -> bool:
         return bool((action := context.flows.editable) and action.runs_rules)
 
@@ -651,6 +654,7 @@ def _flow_menu(context: Context, flow: Callable[[], FlowCommands]) -> Menu:
             flow_command("set_run_after", "Set what it runs after…", lambda: flow().set_run_after(), "", has_action),
             flow_command("set_retries", "Set its retry policy…", lambda: flow().set_retries(), "", can_retry),
             flow_command("set_ruleset", "Choose its ruleset…", lambda: flow().set_ruleset(), "", runs_rules),
+            flow_command("set_layout", "Lay out its text or table…", lambda: flow().set_layout(), "", has_layout),
         ],
         [
             flow_command("set_input", "Set the trigger’s input…", lambda: flow().set_input()),

@@ -323,12 +323,12 @@ class _Reader:
         found = {}
         for other, statuses in self._object(name, settings.get("runAfter"), path).items():
             with self._reporting(name, (*path, other)):
-                if other not in siblings:
+                if (sibling := key_in(siblings, other)) is None:
                     hint = suggestion(other, siblings.keys() - {name})
                     raise ActionError(f'It runs after "{other}", but no action beside it has that name.{hint}')
                 if not expect(statuses, f'The statuses of "{other}"', list):
                     raise ActionError(f'It runs after "{other}", but lists no status. Add one, such as "Succeeded".')
-                found[other] = tuple(FlowStatus(one_of(each, "A status in runAfter", RUN_AFTER)) for each in statuses)
+                found[sibling] = tuple(FlowStatus(one_of(each, "A status in runAfter", RUN_AFTER)) for each in statuses)
         return found
 
     def _ordered(self, actions: dict[str, FlowAction]) -> tuple[FlowAction, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, unquote_to_bytes, urlsplit
 
 from engine.facts.json_codec import parse_json
-from engine.flows.values import ActionError, dig, expect, member, members_of, text_of, unwrapped, whole, wrapped
+from engine.flows.values import ActionError, dig, expect, joined, member, members_of, text_of, unwrapped, whole, wrapped
 from engine.library import characters
 
 _BINARY = "application/octet-stream"
@@ -38,6 +38,11 @@ def _from_base64(text: Any) -> bytes:
         return base64.b64decode("".join(_text(text).split()), validate=True)
     except ValueError:
         raise ActionError("The text is not Base64.") from None
+
+
+def _uri_component(first: Any, *rest: Any) -> str:
+    """The reference gives it one value, but Microsoft's own templates pass several to be joined."""
+    return quote(_bytes(joined((first, *rest)) if rest else first), safe="")
 
 
 def _data_uri(value: Any) -> str:
@@ -136,7 +141,7 @@ ENCODING_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "dataUri": _data_uri,
     **dict.fromkeys(("dataUriToBinary", "decodeDataUri"), lambda text: wrapped(*_from_data_uri(text))),
     "dataUriToString": _data_uri_text,
-    **dict.fromkeys(("encodeUriComponent", "uriComponent"), lambda value: quote(_bytes(value), safe="")),
+    **dict.fromkeys(("encodeUriComponent", "uriComponent"), _uri_component),
     **dict.fromkeys(("decodeUriComponent", "uriComponentToString"), lambda text: unquote(_text(text))),
     "uriComponentToBinary": lambda text: wrapped(unquote_to_bytes(_bytes(_text(text))), _BINARY),
     "encodeXmlName": _xml_name,

@@ -226,7 +226,8 @@ class FlowEvaluator:
             raise ActionError(f"There is no function {name}() here.", UNKNOWN_FUNCTION)
         values = [self._computed(each) for each in arguments]
         if key in _DISGUISING:
-            self.note_secrets(values[0])
+            for each in values:
+                self.note_secrets(each)
         try:
             return _OF_THE_RUN[key](self, *values) if key in _OF_THE_RUN else _PURE[key](*values)
         except (ActionError, RuleError) as error:

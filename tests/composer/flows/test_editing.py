@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from composer.document import flow_edits
 from composer.document.flow_document import EMPTY_FLOW, FlowContent, read_content
-from composer.document.flow_edits import FlowOutline, with_value
+from composer.document.flow_edits import FlowOutline, with_name, with_value, without_action
 from composer.document.flow_wording import KINDS, duration_words, new_action, read_duration
 from composer.document.snapshots import Snapshot
 from engine.flows import definitions
@@ -292,3 +292,28 @@ def test_a_dropped_flow_opens_and_is_among_the_recent_files(user, tmp_path):
     user.press("Ctrl+W")
     user.click_row("Recent files", "loan-flow.json")
     assert "Ask_the_bureau" in user.notes()
+
+
+def test_a_table_is_laid_out_in_its_form(user):
+    user.open_flow({"Report": {"type": "Table", "inputs": {"from": [{"n": 1}], "format": "CSV"}}})
+    user.click_card("Report")
+
+    def fill():
+        user.choose("Format", "HTML")
+        user.find("Add a column").setFocus()
+        user.press("Space", settle=False)
+        user.enter("Column 1 header", "No")
+        user.enter("Column 1 value", "@item().n")
+
+    user.form("Change: Layout", fill)
+    columns = [{"header": "No", "value": "@item().n"}]
+    assert user.action("Report")["inputs"] == {"from": [{"n": 1}], "format": "HTML", "columns": columns}
+
+
+def test_edits_follow_a_name_in_another_letter_case():
+    second = {"type": "Compose", "inputs": "@outputs('FIRST')", "runAfter": {"first": ["Succeeded"]}}
+    outline = FlowOutline(json.dumps({"actions": {"First": {"type": "Compose", "inputs": 1}, "Second": second}}), "")
+    first = outline.flow.actions["First"]
+    renamed = json.loads(with_name(outline, first, "One"))["actions"]["Second"]
+    assert (renamed["inputs"], [*renamed["runAfter"]]) == ("@outputs('One')", ["One"])
+    assert json.loads(without_action(outline, first))["actions"]["Second"]["runAfter"] == {}

@@ -50,6 +50,7 @@ def record_of(action, body=None):
         ("lastIndexOf('abc', '')", 2),
         ("createArray(strongEquals(2, 2.0), strongEquals('a', null))", [True, False]),
         ("string(trimByteOrderMark(uriComponentToBinary('%EF%BB%BFa')))", "a"),
+        ("encodeUriComponent('a/', 1)", "a%2F1"),
         ("chunk('abcde', 2)", ["ab", "cd", "e"]),
         ("reverse(sort(createArray('b', 'C', 'a')))", ["C", "b", "a"]),
         ("intersection(createArray(3, 1, 3, 2), createArray(2, 3))", [3, 2]),
@@ -102,7 +103,7 @@ def test_a_respelled_secret_stays_hidden(action):
 
 
 def test_names_match_in_any_letter_case():
-    loop = act("Foreach", None, "List", foreach="@outputs('LIST')", actions={"B": act("Compose", "@items('each')")})
+    loop = act("Foreach", None, "list", foreach="@outputs('LIST')", actions={"B": act("Compose", "@items('each')")})
     assert flow({"List": act("Compose", [7]), "Each": loop}).run().actions["B"].outputs == 7
 
 
