@@ -33,7 +33,6 @@ CONTENT_PART = "content.xml"
 
 _MOST_CELLS = 20_000_000  # a few bytes can repeat a cell through a whole sheet
 _MOST_SPACES = 32_767
-_SPACE = "{{urn:oasis:names:tc:opendocument:xmlns:{}:1.0}}"
 _OFFICE, _TABLE, _TEXT, _STYLE, _NUMBER = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{each}:1.0}}"
     for each in ("office", "table", "text", "style", "datastyle")
