@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
+from zipfile import ZipFile, ZipInfo
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
 from openpyxl.utils.datetime import from_excel
@@ -15,6 +16,13 @@ MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384  # as in Excel
 ERROR_CODES = {0: "#NULL!", 7: "#DIV/0!", 15: "#VALUE!", 23: "#REF!", 29: "#NAME?", 36: "#NUM!", 42: "#N/A"}
 
 _ASIAN_DATES = {*range(27, 32), *range(34, 37), *range(50, 59)}  # built in, with a text that depends on the language
+
+
+class PartArchive(ZipFile):
+    """A workbook's zip file. As in Excel, a part is found by its name in any letter case."""
+
+    def getinfo(self, name: str) -> ZipInfo:
+        return super().getinfo(next((each for each in self.namelist() if each.lower() == name.lower()), name))
 
 
 class CellStyle(NamedTuple):

@@ -29,6 +29,7 @@ from engine.facts.sheets.stored import (
     UNCALCULATED,
     CellRange,
     CellStyle,
+    PartArchive,
     StoredCell,
     StoredRow,
     StoredSheet,
@@ -67,7 +68,7 @@ def xlsx_sheets(archive: ZipFile, stream: IO[bytes], stack: ExitStack) -> list[S
             partial(book.summing_rows, part.target),
         )
         for sheet, part in book.sheets
-        if "chartsheet" not in part.Type and part.target in book.archive.namelist()
+        if "chartsheet" not in part.Type and part.target.lower() in map(str.lower, book.archive.namelist())
     ]
 
 
@@ -86,6 +87,7 @@ def _transitional(archive: ZipFile) -> BytesIO | None:
 class _XlsxBook:
     def __init__(self, stream: IO[bytes]) -> None:
         reader: Any = ExcelReader(stream, read_only=True, keep_links=False)
+        reader.archive = PartArchive(stream)
         reader.read_manifest()
         reader.read_workbook()
         self.archive: ZipFile = reader.archive

@@ -15,7 +15,7 @@ from typing import IO, TypeAlias
 from zipfile import ZipFile
 
 from engine.facts.input_files import CSV_ENDINGS, MAX_BYTES, MEGABYTE, check_size
-from engine.facts.sheets.stored import BLANK, MAX_ROWS, CellRange, StoredCell, StoredRow, StoredSheet
+from engine.facts.sheets.stored import BLANK, MAX_ROWS, CellRange, PartArchive, StoredCell, StoredRow, StoredSheet
 from engine.facts.tabular.cells import Cell, ErrorCell, FormattedNumber, cell_text, clean_text
 from engine.facts.tabular.columns import columns_of, headings_of
 from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect, Notify, unheard
@@ -115,7 +115,7 @@ def _whole(stream: IO[bytes], file: str) -> bytes:
 def _zipped_sheets(stream: IO[bytes], stack: ExitStack) -> list[StoredSheet]:
     from engine.facts.sheets import ods, xlsb, xlsx
 
-    archive = stack.enter_context(ZipFile(stream))
+    archive = stack.enter_context(PartArchive(stream))
     _check_unpacked_size(archive)
     if xlsb.BOOK_PART in archive.namelist():
         return xlsb.XlsbBook(archive).sheets

@@ -110,6 +110,12 @@ def test_broken_xml_is_refused(rows):
         lines(with_part("rates.xlsx", "xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{rows}"))
 
 
+def test_parts_are_found_in_any_letter_case():
+    with ZipFile(SAMPLES / "rates.xlsx") as archive:
+        parts = {e.replace("shared", "Shared").replace("sheet1", "Sheet1"): archive.read(e) for e in archive.namelist()}
+    assert lines(zipped(parts)) == lines((SAMPLES / "rates.xlsx").read_bytes())
+
+
 def ods(rows):
     spaces = (f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"' for each in ("office", "table"))
     return with_part("rates.ods", "content.xml", f'<table:table {" ".join(spaces)} table:name="A">{rows}</table:table>')
@@ -144,7 +150,7 @@ def test_xlsb():
             "xl/_rels/workbook.bin.rels": f"<Relationships>{links}</Relationships>",
             "xl/workbook.bin": records((153, b"\1"), (156, bytes(8) + text("worksheet") + text("A"))),
             "xl/styles.bin": records((44, pack("<H", 164) + text("00000")), (43, bytes(4)), (617, b""), *styles),
-            "xl/sharedStrings.bin": records((19, b"\0" + text("Zürich"))),
+            "xl/SharedStrings.bin": records((19, b"\0" + text("Zürich"))),
             "xl/worksheet.bin": records(
                 (0, pack("<I", 1)),
                 (7, pack("<3I", 0, 0, 0)),
