@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from composer.cli.console import tell, warn
 from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for, types_of
-from engine.execution.loading import assembly_named, pick_ruleset
+from engine.execution.loading import RuleSource, assembly_named, pick_ruleset
 from engine.formats.files import read_bytes
-from engine.formats.registry import BRL, RULE_BOOK, WF, format_by_path
+from engine.formats.registry import BRL, RULE_BOOK, RULESET, WF, format_by_path
 from engine.formats.saving import bytes_for, ruleset_text
 from engine.model.documents import Document
-from engine.model.errors import FileError, Place, RuleError
+from engine.model.errors import FileError, NoTableError, Place, RuleError
 from engine.model.types import Schema
 from engine.model.words import shortened
 
@@ -64,9 +64,15 @@ def convert(
         cause = f"--with-facts is for the rule book, whose name ends with {RULE_BOOK.ending}."
         raise FileError(cause, Place(str(target)))
     is_strict = format_ is not None and format_.holds_scenarios
-    recipe = recipe_for(given, options, to_read=format_ is RULE_BOOK, is_strict=is_strict)
-    source, stored = recipe.rule_source, recipe.release.content if isinstance(recipe.release, Release) else None
-    document = chosen(source.document, options.name)
+    try:
+        recipe = recipe_for(given, options, to_read=format_ is RULE_BOOK, is_strict=is_strict)
+        source, stored = recipe.rule_source, recipe.release.content if isinstance(recipe.release, Release) else None
+        document = chosen(source.document, options.name)
+    except NoTableError:
+        if format_ is not RULESET:  # the proposals are to be read before they are used
+            raise
+        _import_as_proposed(given, target, options, force)
+        return
     is_whole = document == source.document
     if new_version:
         document, stored = _with_new_version(document, source.document, new_version, author), None
@@ -105,6 +111,20 @@ def convert(
     if format_ is not RULE_BOOK and options.name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
             warn(f"{target} has no place for the XML comment “{shortened(comment, 80)}”.")
+
+
+def _import_as_proposed(given: str, target: Path, options: RulesOptions, force: bool) -> None:
+    from engine.formats.workbook.layouts.refreshing import proposed_import
+    from engine.overwriting import write_export
+
+    types = types_of(RuleSource(schema=options.schema, host=options.host))
+    result = proposed_import(given, types, options.dialect)
+    write_export(target, bytes_for(Document((result.ruleset,)), target, schema=types), given, types, force=force)
+    for rows in (each for group in result.tables for each in group):
+        mapping, columns = rows.mapping, ", ".join(map(str, rows.columns))
+        warn(f'{mapping.sheet}!{mapping.area} was taken as "{mapping.name}", with {columns}. Check that this is meant.')
+    for notice in (*result.warnings, *(f"Left out: {each}" for each in result.left_out)):
+        warn(notice)
 
 
 def _with_new_version(document: Document, whole: Document, version: str, author: str) -> Document:

@@ -106,14 +106,18 @@ class WorkbookCommands(Commands):
             from engine.formats.workbook.columns import Headings, checked_without_rows
             from engine.formats.workbook.layouts.grids import read_grids
             from engine.formats.workbook.layouts.proposing import proposed_mappings
-            from engine.formats.workbook.layouts.refreshing import found_again
+            from engine.formats.workbook.layouts.refreshing import found_again, newer_grids
 
-            if not (grids := [pasted] if pasted else read_grids(file_bytes(path), str(path), dialect)):
+            if is_refresh:
+                grids = newer_grids(ruleset, str(path), dialect)
+            else:
+                grids = [pasted] if pasted else read_grids(file_bytes(path), str(path), dialect)
+            if not grids:
                 raise FileError("The workbook is empty.")
             source = WorkbookSource(path, grids, checked_without_rows(ruleset, schema))
             if is_refresh:
                 return source, *found_again(ruleset, grids, str(path))
-            found = proposed_mappings(grids, Headings(source.checked))
+            found = [replace(each, dialect=dialect) for each in proposed_mappings(grids, Headings(source.checked))]
             return source, [replace(found[0], name=pasted.title)] if pasted and len(found) == 1 else found, []
 
         def work_out(mappings: Sequence[TableMapping], dated_by: str = "") -> TableImport:

@@ -28,7 +28,7 @@ from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import FormDialog, cancellable, confirm_loss, wait_for
 from composer.widgets.sheet_view import SheetView
 from engine.formats.workbook.columns import Headings
-from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid
+from engine.formats.workbook.layouts.grids import TURNED, SheetArea, SheetGrid
 from engine.formats.workbook.layouts.importing import TableImport
 from engine.formats.workbook.layouts.mappings import BandEnds, FieldRole, MappedField, TableLayout, TableMapping
 from engine.formats.workbook.layouts.proposing import proposed_mapping
@@ -42,6 +42,7 @@ from engine.model.words import counted, free_name, listing
 
 _ROLES: dict[FieldRole, str] = {
     "if": "If: a value or a test",
+    "text": "If: exactly this text",
     "group": "If: a blank repeats the last",
     "not": "If: anything but this",
     "from": "Band: from",
@@ -51,6 +52,7 @@ _ROLES: dict[FieldRole, str] = {
     "between": "Band: both ends, as in 1, 9",
     "sign": "The sign for the next column",
     "then": "Then: a result",
+    "note": "A note for the row",
     "left out": "Left out",
     "undecided": "? Not yet said",
 }
@@ -65,7 +67,7 @@ class WorkbookSource:
     """A workbook's sheets, and the ruleset that its tables are for."""
 
     path: Path
-    grids: Sequence[SheetGrid]
+    grids: list[SheetGrid]  # to which the wizard adds those that it turns
     checked: Checked  # without the rows of its tables
 
     def grid(self, title: str) -> SheetGrid:
@@ -129,6 +131,7 @@ class ImportWizard(FormDialog):
         self._ends, self._meeting = combo_box("Which band has the value at which two meet", _ENDS), Label()
         self._any_case = check_box("Text matches in any letter case")
         self._any_case.setEnabled(not self._doubts)
+        self._turned = check_box("Each rule is a column")
         self._fault = named(Message(), "What is wrong")
         self._tabs, self._pages = tab_bar("Parts of the import", "Columns", "Rows", "Notes"), QStackedWidget()
         widths = {"In the sheet": 0.34, "What it is": 0.33, "Member": 0}
@@ -156,7 +159,9 @@ class ImportWizard(FormDialog):
         shape = row(
             self._layout, Label("Headings: rows", "muted"), self._heading_rows, self._across, grow=[self._layout]
         )
-        self._form = boxed(column(naming, shape, self._any_case, self._fault, self._band, spacing=6))
+        self._form = boxed(
+            column(naming, shape, row(self._any_case, self._turned, STRETCH), self._fault, self._band, spacing=6)
+        )
         return column(self._form, self._tabs, self._pages, spacing=6, grow=[self._pages])
 
     def _connect(self) -> None:
@@ -171,6 +176,7 @@ class ImportWizard(FormDialog):
         self._keys.activated.connect(lambda at: self._reshape(keys=at + 1))
         self._ends.activated.connect(lambda at: self._change(ends=get_args(BandEnds)[at]))
         self._any_case.clicked.connect(lambda is_on: self._change(ignore_case=is_on))
+        self._turned.clicked.connect(lambda _: self._turn())
         self._tabs.currentChanged.connect(self._pages.setCurrentIndex)
         self._fields.visited.connect(lambda _: self._show_field())
         self._fields.entered_by_key.connect(self._role.setFocus)
@@ -249,6 +255,18 @@ class ImportWizard(FormDialog):
             new = replace(new, fields=tuple(kept))
         place = {name: getattr(new, name) for name in ("sheet", "area", "layout", "heading_rows", "title", "stop")}
         self._change(fields=new.fields, **place)
+        self._show_table()
+
+    @cancellable
+    def _turn(self) -> None:
+        """Reads the table from its sheet with the rows and columns swapped, or swapped back."""
+        old = self._source.grid(self._mapping.sheet)
+        self._turned.setChecked(old.upright is not old)  # until it is done
+        if (grid := wait_for(self, "Reading", lambda: old.turned)) not in self._source.grids:
+            self._source.grids.append(grid)
+            self._sheets.addItem(grid.title)
+        new = self._proposed(grid, self._mapping.area.turned)
+        self._set(replace(new, name=self._mapping.name, dialect=self._mapping.dialect, needed=self._mapping.needed))
         self._show_table()
 
     def _within_sheet(self, area: SheetArea, grid: SheetGrid) -> SheetArea | None:
@@ -340,6 +358,7 @@ class ImportWizard(FormDialog):
             self._keys.setCurrentIndex(len(mapping.columns) - 1)
             self._across.setVisible(mapping.layout == "matrix")
             self._any_case.setChecked(mapping.ignore_case)
+            self._turned.setChecked(mapping.sheet.endswith(TURNED))
             self._ends.setCurrentIndex(get_args(BandEnds).index(mapping.ends))
             self._sheets.setCurrentIndex(self._source.grids.index(self._source.grid(mapping.sheet)))
             self._show_fields()

@@ -139,11 +139,11 @@ def test_a_table_that_was_not_found_is_selected_with_the_keys(analyst):
         worked_out(analyst)
         assert analyst.reads("What the import does").startswith("No table was found")
         click(analyst, "Cells of the sheet", 0, 0)
-        analyst.press("Shift+Right", "Shift+Right", "Shift+Down", settle=False)
+        analyst.press(*["Shift+Right"] * 3, "Shift+Down", settle=False)
         click(analyst, "Table from selection")
         finishing(analyst, "Import")
 
-    with working(analyst, choosing(saved("gap.xlsx", [["Size", None, "Price"], ["S", None, 1]])), wizard):
+    with working(analyst, choosing(saved("gap.xlsx", [["Size", None, None, "Price"], ["S", None, None, 1]])), wizard):
         analyst.press("Ctrl+O")
     assert price(analyst, Size="S") == 1
 
@@ -206,3 +206,22 @@ def test_pasted_cells_with_any_headings_fill_an_empty_table(analyst):
     assert price(analyst, Weight=7, Zone="Zone B") == 12
     analyst.press("Ctrl+Z")
     assert analyst.workspace.ruleset == before
+
+
+def test_rules_that_run_across_are_turned_and_refreshed(analyst):
+    def wizard():
+        analyst.find("Each rule is a column").setFocus()
+        analyst.press("Space", settle=False)
+        worked_out(analyst)
+        assert "Rates!C1" in analyst.reads("What to check")
+        select(analyst, "What the column is", "If: exactly this text")
+        finishing(analyst, "Import")
+
+    rows = [["Kind", "Box", "Other", "Box"], ["Size", "S", "S", "L"], ["Price", 1, 2, 3]]
+    with working(analyst, choosing(saved("across.xlsx", rows)), wizard):
+        analyst.press("Ctrl+O")
+    assert [price(analyst, Kind=each, Size="S") for each in ("Box", "Other")] == [1, 2]
+    newer = [[*row, more] for row, more in zip(rows, ("Tube", "L", 9), strict=True)]
+    with working(analyst, choosing(saved("next.xlsx", newer)), lambda: push("Refresh")):
+        analyst.command("Refresh tables")
+    assert price(analyst, Kind="Tube", Size="L") == 9

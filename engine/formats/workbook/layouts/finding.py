@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from engine.background import paced
@@ -14,8 +15,13 @@ from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid
 
 _MOST_HEADING_ROWS = 4
 _TITLE_REACH = 3
-_RULES_TITLE = re.compile(r"(?:DecisionTable\w*|Decision|Rules) \S").match
-_SET_UP_TITLE = re.compile(r"Environment|(?:Glossary|Datatype|DecisionObject|DecisionTableTest) \w+").fullmatch
+_RULES_TITLE = re.compile(r"(?:DecisionTable\w*|Decision|(?:Simple|Smart)?Rules) \S").match
+_SET_UP_TITLE = re.compile(
+    r"Environment|(?:Glossary|Datatype|DecisionObject|DecisionTableTest) \w+"
+    r"|(?:Spreadsheet|Method) \S+ \w+ ?\(.*\)|//.*"
+).fullmatch
+_TYPE_NAME = re.compile(r"(?i)string|text|int|integer|long|double|decimal|number|boolean|date").fullmatch
+OPENL_COLUMN = re.compile(r"C\d+|A\d+|RET\d*").fullmatch
 _DROOLS_WORDS = {"CONDITION", "ACTION"}
 SIDE_WORDS: dict[str, Literal["if", "then"]] = {
     **dict.fromkeys(("if", "condition", "conditions", "input", "inputs", "when"), "if"),
@@ -50,6 +56,7 @@ def table_areas(grid: SheetGrid) -> list[SheetArea]:
             found[found.index(last)] = last._replace(bottom=block.bottom, left=min(last.left, block.left))
         else:
             found.append(block)
+    found = [each for each in found if any(grid.filled(row, each.columns)[1:] for row in each.rows)]  # no merged note
     return [each for each in found if each.bottom > each.top and not _is_set_up(grid, each)]
 
 
@@ -70,8 +77,9 @@ def _drools_areas(grid: SheetGrid) -> Iterator[SheetArea]:
 
 
 def _is_set_up(grid: SheetGrid, area: SheetArea) -> bool:
-    """Whether it is a block with which OpenRules declares things."""
-    return bool(_SET_UP_TITLE(title_of(grid, area)))
+    """Whether it is a block with which OpenRules or OpenL declares things, or a table that is commented out."""
+    is_calls = [grid.text(area.top, at) for at in area.columns[:2]] == ["Decisions", "Execute Decision Tables"]
+    return is_calls or bool(_SET_UP_TITLE(title_of(grid, area)))
 
 
 def _runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
@@ -84,6 +92,18 @@ def _runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
     return runs
 
 
+def _column_runs(cells: dict[int, set[int]]) -> list[tuple[int, int]]:
+    """The runs of filled columns. A lone column is no table, so it joins the run that a blank column parts it from."""
+
+    def goes_with(lone: tuple[int, int], run: tuple[int, int]) -> bool:
+        beside = (used for used in cells.values() if run[0] in used or run[1] in used)
+        return lone[0] == lone[1] and all(lone[0] in used for used in beside)
+
+    runs = _runs(set[int]().union(*cells.values()))
+    gaps = (a[1] + 1 for a, b in pairwise(runs) if b[0] - a[1] == 2 and (goes_with(a, b) or goes_with(b, a)))
+    return _runs([*gaps, *(at for left, right in runs for at in range(left, right + 1))])
+
+
 def _blocks(grid: SheetGrid, whole: SheetArea) -> Iterator[SheetArea]:
     """Cuts an area along its blank rows and columns, and takes off the titles and notes, until no more can be."""
     waiting = [whole]
@@ -91,7 +111,7 @@ def _blocks(grid: SheetGrid, whole: SheetArea) -> Iterator[SheetArea]:
         area = waiting.pop()
         span = set(area.columns)
         cells = {row: used for row in paced(area.rows) if (used := span.intersection(grid.rows.get(row, ())))}
-        rows, columns = _runs(cells), _runs(set[int]().union(*cells.values()))
+        rows, columns = _runs(cells), _column_runs(cells)
         if len(area.columns) < 2 or not cells:
             continue
         if columns != [(area.left, area.right)]:
@@ -122,7 +142,8 @@ def _without_titles(grid: SheetGrid, area: SheetArea) -> list[SheetArea]:
         bottom -= 1
     for row in range(top + 1, bottom - 1):
         is_rules = any(_RULES_TITLE(each) for each in grid.rows[row].values() if type(each) is str) and is_title(row)
-        if is_rules or (is_at_left(row) and _is_wordy(grid, row + 1, area) and not _is_wordy(grid, row + 2, area)):
+        is_caption = is_at_left(row) and grid.text(top, area.left) != "C1"  # below which OpenL has its code
+        if is_rules or (is_caption and _is_wordy(grid, row + 1, area) and not _is_wordy(grid, row + 2, area)):
             return [area._replace(top=top, bottom=row - 1), area._replace(top=row + 1, bottom=bottom)]
     return [area._replace(top=top, bottom=bottom)]
 
@@ -154,11 +175,27 @@ def is_drools(grid: SheetGrid, area: SheetArea) -> bool:
     return has_words and grid.text(area.top - 1, area.left).startswith("RuleTable")
 
 
+def is_openl(grid: SheetGrid, area: SheetArea) -> bool:
+    """Whether its columns are headed C1, C2 and RET1, above their code, their parameters and their labels."""
+    words = [grid.text(area.top, at) for at in area.columns]
+    is_headed = "C1" in words and all(map(OPENL_COLUMN, words[1:]))
+    return is_headed and title_of(grid, area).startswith("Rules ")
+
+
+def is_types(grid: SheetGrid, row: int, area: SheetArea) -> bool:
+    """Whether the row names the type of each column."""
+    texts = [text for at in area.columns if (text := grid.text(row, at))]
+    return len(texts) > 1 and all(map(_TYPE_NAME, texts[len(texts) > 2 :]))
+
+
 def heading_rows(grid: SheetGrid, area: SheetArea) -> int:
     """How many of an area's first rows are headings."""
     most = min(_MOST_HEADING_ROWS, len(area.rows) - 1)
-    if is_drools(grid, area):
+    if is_drools(grid, area) or is_openl(grid, area):
         return most
+    typed = [row for row in area.rows[1 : _MOST_HEADING_ROWS + 2] if is_types(grid, row, area)]
+    if len(typed) == 1 and typed[0] < area.bottom:
+        return typed[0] - area.top + 1
     first = _kinds(grid, area.top, area)
     is_year = re.fullmatch(r"(?:19|20)\d\d(?:-.*)?", grid.text(area.top, area.right))
     is_narrow = len(first) == 2 or first[-1] == "text" != first[0]
@@ -174,6 +211,11 @@ def _is_heading(grid: SheetGrid, row: int, area: SheetArea) -> bool:
         return True
     if any(grid.corner(row, at)[0] < row for at in area.columns):
         return True
+    if row == area.top + 2 and {SIDE_WORDS.get(grid.text(area.top, at).lower()) for at in area.columns} == {
+        "if",
+        "then",
+    }:
+        return False
     kinds, below = _kinds(grid, row, area), _kinds(grid, row + 1, area)
     is_above_numbers = not {"value", "test"} & {*kinds} and 2 * below.count("value") > len(below)
     if is_above_numbers and kinds[-1] != below[-1] and (kinds[0] != below[0] or grid.text(row, area.left)[:1] == "("):

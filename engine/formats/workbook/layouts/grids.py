@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from engine.facts.tabular.workbooks import open_sheets
 from engine.formats.workbook.reading import is_for_display, sheet_cells
 from engine.formats.workbook.sheets import CellRange, cell_address
 
+TURNED = " (turned)"  # ends the title of a sheet whose rows and columns are swapped
 _FORMATTED_ROWS = 300
 _RANGE = re.compile(r"([A-Z]{1,3})([1-9][0-9]{0,6}):([A-Z]{1,3})([1-9][0-9]{0,6})").fullmatch
 
@@ -47,6 +49,10 @@ class SheetArea(NamedTuple):
     def columns(self) -> range:
         return range(self.left, self.right + 1)
 
+    @property
+    def turned(self) -> SheetArea:
+        return SheetArea(self.left, self.top, self.right, self.bottom)
+
     def holds(self, row: int, column: int) -> bool:
         return self.top <= row <= self.bottom and self.left <= column <= self.right
 
@@ -65,6 +71,7 @@ class SheetGrid:
         is_visible: bool = True,
     ) -> None:
         self.title, self.is_visible = title, is_visible
+        self.upright = self  # the sheet as the workbook has it
         self.formats: dict[int, Sequence[Cell]] = {}  # the number formats of the first rows
         self.rows = {
             number - 1: {at: each for at, each in enumerate(cells) if each != ""} for number, cells in paced(lines)
@@ -78,6 +85,20 @@ class SheetGrid:
                     for column in range(left - 1, min(right, self.width)):
                         self.rows.setdefault(row, {})[column] = value
                         self._corners[row, column] = top - 1, left - 1
+
+    @cached_property
+    def turned(self) -> SheetGrid:
+        """The sheet with its rows as columns, for a table whose rules run across. Addresses stay the workbook's."""
+        if self.upright is not self:
+            return self.upright
+        grid = SheetGrid(self.title + TURNED, (), is_visible=self.is_visible)
+        grid.upright, grid.height, grid.width = self, self.width, self.height
+        grid.rows = {at: {} for at in range(self.width)}
+        for row, cells in paced(sorted(self.rows.items())):
+            for at, cell in cells.items():
+                grid.rows[at][row] = cell
+        grid._corners = {spot[::-1]: corner[::-1] for spot, corner in self._corners.items()}
+        return grid
 
     def cell(self, row: int, column: int) -> Cell:
         return self.rows[row].get(column, "") if row in self.rows else ""
@@ -100,6 +121,8 @@ class SheetGrid:
         return " ".join(dict.fromkeys(filter(None, (self.text(each, column) for each in rows))))
 
     def address(self, row: int, column: int) -> str:
+        if self.upright is not self:
+            return self.upright.address(column, row)
         row, column = self.corner(row, column)
         return f"{self.title}!{cell_address(row + 1, column)}"
 

@@ -14,7 +14,7 @@ from engine.facts.declarations import member_names
 from engine.formats.workbook.cell_tests import shown
 from engine.formats.workbook.cells import CellConverter, guessed_type
 from engine.formats.workbook.columns import ColumnTypes, Headings, checked_without_rows
-from engine.formats.workbook.layouts.grids import SheetGrid
+from engine.formats.workbook.layouts.grids import TURNED, SheetGrid
 from engine.formats.workbook.layouts.mappings import MappedField, TableMapping, is_hand_edited, remembering
 from engine.formats.workbook.layouts.proposing import period_label
 from engine.formats.workbook.layouts.rows import SheetRows, field_words
@@ -26,7 +26,7 @@ from engine.model.documents import Clause, MemberDeclaration, Rule, RuleSet, cla
 from engine.model.syntax import TypeName
 from engine.model.tables import Column, DecisionTable
 from engine.model.types import Schema
-from engine.model.words import counted
+from engine.model.words import counted, listing
 
 _PRIORITY_GAP = 10
 _MOST_LISTED = 200  # of a sheet's rows outside its tables
@@ -81,6 +81,7 @@ def imported_tables(
         rules[at : at + 1] = [remembering(rule, rows.mapping, PurePath(file).name) if file else rule]
         edited += [name] if old and is_hand_edited(old) and old.table != rule.table else []
     warnings += (f'"{each}" has been edited by hand. The workbook\'s rows would overwrite that.' for each in edited)
+    warnings += _shared_results([each.mapping for each in sound if each.mapping.name not in places])
     new = replace(new, rules=_with_priorities(rules, len(new.rules)))
     faults += (each for rows in every for each in (*rows.questions, *(cell.message for cell in rows.unread.values())))
     faults = faults or [*_check_faults(checked, checked_without_rows(new, schema), names)]
@@ -88,6 +89,16 @@ def imported_tables(
     left_out = [*(each for rows in every for each in rows.left_out), *_left_out(grids, mappings)]
     lists = (tuple(dict.fromkeys(each)) for each in (faults, warnings, left_out, edited))
     return TableImport(new, tuple(map(tuple, tables)), *lists)
+
+
+def _shared_results(mappings: Sequence[TableMapping]) -> Iterator[str]:
+    setters = defaultdict(list)
+    for each in mappings:
+        for member in (member for side, member in each.targets if side == "then" and each.layout != "rules"):
+            setters[member, _period(each)].append(f'"{each.name}"')
+    for (member, _), names in setters.items():
+        if names[1:]:
+            yield f"{listing(names)} each set {member}, so only the last counts. Give each a member of its own."
 
 
 def _period(mapping: TableMapping) -> str:
@@ -165,12 +176,18 @@ def _rule(rows: SheetRows, old: Rule | None) -> Rule:
         columns = tuple(kept.get((each.part, each.text), each) for each in rows.columns)
         across = old.table.across if Column("if", old.table.across) in columns else ""
         table = replace(old.table, columns=columns, rows=rows.rows, lines=(), across=across).with_notes_of(old.table)
+        if rows.notes:
+            table = replace(
+                table, notes=tuple(new or own for new, own in zip(rows.notes, table.all_notes, strict=True))
+            )
         return replace(old, table=table, effective=_period(mapping) or old.effective)
     across = next((each.member for each in reversed(rows.fields) if each.place == "heading row"), "")
     is_look_up = mapping.layout != "rules"
     table = DecisionTable(rows.columns, rows.rows, "first" if is_look_up else "all", required=is_look_up, across=across)
     old = old or Rule(mapping.name, Clause())
-    table = replace(table, ignore_case=mapping.ignore_case or bool(old.table and old.table.ignore_case))
+    table = replace(
+        table, notes=rows.notes, ignore_case=mapping.ignore_case or bool(old.table and old.table.ignore_case)
+    )
     return replace(old, table=table, effective=_period(mapping) or old.effective)
 
 
@@ -219,16 +236,16 @@ def _check_faults(before: Checked, after: Checked, names: Sequence[str]) -> Iter
 
 
 def _left_out(grids: Sequence[SheetGrid], mappings: Sequence[TableMapping]) -> Iterator[str]:
-    for grid in grids:
-        own = [each for each in mappings if each.sheet == grid.title]
+    for grid in dict.fromkeys(each.upright for each in grids):
+        own = [each for each in mappings if each.sheet in (grid.title, grid.title + TURNED)]
         if not own:
             yield f"The {'hidden ' * (not grid.is_visible)}sheet {grid.title}."
             continue
         used = {(each.area, field.place, field.at) for each in own for field in each.fields if field.role != "left out"}
         for mapping in own:
             unused = (each for each in mapping.fields if (mapping.area, each.place, each.at) not in used)
-            yield from (f"{grid.title}: {field_words(mapping, each)}." for each in unused if each.place == "column")
-        rest = [*grid.outside([each.area for each in own])]
+            yield from (f"{mapping.sheet}: {field_words(mapping, each)}." for each in unused if each.place == "column")
+        rest = [*grid.outside([each.area if each.sheet == grid.title else each.area.turned for each in own])]
         for row, (first, *more) in rest[:_MOST_LISTED]:
             others = f" and {counted(len(more), 'cell')} beside it" * bool(more)
             yield f"{grid.address(row, first)} ({shown(grid.text(row, first))}){others}."

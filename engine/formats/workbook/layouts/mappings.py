@@ -17,7 +17,20 @@ from engine.model.tables import DecisionTable
 # In a list of rules every row that fits acts, and a bound is only a comparison. The others are look-ups.
 TableLayout: TypeAlias = Literal["list", "matrix", "rules"]
 FieldRole: TypeAlias = Literal[
-    "if", "group", "not", "from", "over", "to", "under", "between", "sign", "then", "left out", "undecided"
+    "if",
+    "text",
+    "group",
+    "not",
+    "from",
+    "over",
+    "to",
+    "under",
+    "between",
+    "sign",
+    "then",
+    "note",
+    "left out",
+    "undecided",
 ]
 FieldPlace: TypeAlias = Literal["column", "heading row", "cells"]
 BandEnds: TypeAlias = Literal["", "start", "end"]  # which of two bands has the value at which they meet: by its…
@@ -40,7 +53,7 @@ class MappedField:
 
     @property
     def has_member(self) -> bool:
-        return self.role not in ("sign", "left out", "undecided")
+        return self.role not in ("sign", "note", "left out", "undecided")
 
     @property
     def side(self) -> Literal["if", "then"]:
@@ -83,6 +96,11 @@ class TableMapping:
         found = dict.fromkeys((each.side, each.member) for each in self.fields if each.has_member)
         return sorted(found, key=lambda each: each[0])
 
+    def is_tested_twice(self, field: MappedField) -> bool:
+        """Whether it is one of two columns of tests with the same heading, such as `>= 18` beside `< 65`."""
+        alike = [each.role for each in self.columns if each.heading == field.heading != ""]
+        return field.role == "if" and alike.count("if") == 2
+
     def with_field(self, at: int, **changes: Any) -> TableMapping:
         return replace(self, fields=(*self.fields[:at], replace(self.fields[at], **changes), *self.fields[at + 1 :]))
 
@@ -99,6 +117,7 @@ def remembering(rule: Rule, mapping: TableMapping, workbook: str) -> Rule:
             yield label.get(each.place, "cells"), f"{each.role}: {each.member}" if each.has_member else each.role
         stated = {"title": mapping.title, "bands include their": mapping.ends}
         stated |= {"decimal": mapping.dialect.decimal, "dates": mapping.dialect.dates}
+        stated |= {"encoding": mapping.dialect.encoding}
         yield from (each for each in stated.items() if each[1])
         yield from (("leaves out", each) for each in mapping.skipped)
         yield from [("stops at", mapping.stop)] if mapping.stop is not None else []
@@ -143,7 +162,7 @@ def remembered(rule: Rule) -> TableMapping:
             said.get("title", ""),
             said.get("bands include their", ""),
             tuple(value for name, value in lines if name == "leaves out"),
-            Dialect(decimal=said.get("decimal", ""), dates=said.get("dates", "")),
+            Dialect(encoding=said.get("encoding", ""), decimal=said.get("decimal", ""), dates=said.get("dates", "")),
             said.get("stops at"),
         )
         is_known = mapping.layout in get_args(TableLayout) and mapping.ends in get_args(BandEnds)

@@ -10,7 +10,7 @@ from datetime import date
 from itertools import pairwise
 
 from engine.facts.declarations import fact_label, is_reserved, member_names
-from engine.facts.tabular.cells import date_readings, loosely
+from engine.facts.tabular.cells import date_readings, loosely, number_readings
 from engine.formats.workbook.cell_tests import is_any
 from engine.formats.workbook.columns import Headings, split_heading
 from engine.formats.workbook.layouts import finding
@@ -33,7 +33,7 @@ _BOUND_WORDS: dict[FieldRole, str] = {
     "to": "but not over|not over|not exceeding|not more than|up to|upto|to|until|through|at most|max|maximum|upper|high"
     "|end|bis|<=|≤",
     "under": "but less than|less than|under|below|unter|<",
-    "from": "from|at least|min|minimum|lower|low|start|threshold|von|ab|>=|≥",
+    "from": "from|at least|min|minimum|lower|low|start|von|ab|>=|≥",
     "over": "over|above|more than|greater than|exceeding|über|>",
 }
 _BOUNDS = {
@@ -51,6 +51,12 @@ _PARAMETER = r'"?\$(?:param|1)"?'
 _DROOLS_TEST = re.compile(rf"(?:\$\w+\.)?([\w.]+)(?: ?([=!<>]=|[<>]|in) ?(?:\(?{_PARAMETER}\)?)?)?").fullmatch
 _DROOLS_RANGE = re.compile(r"(?:\$\w+\.)?([\w.]+) ?>= ?\$1 ?(?:,|&&) ?(?:\$\w+\.)?\1 ?<= ?\$2").fullmatch
 _DROOLS_ACTION = re.compile(rf"\$?\w+\.set(\w+)\( ?{_PARAMETER} ?\) ?;?").fullmatch
+_GETTER = re.compile(r"\$?\w+\.(?:get|is)([A-Z]\w*)\(\)")
+_OPENL_TITLE = re.compile(r"(Simple|Smart)?Rules \S+ (\w+) ?\(.*\)").fullmatch
+_OPENL_TEST = re.compile(r"([\w.]+) ?([=!<>]=|[<>]) ?([\w.]+)").fullmatch
+_STEPS = re.compile(r"(?i)threshold|bracket|limit|break").search
+_CODES = re.compile(r"(?i)(?:code|\b(?:zip|id|no|nr|number|sku|year|zone|plz|group|class|item|account))\b").search
+_NOTES = re.compile(r"(?i)(?:note|comment|remark|description)s?").fullmatch
 _ROLES_BY_SIGN: dict[str, FieldRole] = {">=": "from", ">": "over", "<=": "to", "<": "under", "!=": "not"}
 
 
@@ -79,12 +85,14 @@ def proposed_mapping(
     """A mapping for that range. What is not stated is proposed. `keys` counts a matrix's columns of headings."""
     title = finding.title_of(grid, area)
     label = re.sub(r"^(?:RuleTable|DecisionTable\w*) +", "", title)
+    function = _OPENL_TITLE(title)
+    label = function[2] if function else label
     is_named = is_alone and not _NAMELESS(grid.title)
     name = grid.title if is_named or not 0 < len(label) <= 60 else label
     count = finding.heading_rows(grid, area) if heading_rows is None else min(heading_rows, len(area.rows) - 1)
     mapping = TableMapping(name, grid.title, area, "list", count, title=title)
     columns = [MappedField("column", at, grid.heading(mapping.headings, at)) for at in area.columns]
-    marked = _marked(grid, mapping, columns)
+    marked = _openl_fields(grid, mapping, columns, function) if function else _marked(grid, mapping, columns)
     keys = keys or (0 if marked else _matrix_keys(grid, mapping))
     if layout == "matrix" or (keys and not layout):
         keys = max(1, min(keys, len(columns) - 1))
@@ -92,7 +100,26 @@ def proposed_mapping(
     else:
         layout = layout or ("rules" if finding.is_drools(grid, area) else "list")
         mapping = replace(mapping, layout=layout, fields=tuple(marked or _list_fields(grid, mapping, columns)))
-    return _with_periods([_with_members(mapping, headings)])[0]
+    mapping = _with_members(mapping, headings)
+    for at, field in enumerate(mapping.fields):
+        if field.role == "left out" and mapping.layout != "matrix" and _NOTES(field.heading):
+            mapping = mapping.with_field(at, role="note")
+        elif not marked and _may_be_bounds(grid, mapping, field):
+            mapping = mapping.with_field(at, role="undecided")
+    return _with_periods([mapping])[0]
+
+
+def _may_be_bounds(grid: SheetGrid, mapping: TableMapping, field: MappedField) -> bool:
+    """Whether a column of rising numbers, such as 0, 1000, 5000, could as well be where bands start or end."""
+    if (field.place, field.role) != ("column", "if") or _CODES(field.heading):
+        return False
+    texts = dict.fromkeys(filter(None, _texts(grid, mapping, field.at)))
+    numbers = [next(iter(found.values())) for each in texts if (found := number_readings(each))]
+    if len(numbers) < max(len(texts), 2):
+        return False
+    steps = [after - before for before, after in pairwise(numbers)]
+    is_sorted = min(steps) > 0 or max(steps) < 0
+    return bool(_STEPS(field.heading)) or (is_sorted and len(steps) > 1 and any(abs(each) != 1 for each in steps))
 
 
 def _texts(grid: SheetGrid, mapping: TableMapping, at: int) -> list[str]:
@@ -109,8 +136,9 @@ def _marked(grid: SheetGrid, mapping: TableMapping, columns: list[MappedField]) 
     """The fields of a table whose headings say which columns test and which set. Any other table has none."""
     top, last, fields = mapping.area.top, mapping.headings.stop - 1, list[MappedField]()
     is_drools = finding.is_drools(grid, mapping.area) and mapping.heading_rows > 2
+    has_types = last > top + 1 and finding.is_types(grid, last, mapping.area)
     for column in columns:
-        word, label = grid.text(top, column.at), grid.text(last, column.at)
+        word, label = grid.text(top, column.at), grid.text(top + 1 if has_types else last, column.at)
         side, label = (SIDE_WORDS.get(word.lower()), label) if last > top else split_heading(word) or (None, label)
         side = side or SIDE_WORDS.get(re.split(r"[\W\d]", word.lower())[0])  # as in Input 1
         role: FieldRole = side or "left out"
@@ -125,15 +153,40 @@ def _marked(grid: SheetGrid, mapping: TableMapping, columns: list[MappedField]) 
     return _with_bounds(grid, mapping, fields) if {"if", "then"} <= {each.role for each in fields} else []
 
 
+def _openl_fields(
+    grid: SheetGrid, mapping: TableMapping, columns: list[MappedField], title: re.Match[str]
+) -> list[MappedField]:
+    """A table of OpenL is a function, so its result is named after it. In a simple one, that is the last column."""
+    top, fields = mapping.area.top, list[MappedField]()
+    if title[1]:
+        fields = [replace(each, role="if", member=each.heading) for each in columns[:-1]]
+        return [*fields, replace(columns[-1], role="then", member=f"{title[2]} {columns[-1].heading}")]
+    for column in columns if finding.is_openl(grid, mapping.area) else ():
+        word, code, declared, label = (grid.text(top + each, column.at) for each in range(4))
+        parameter = declared.rpartition(" ")[2]
+        role: FieldRole = "undecided" if finding.OPENL_COLUMN(word) else "note"
+        if word.startswith("RET") and code in ("", parameter):
+            role, label = "then", f"{title[2]} {label}"
+        elif word.startswith("C") and re.fullmatch(r"[\w.]+", code) and code != parameter:
+            role, label = "if", code
+        elif word.startswith("C") and (found := _OPENL_TEST(code)) and parameter in (found[1], found[3]):
+            is_swapped = found[1] == parameter
+            sign = found[2].translate(str.maketrans("<>", "><")) if is_swapped else found[2]
+            role, label = _ROLES_BY_SIGN.get(sign, "if"), found[3 if is_swapped else 1]
+        fields.append(replace(column, role=role, member=label))
+    return fields
+
+
 def _drools_field(keyword: str, code: str) -> tuple[FieldRole, str]:
     """The role and the member of a column whose code only compares or sets one member."""
+    code = _GETTER.sub(r"\1", code)
     if keyword == "CONDITION" and (found := _DROOLS_RANGE(code)):
         return "between", found[1]
     if keyword == "CONDITION" and (found := _DROOLS_TEST(code)):
         return _ROLES_BY_SIGN.get(found[2], "if"), found[1]
     if keyword == "ACTION" and (found := _DROOLS_ACTION(code)):
         return "then", found[1]
-    return "left out" if keyword in ("", "NAME", "DESCRIPTION") else "undecided", ""
+    return "note" if keyword in ("NAME", "DESCRIPTION") else "undecided" if keyword else "left out", ""
 
 
 def _bound_of(label: str) -> tuple[FieldRole, str] | None:
@@ -180,11 +233,21 @@ def _list_fields(grid: SheetGrid, mapping: TableMapping, columns: list[MappedFie
     """The tests are the bands, the columns with comparisons, and as many of the first as tell the rows apart."""
     cells = {each.at: _texts(grid, mapping, each.at) for each in columns}
     asides = {each.at for each in columns if is_aside(each.heading) or not any(cells[each.at])}
+    asides |= {
+        each.at for each in columns[:1] if each.heading in ("U", "F")
+    }  # DMN's hit policy, above the rules' names
     asides = asides if len(columns) - len(asides) > 1 else set()
-    fields = [replace(each, role="left out" if each.at in asides else "if", member=each.heading) for each in columns]
+    named = [
+        row for row in mapping.headings if row == mapping.area.top or not finding.is_types(grid, row, mapping.area)
+    ]
+    fields = [
+        replace(each, role="left out" if each.at in asides else "if", member=grid.heading(named, each.at))
+        for each in columns
+    ]
     banded = _with_bounds(grid, mapping, fields)
-    first = cells[columns[0].at]
-    if banded[0].role != "if" or len({*first}) < len(first) or not _overlap(grid, mapping, banded):
+    lead = next(each for each in banded if each.at not in asides)
+    first = cells[lead.at]
+    if lead.role != "if" or len({*first}) < len(first) or not _overlap(grid, mapping, banded):
         fields = banded  # otherwise they are limits that the first column looks up
     plain = [each.at for each in fields if each.role == "if"]
     bounds = [each.at for each in fields if each.role in BOUND_SIGNS]
@@ -237,19 +300,24 @@ def _matrix_keys(grid: SheetGrid, mapping: TableMapping) -> int:
 
 def _matrix_fields(grid: SheetGrid, mapping: TableMapping, keys: list[MappedField]) -> tuple[MappedField, ...]:
     columns = range(keys[-1].at + 1, mapping.area.right + 1)
-    down, _, caption = (each.strip() for each in [*re.split(r"(\\| / )", keys[-1].heading, maxsplit=1), "", ""][:3])
+    inner = next((each for each in reversed(keys) if any(_texts(grid, mapping, each.at))), keys[-1])
+    down, _, caption = (each.strip() for each in [*re.split(r"(\\| / )", inner.heading, maxsplit=1), "", ""][:3])
     fields, side, result = list[MappedField](), "", "Result" if _NAMELESS(mapping.name) else mapping.name
     for key in keys:
         texts = _texts(grid, mapping, key.at)
-        if key is not keys[-1] and len({*texts} - {""}) == 1 < len(texts) and not key.heading:
+        is_unheaded = not key.heading or key.heading == inner.heading
+        if key is not inner and not any(texts):
+            fields.append(replace(key, role="left out"))
+        elif key is not inner and len({*texts} - {""}) == 1 < len(texts) and is_unheaded:
             fields.append(replace(key, role="left out"))  # a caption down the side
             side = max(texts)
+            down = "" if key.heading else down  # what is merged over both is the name of the result
         elif len(mapping.area.rows) == 2 and key.heading and kind_at(grid, mapping.area.bottom, key.at) == "text":
             fields.append(replace(key, role="left out"))  # a look-up on its side
             caption, result = key.heading, texts[0]
         else:
-            is_grouped = key is not keys[-1] and _is_grouped(texts)
-            label = (down if key is keys[-1] else key.heading) or side or "Row"
+            is_grouped = key is not inner and _is_grouped(texts)
+            label = (down if key is inner else key.heading) or side or "Row"
             fields.append(replace(key, role="group" if is_grouped else "if", member=label))
     fields = _with_bounds(grid, replace(mapping, layout="matrix"), [*fields, MappedField("cells", columns[0], "")])[:-1]
     for at, row in enumerate(mapping.headings):
@@ -260,9 +328,10 @@ def _matrix_fields(grid: SheetGrid, mapping: TableMapping, keys: list[MappedFiel
             continue
         stems = {re.sub(r" *\b(?:[A-Z]{1,2}|\d+)$", "", each) for each in texts if each}
         is_years = all(re.fullmatch(r"(?:19|20)\d\d", each) for each in texts)
+        caption, _, further = caption.partition(", ") if row < mapping.headings[-1] else (caption, "", "")
         label = caption or ("Year" if is_years else min(stems) if len(stems) == 1 else "") or "Column"
         fields.append(MappedField("heading row", at, "", "if" if all(texts) else "group", label))
-        caption = ""
+        caption = further
     return (*fields, MappedField("cells", 0, "", "then", result))
 
 
@@ -286,6 +355,7 @@ def _with_members(mapping: TableMapping, headings: Headings) -> TableMapping:
         )
         is_dated = field.role == "then" and len(results) > 1 and _PERIOD.search(field.member)
         is_shared = is_dated or field.role in BOUND_SIGNS or (mapping.layout == "rules" and field.side == "if")
+        is_shared = is_shared or (mapping.layout == "list" and mapping.is_tested_twice(field))
         key = (field.side, loosely(label)) if is_shared else at
         if key not in names:
             label = shortened(fact_label(label) or label if field.place == "cells" else label, 40)

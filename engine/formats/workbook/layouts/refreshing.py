@@ -1,7 +1,8 @@
-"""Finds imported tables again in a newer workbook, by their headings."""
+"""Finds imported tables again in a newer workbook, by their headings, and imports without the wizard."""
 
 from __future__ import annotations
 
+import codecs
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,12 +13,14 @@ from pathlib import PurePath
 
 from engine.facts.input_files import file_bytes
 from engine.facts.tabular.cells import loosely
-from engine.facts.tabular.dialect import UNSTATED, Dialect
+from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.formats.workbook.cell_tests import shown
+from engine.formats.workbook.columns import Headings, checked_without_rows
 from engine.formats.workbook.layouts.finding import heading_rows, table_areas, title_of
-from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid, read_grids
+from engine.formats.workbook.layouts.grids import TURNED, SheetArea, SheetGrid, read_grids
 from engine.formats.workbook.layouts.importing import TableImport, imported_tables
 from engine.formats.workbook.layouts.mappings import MappedField, TableMapping, remembered, workbook_of
+from engine.formats.workbook.layouts.proposing import proposed_mappings
 from engine.model.documents import RuleSet
 from engine.model.errors import FileError, Place
 from engine.model.types import Schema
@@ -32,14 +35,45 @@ def refresh_tables(
     Raises FileError if a cell cannot be read, or a sheet or a heading has gone.
     """
     file = os.fspath(workbook)
-    grids = read_grids(file_bytes(file), file, dialect)
+    grids = newer_grids(ruleset, file, dialect)
     mappings, doubts = found_again(ruleset, grids, file)
     if doubts:
         raise FileError("\n".join([*doubts, "To settle this, refresh in the window."]), Place(file))
     for at, each in enumerate(mappings):
-        stated = Dialect(decimal=dialect.decimal or each.dialect.decimal, dates=dialect.dates or each.dialect.dates)
-        mappings[at] = replace(each, dialect=stated)
-    result = imported_tables(ruleset, schema, grids, mappings, file)
+        stated = {name: value for name, value in dialect.settings.items() if value}
+        mappings[at] = replace(each, dialect=replace(each.dialect, **stated))
+    return _without_faults(imported_tables(ruleset, schema, grids, mappings, file), file)
+
+
+def proposed_import(file: str, schema: Schema | None, dialect: Dialect) -> TableImport:
+    """A new ruleset of the tables that the wizard would propose. Raises FileError where it would ask."""
+    ruleset, grids = RuleSet(PurePath(file).stem), read_grids(file_bytes(file), file, dialect)
+    shown_grids = [each for each in grids if each.is_visible or dialect.sheet]
+    found = proposed_mappings(shown_grids, Headings(checked_without_rows(ruleset, schema)))
+    result = imported_tables(ruleset, schema, grids, [replace(each, dialect=dialect) for each in found], file)
+    if faults := result.faults if found else ("No table was found.",):
+        result = replace(result, faults=(*faults, "To settle this, open the workbook in the window."))
+    return _without_faults(result, file)
+
+
+def newer_grids(ruleset: RuleSet, file: str, dialect: Dialect) -> list[SheetGrid]:
+    """The sheets for a refresh. A remembered encoding counts only where the file leaves it open."""
+    data, kept = file_bytes(file), [remembered(each) for each in ruleset.rules if workbook_of(each)]
+    try:
+        grids = read_grids(data, file, dialect)
+    except AmbiguityError as error:
+        said = {codecs.lookup(each.dialect.encoding).name for each in kept if each.dialect.encoding}
+        known = [each for each in error.choices if error.setting == "encoding" and codecs.lookup(each).name in said]
+        if len(known) != 1:
+            raise
+        grids = read_grids(data, file, replace(dialect, encoding=known.pop()))
+    turned = {loosely(each.sheet) for each in kept if each.sheet.endswith(TURNED)}
+    if len(grids) == len(turned) == len({each.sheet for each in kept}) == 1:
+        return [grids[0].turned]
+    return grids + [each.turned for each in grids if loosely(each.title + TURNED) in turned]
+
+
+def _without_faults(result: TableImport, file: str) -> TableImport:
     if result.faults:
         advice = [rows.ambiguity.advice for group in result.tables for rows in group if rows.ambiguity]
         raise FileError(first_lines([*advice[:1], *result.faults], 200), Place(file))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +17,7 @@ from engine.facts.tabular.cells import AmbiguousCellError, ErrorCell, cell_text,
 from engine.facts.tabular.totals import is_totals
 from engine.formats.workbook.cell_tests import is_plain_number, range_text, shown
 from engine.formats.workbook.cells import CellConverter, StoredValue
+from engine.formats.workbook.layouts.finding import kind_at
 from engine.formats.workbook.layouts.grids import SheetGrid
 from engine.formats.workbook.layouts.mappings import BOUND_SIGNS, LOWER_BOUNDS, MappedField, TableMapping
 from engine.formats.workbook.sheets import bounded, column_letter
@@ -48,6 +50,7 @@ class SheetRows:
     mapping: TableMapping
     columns: tuple[Column, ...] = ()
     rows: tuple[Row, ...] = ()
+    notes: tuple[str, ...] = ()
     questions: list[str] = field(default_factory=list)  # what the mapping must yet say
     unread: dict[SheetSpot, UnreadCell] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -70,20 +73,31 @@ class SheetRows:
         for member in (each for each in mapping.needed if each not in members):
             yield f"The heading of {member} is no longer there. Say which column it is now."
         for each in mapping.fields:
-            if each.role == "undecided" or (each.has_member and not each.member):
+            if each.role == "undecided" and self._holds_numbers(each):
+                yield f"Say what {field_words(mapping, each)} is: values to match, or where bands start or end."
+            elif each.role == "undecided" or (each.has_member and not each.member):
                 yield f"Say what {field_words(mapping, each)} is{', and for which member' * each.has_member}."
-        if {side for side, _ in mapping.targets} != {"if", "then"}:
+        is_said = all(each.role != "undecided" for each in mapping.fields)
+        if is_said and {side for side, _ in mapping.targets} != {"if", "then"}:
             yield "A table needs a column to test and a result."
         for side, member in mapping.targets:
-            roles = [
-                each.role for each in mapping.fields if each.has_member and (each.side, each.member) == (side, member)
-            ]
+            own = [each for each in mapping.fields if each.has_member and (each.side, each.member) == (side, member)]
+            roles = [each.role for each in own]
+            if len(own) == 2 and all(map(mapping.is_tested_twice, own)):
+                continue
             if roles[1:] and sorted(each in LOWER_BOUNDS for each in roles if each in BOUND_SIGNS) != [False, True]:
                 advice = "Give each result a period" if side == "then" else "Make them the two ends of a band"
                 if side == "then" or mapping.layout != "rules" or roles[2:]:
                     yield f"Several columns are for {member}. {advice}, or a member of its own."
         if len(mapping.area.rows) * len(mapping.area.columns) > MAX_CELLS:
             yield f"The range is over the limit of {MAX_CELLS:,} cells."
+
+    def _holds_numbers(self, field: MappedField) -> bool:
+        is_first = field.place == "column" and all(
+            each.role != "then" for each in self.mapping.columns if each.at < field.at
+        )
+        is_open = is_first and not self.mapping.needed and self.mapping.heading_rows < 4  # more hold code
+        return is_open and kind_at(self.grid, self.mapping.body.start, field.at) == "value"
 
     def _find_records(self) -> Iterator[SheetSpot]:
         """The row of each record, and in a matrix the column of its result."""
@@ -146,7 +160,9 @@ class SheetRows:
                 if sign is None or (sign and field.role == "then"):
                     self._refuse(spot, f"{shown(word)} is not a plain comparison.")
                 text = (StoredValue if isinstance(text, StoredValue) else str)(sign + text) if sign else text
-            if field.role == "not" and text:
+            if field.role == "text" and text:
+                text = json.dumps(str(text), ensure_ascii=False)
+            elif field.role == "not" and text:
                 text = StoredValue(f"<> {text}") if isinstance(text, StoredValue) else f"not({text})"
             elif field.role == "between" and text:
                 if len(ends := text.split(",")) != 2:
@@ -154,7 +170,7 @@ class SheetRows:
                 text = f"[{ends[0].strip()}..{ends[-1].strip()}]"
             known[spot] = bounded(BOUND_SIGNS[field.role], text) if field.role in BOUND_SIGNS else text
         blanks = [self.grid.address(*spot) for spot, text in known.items() if not text and spot not in self.unread]
-        if blanks and field.role == "if" and self.mapping.layout != "rules":
+        if blanks and field.role in ("if", "text") and self.mapping.layout != "rules":
             self.warnings.append(f"{listing(blanks, 6)}: A blank cell is read as any {field.member}.")
         return [known[each] for each in self.spots[field]]
 
@@ -193,7 +209,11 @@ class SheetRows:
                     spots[at], f"It has the same tests as {self.grid.address(*spots[first])}, but another result."
                 )
                 self._dropped.add(at)
-        self.rows = tuple(every[at] for at in kept if at not in self._dropped)
+        kept = [at for at in kept if at not in self._dropped]
+        self.rows = tuple(every[at] for at in kept)
+        noted = [self._spots(each) for each in self.mapping.fields if each.role == "note" and kept]
+        notes = (" ".join(filter(None, (self.grid.text(*each[at]) for each in noted))) for at in kept)
+        self.notes = tuple(notes) if noted else ()
         for spot in [spot for spot, each in self.unread.items() if each.text in self.mapping.skipped]:
             self.left_out.append(f"{self.grid.address(*spot)} ({shown(self.unread.pop(spot).text)}), with its row.")
         if not (self.rows or self.questions or self.unread):
@@ -212,7 +232,8 @@ class SheetRows:
                 self.ambiguity = self.ambiguity or ambiguity
                 self._refuse(spot, str(ambiguity))
             except ValueError as fault:
-                self._refuse(spot, str(fault))
+                is_text = field.role == "if" and "quotes" in str(fault)
+                self._refuse(spot, str(fault) + ' Or make the column "If: exactly this text".' * is_text)
             if spot in self.unread:
                 self._dropped.add(at)
             texts.append(known.get(key, ""))

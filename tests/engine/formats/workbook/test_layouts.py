@@ -171,6 +171,49 @@ LAYOUTS = {
         "",
         'if Income if Land then Class; [1..100] not("DE") "Low"; [101..500] "FR" "High"',
     ),
+    "blank columns between": (
+        [["Size", _, "Fee", _, "Cap"], ["S", _, 1, _, 2]],
+        "",
+        'if Size then Fee then Cap; "S" 1 2',
+    ),
+    "a blank column in a matrix": (
+        [["Size", _, "Zone 1", "Zone 2"], ["S", _, 1, 2], ["L", _, 3, _]],
+        "",
+        'if Size if Zone then Rate; "S" "Zone 1" 1; "S" "Zone 2" 2; "L" "Zone 1" 3',
+    ),
+    "types below the headings": (
+        [["Size", "Fee"], ["string", "double"], ["S", 1], ["L", 2]],
+        "",
+        'if Size then Fee; "S" 1; "L" 2',
+    ),
+    "a member that is tested twice": (
+        [["If", _, "If", _, "Then"], ["Age", _, "Age", _, "Fee"], [">", 0, "<=", 17, 1], [">", 17, _, _, 2]],
+        "A1:B1 C1:D1 A2:B2 C2:D2",
+        "if Age then Fee; (0..17] 1; > 17 2",
+    ),
+    "Drools with getters": (
+        [["RuleTable T"], ["CONDITION", "ACTION"], ["p: P"], ["$p.getAge() >= $param", "p.setFee($1);"], [], [18, 2]],
+        "",
+        "if Age then Fee; >= 18 2",
+    ),
+    "OpenL": (
+        [
+            ["Rules Double Risk (int age)"],
+            ["C1", "C2", "RET1"],
+            ["min <= age", "age < max"],
+            ["int min", "int max"],
+            ["From", "To", "Score"],
+            [0, 30, 5],
+            [30, 99, 1],
+            [],
+            ["SimpleRules Double Body (String kind, int doors)"],
+            ["Kind", "Doors", "Score"],
+            ["Van", _, 2],
+            ["Car", 3, 4],
+        ],
+        "A1:C1 A9:C9",
+        'if Age then RiskScore; [0..30) 5; [30..99) 1 / if Kind if Doors then BodyScore; "Van"  2; "Car" 3 4',
+    ),
     "OpenRules": (
         [
             ["DecisionTable Greet"],
@@ -230,6 +273,31 @@ def test_bands_that_meet_are_asked_about(rows, ends, expected):
     assert "Say which includes it" in imported(rows).faults[0]
     result = imported(rows, change=lambda each: replace(each, ends=ends))
     assert ([row[0] for row in result.ruleset.rules[0].table.rows], result.faults) == (expected, ())
+
+
+@pytest.mark.parametrize(
+    ("rows", "role", "expected"),
+    [
+        ([["Sales", "Rate"], [0, 1], [1000, 2], [5000, 3]], "from", [1, 2, 2, 3]),
+        ([["Threshold", "Rate"], [1000, 1], [5000, 2], [_, 3]], "to", [1, 1, 2, 3]),
+    ],
+)
+def test_bare_thresholds_are_asked_about(rows, role, expected):
+    assert [each.endswith("where bands start or end.") for each in imported(rows).faults] == [True]
+    rules = engine.load(Document((imported(rows, change=lambda each: each.with_field(0, role=role)).ruleset,)))
+    assert [rules.run({rows[0][0]: each}).facts["Rate"] for each in (999, 1000, 1001, 9000)] == expected
+
+
+def test_notes_come_with_their_rows_and_a_refresh_keeps_ones_own(tmp_path):
+    (rule,) = (old := imported([["Size", "Fee", "Notes"], ["S", 1, "trial"], ["L", 2]]).ruleset).rules
+    assert rule.table.notes == ("trial",)
+    old = replace(old, rules=(replace(rule, table=replace(rule.table, notes=("trial", "mine"))),))
+    new = refreshed(old, [["Size", "Fee", "Notes"], ["L", 2], ["S", 1, "agreed"]], tmp_path)
+    assert new.ruleset.rules[0].table.notes == ("mine", "agreed")
+
+
+def test_tables_that_would_overwrite_each_other_are_named():
+    assert "each set Fee" in imported([["Size", "Fee"], ["S", 1]], Other=[["Land", "Fee"], ["DE", 2]]).warnings[0]
 
 
 def test_every_unread_cell_is_named_and_can_be_left_out():
