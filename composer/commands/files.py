@@ -36,7 +36,7 @@ from engine.execution.loading import assembly_named
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
 from engine.model.documents import Document, RuleSet
-from engine.model.errors import FileError, NoTableError, RuleError
+from engine.model.errors import FileError, ForeignSheetError, NoTableError, RuleError
 from engine.model.words import counted, listing
 
 _WHOLE_TRACE = ("The whole run, for the debugger", ".trace")
@@ -318,7 +318,10 @@ class FileCommands(Commands):
                 (content, file), _ = read_asking(
                     self._window, f"Opening {path.name}", partial(load_rules_or_flow, path)
                 )
-            except NoTableError:
+            except (NoTableError, ForeignSheetError) as error:
+                if isinstance(error, ForeignSheetError):
+                    headline = f"{path.name} could not be opened as it stands."
+                    prompts.choose_over(self._window, headline, error.message.splitlines(), "Pick its tables…")
                 WorkbookCommands(self._context, self._window).open_with_wizard(path)
                 return
         if isinstance(content, FlowContent):

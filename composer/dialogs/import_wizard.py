@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QCompleter,
@@ -118,9 +118,17 @@ class ImportWizard(FormDialog):
         self._add = button("+ Table from selection", self._add_selection)
         self._use = button("Use as its range", self._use_selection)
         tools = row(Label("Sheet", "muted"), self._sheets, STRETCH, self._add, self._use)
-        return column(
-            Label("Tables to import", "part"), self._tables, tools, self._sheet, spacing=6, grow=[self._sheet]
+        ticks = (
+            button(text, partial(self._tick_all, is_on)) for text, is_on in (("Tick all", True), ("Tick none", False))
         )
+        head = row(Label("Tables to import", "part"), STRETCH, *ticks)
+        return column(head, self._tables, tools, self._sheet, spacing=6, grow=[self._sheet])
+
+    def _tick_all(self, is_on: bool) -> None:
+        with QSignalBlocker(self._tables):
+            for at in range(self._tables.count()):
+                self._tables.item(at).setCheckState(Qt.CheckState.Checked if is_on else Qt.CheckState.Unchecked)
+        self._start()
 
     def _table_side(self) -> QLayout:
         self._name, self._range = text_field("Name of the table"), text_field("Range")

@@ -95,6 +95,10 @@ class FileError(RuleError):
     kind = "File"
 
 
+class ForeignSheetError(FileError):
+    """Sheets with `if` and `then` headings have faults, and were not exported from here. The wizard may read them."""
+
+
 class NoTableError(FileError):
     """No sheet of a workbook has `if` and `then` headings."""
 

@@ -36,7 +36,7 @@ from engine.language.syntax.cells import CellTest, read_test
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.literals import quoted
 from engine.model.documents import Clause, Document, Rule, RuleSet
-from engine.model.errors import FileError, NoTableError, Place
+from engine.model.errors import FileError, ForeignSheetError, NoTableError, Place
 from engine.model.source import Source
 from engine.model.tables import MAX_CELLS, DecisionTable
 from engine.model.types import STRING, Schema
@@ -341,8 +341,9 @@ def _refuse_faults(sheets: Sequence[Sheet], file: str) -> None:
         if len(ambiguities) == len(messages):
             first = ambiguities[0]
             raise AmbiguityError(text, Place(file), first.setting, first.choices, first.readings)
-        is_table = any(each.columns or each.is_own for each in sheets)
-        raise (FileError if is_table else NoTableError)(text, Place(file))
+        if any(each.is_own for each in sheets):
+            raise FileError(text, Place(file))
+        raise (ForeignSheetError if any(each.columns for each in sheets) else NoTableError)(text, Place(file))
 
 
 # Workbooks that were exported in format 1. Their cells mean what they meant then, though some now look like tests.

@@ -225,3 +225,17 @@ def test_rules_that_run_across_are_turned_and_refreshed(analyst):
     with working(analyst, choosing(saved("next.xlsx", newer)), lambda: push("Refresh")):
         analyst.command("Refresh tables")
     assert price(analyst, Kind="Tube", Size="L") == 9
+
+
+def test_a_workbook_whose_if_and_then_sheet_is_refused_can_go_to_the_wizard(analyst):
+    def wizard():
+        click(analyst, "Tick none")
+        worked_out(analyst)
+        assert analyst.reads("What the import does") == "Tick a table"
+        click(analyst, "Tick all")
+        finishing(analyst, "Import")
+
+    path = saved("own.xlsx", [["if Size", "then Price", "Agreed by"], ["S", 1, "Sales"]])
+    with working(analyst, choosing(path), lambda: push("Pick its tables…"), wizard):
+        analyst.press("Ctrl+O")
+    assert price(analyst, Size="S") == 1

@@ -139,7 +139,10 @@ def _with_new_members(checked: Checked, headings: Headings, tables: Sequence[She
             type_ = types.INT
         formats = {rows.grid.display_format(rows.spots[field]) for rows, field in found} - {""}
         format_ = min(formats) if len(formats) == 1 and not member_format_fault(min(formats), type_) else ""
-        lines.append((checked.root, (name,), MemberDeclaration((name,), TypeName(str(type_)), shown=format_)))
+        written = TypeName(str(type_))
+        if type_ is not types.STRING and any(cell == "null" for _, cell in cells):
+            written = TypeName(syntax.OPTIONAL, (written,))
+        lines.append((checked.root, (name,), MemberDeclaration((name,), written, shown=format_)))
     return with_lines(checked, lines)
 
 

@@ -296,6 +296,11 @@ def test_notes_come_with_their_rows_and_a_refresh_keeps_ones_own(tmp_path):
     assert new.ruleset.rules[0].table.notes == ("mine", "agreed")
 
 
+def test_a_result_that_can_be_null_is_declared_so():
+    rules = engine.load(Document((imported([["Size", "Fee"], ["S", 1.5], ["L", "null"], ["M", 2]]).ruleset,)))
+    assert [rules.run({"Size": each}).facts["Fee"] for each in "SL"] == [1.5, None]
+
+
 def test_tables_that_would_overwrite_each_other_are_named():
     assert "each set Fee" in imported([["Size", "Fee"], ["S", 1]], Other=[["Land", "Fee"], ["DE", 2]]).warnings[0]
 
