@@ -15,7 +15,7 @@ from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for, types_of
 from engine.execution.loading import RuleSource, assembly_named, pick_ruleset
 from engine.formats.files import read_bytes
-from engine.formats.registry import BRL, RULE_BOOK, RULESET, WF, format_by_path
+from engine.formats.registry import RULE_BOOK, RULESET, WF, format_by_path
 from engine.formats.saving import bytes_for, ruleset_text
 from engine.model.documents import Document
 from engine.model.errors import FileError, NoTableError, Place, RuleError
@@ -107,7 +107,7 @@ def convert(
     data = bytes_for(document, target, schema=types)
     write_export(target, data, given, types, force=force)
     _tell_tested_types(document, target, types)
-    _tell_inferred_spellings(document, target, data)
+    _tell_of_export(document, target, data)
     if format_ is not RULE_BOOK and options.name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
             warn(f"{target} has no place for the XML comment “{shortened(comment, 80)}”.")
@@ -140,12 +140,11 @@ def _with_new_version(document: Document, whole: Document, version: str, author:
     return replace(document, rulesets=(as_new_version(ruleset, version, author or default_author()),))
 
 
-def _tell_inferred_spellings(document: Document, target: Path, data: bytes) -> None:
-    if format_by_path(target) is BRL:
-        from engine.formats.brl.versions import inferred_notice
+def _tell_of_export(document: Document, target: Path, data: bytes) -> None:
+    from engine.formats.saving import export_notice
 
-        if notice := inferred_notice(data, document):
-            warn(notice)
+    if notice := export_notice(format_by_path(target), document, data):
+        warn(notice)
 
 
 def _tell_tested_types(document: Document, target: Path, schema: Schema | None) -> None:
@@ -188,4 +187,4 @@ def export_version(
         raise FileError(error.message, Place(str(file))) from None
     write_export(file, data, "", schema, copies(), force=force)
     _tell_tested_types(content.runnable, file, schema or content.schema)
-    _tell_inferred_spellings(content.runnable, file, data)
+    _tell_of_export(content.runnable, file, data)
