@@ -86,7 +86,7 @@ class RulesOptions:
 
 @dataclass(frozen=True, slots=True)
 class RunOutput:
-    """The options that say what `run` tells, and where to."""
+    """The options that only `run` has: mostly what it tells, and where to."""
 
     trace: Annotated[bool, typer.Option("--trace", help="List each evaluation or firing of a rule.")] = False
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each run.")] = False
@@ -100,6 +100,9 @@ class RunOutput:
     ] = None
     trace_file: Annotated[
         Path | None, typer.Option("--save-trace", metavar="PATH", help="Save the one run for the debugger and `why`.")
+    ] = None
+    stand_ins: Annotated[
+        str | None, typer.Option("--stand-ins", metavar="SCENARIO", help="Use its stand-ins for missing .NET code.")
     ] = None
     force: Force = False
 

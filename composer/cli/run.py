@@ -17,6 +17,7 @@ from engine.batch.workers import ALONE, Workers
 from engine.facts.files import STANDARD_INPUT
 from engine.facts.input_files import WORKBOOK_ENDINGS
 from engine.formats.registry import EDITABLE
+from engine.language.suggestions import suggestion
 from engine.model.errors import FileError, Place
 
 _STATUSES = {"fine": ExitStatus.FINE, "failed": ExitStatus.FAILED, "refused": ExitStatus.REFUSED}
@@ -25,9 +26,20 @@ _NOT_TRACES = (".csv", ".tsv", *WORKBOOK_ENDINGS, ".xsd", ".py", ".db", *_RULES_
 
 
 def batch_for(
-    given: str, facts: Sequence[FactsFile], options: RulesOptions, *, trace: bool = False, with_scenarios: bool = False
+    given: str,
+    facts: Sequence[FactsFile],
+    options: RulesOptions,
+    *,
+    trace: bool = False,
+    with_scenarios: bool = False,
+    stand_ins: str | None = None,
 ) -> Batch:
-    recipe = recipe_for(given, options_for_rules(options, facts), with_scenarios=with_scenarios)
+    recipe = recipe_for(given, options_for_rules(options, facts), with_scenarios=with_scenarios or bool(stand_ins))
+    if stand_ins:
+        answers = {each.name: each.answers for each in recipe.rule_source.ruleset(options.name).scenarios}
+        if stand_ins not in answers:
+            raise FileError(f'There is no scenario named "{stand_ins}".{suggestion(stand_ins, answers)}')
+        recipe = replace(recipe, answers=answers[stand_ins])
     with printing_to_stderr():
         return Batch(recipe, facts, trace=trace, dialect=options.dialect)
 
@@ -36,7 +48,14 @@ def run(given: str, facts: Sequence[str], options: RulesOptions, output: RunOutp
     arguments = [*map(facts_file, facts)]
     inputs = [given, options.schema, options.host, options.repository, *(each.file for each in arguments)]
     _check_outputs(output, inputs)
-    batch = batch_for(given, arguments, options, trace=output.trace, with_scenarios=bool(output.trace_file))
+    batch = batch_for(
+        given,
+        arguments,
+        options,
+        trace=output.trace,
+        with_scenarios=bool(output.trace_file),
+        stand_ins=output.stand_ins,
+    )
     if release := batch.feed.recipe.release:
         tell(f"Running {release}.")
     batch.feed.listen(warn)

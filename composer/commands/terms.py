@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from composer.commands.base import Commands
 from composer.document.edits import Editable, spliced
-from composer.widgets.prompts import choose, confirm_loss, require
+from composer.widgets.prompts import checked_now, choose, confirm_loss, require
 from engine.formats.registry import BRL, format_of
 from engine.language.terms import keys_used_by
 from engine.library import characters
@@ -128,6 +128,21 @@ class TermCommands(Commands):
         self._put("new term", owner)
         cursor.insertText(term_text(term))
         history.endMacro()
+
+    def term_from_call(self) -> None:
+        """Puts one term in all the places of a call. It starts from the selected rule's most repeated one."""
+        from composer.dialogs.terms import RepeatedCallForm
+        from engine.assistance.repeated_calls import call_in, repeated_calls
+
+        checked = checked_now(self._context, self._window)
+        if not (calls := self._wait("Finding the calls", repeated_calls, checked)):
+            advice = "A term can stand for a method of .NET code or of a host that rules call more than once."
+            self._refuse("No call is repeated.", advice)
+        chosen = call_in(calls, self._workspace.selection.item) or calls[0]
+        require(form := RepeatedCallForm(self._window, checked, calls, chosen))
+        with self._reporting("The term was not made."):
+            self._put("new term", self._wait("Making the term", form.call.applied, checked, form.term))
+        self._announce(f"“{form.term.name}” now stands in {len(form.call.sites):,} places.")
 
     def edit(self, entry: VocabularyEntry) -> None:
         if self._document.is_read_only:

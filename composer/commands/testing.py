@@ -14,6 +14,7 @@ from composer.state.playhead import Recording
 from composer.state.scenario_grid import is_failure
 from composer.state.workspace import Spot
 from composer.widgets.prompts import Cancelled, ask_text, wait_for_rows
+from engine.language.syntax.calls import expected_calls
 from engine.model.documents import Scenario
 from engine.model.errors import RuleError
 from engine.model.words import counted
@@ -81,13 +82,13 @@ class ScenarioCommands(Commands):
         self._announce(words + f" {unmended:,} cannot run or be checked, and must be mended by hand." * bool(unmended))
 
     def _as_shown(self, scenario: Scenario, expected: tuple[str, ...]) -> tuple[str, ...]:
-        """Of a sample's whole outcome, what the grid shows under Actual. That is what the user has seen."""
+        """Of a sample's whole outcome, the calls, and what the user has seen under Actual."""
         grid = self._context.scenario_grid
         if scenario.expectations or not (grid.is_shown and (table := grid.table) and not table.is_inference):
             return expected
         stated = table.statements.read(expected).values
         kept = sorted(at for path in table.expected_paths if path in stated for at in stated[path].positions)
-        return tuple(expected[at] for at in kept) or expected
+        return (*(expected[at] for at in kept), *filter(expected_calls, expected)) if kept else expected
 
     def propose(self) -> None:
         """Adds scenarios for the branches and rows that none reaches."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from composer.widgets.prompts import (
     ask_target,
     cancellable,
     checked_now,
+    choose,
     reporting,
     require,
     tell,
@@ -50,7 +52,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
     from engine.overwriting import note_results
 
     workspace = context.workspace
-    facts = _ask_facts(context, window, is_folder)
+    answers, facts = _ask_stand_ins(context, window), _ask_facts(context, window, is_folder)
     target = ask_target(window, "Save the results", facts.with_name(f"{facts.stem} results.xlsx"), _RESULTS)
     source, ruleset, types = as_it_is(workspace.document), workspace.ruleset, workspace.document.types
     notes: dict[str, None] = {}
@@ -61,7 +63,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
 
     def work(dialect: Dialect, progress: Progress) -> tuple[Tally, list[str]]:
         notes.clear()
-        batch = Batch(source.recipe(ruleset, types), [FactsFile(str(facts), dialect=dialect)])
+        batch = Batch(replace(source.recipe(ruleset, types), answers=answers), [FactsFile(str(facts), dialect=dialect)])
         batch.feed.can_ask = True
         try:
             tally = batch.write(target, _workers_for(batch.feed), progress, note)
@@ -83,6 +85,15 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
         tell(window, headline, explanation, "\n".join(whole) if whole != shown else "")
     else:
         tell_left_out(window, notices)
+
+
+def _ask_stand_ins(context: Context, window: QWidget) -> tuple[tuple[str, str], ...]:
+    """The stand-ins of the chosen test facts, if they are wanted. Results that rest on them must be no surprise."""
+    scenario = context.fact_sets.stored
+    if not (scenario and scenario.answers):
+        return ()
+    headline, explanation = f"Use the stand-ins of “{scenario.name}”?", "They answer for missing code in every run."
+    return scenario.answers if choose(window, headline, explanation, "Use them", "Run without") == "Use them" else ()
 
 
 def impact_button(
@@ -112,11 +123,13 @@ def _report(
     from engine.batch.inputs import FactsFile
 
     workspace = context.workspace
+    answers = _ask_stand_ins(context, parent)
     facts, ruleset, types = _ask_facts(context, parent, is_folder), workspace.ruleset, workspace.document.types
 
     def work(dialect: Dialect, progress: Progress) -> tuple[Replay, Impact]:
         inputs = [FactsFile(str(facts), dialect=dialect)]
-        replay = Replay(old.recipe(ruleset, types), new.recipe(ruleset, types), inputs)
+        before, after = (replace(each.recipe(ruleset, types), answers=answers) for each in (old, new))
+        replay = Replay(before, after, inputs)
         replay.feed.can_ask = True
         return replay, replay.measure(_workers_for(replay.feed), progress)
 

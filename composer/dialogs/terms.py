@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,10 +15,12 @@ from composer.editors.rule_text import Assistant, LocatedSnippet, PartEditor
 from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.widgets.controls import Label, Message, button, combo_box, named
-from composer.widgets.item_views import dialog_size
+from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import column, row
 from composer.widgets.prompts import LabelledForm, cancellable, require
 from composer.wording import choice_words
+from engine.assistance.repeated_calls import RepeatedCall
+from engine.assistance.search import spliced_text
 from engine.assistance.snippets import Kind, Snippet
 from engine.formats.brl.elements import TYPES
 from engine.formats.brl.terms import constant_of, shown_parameters
@@ -29,8 +31,10 @@ from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.language.syntax.printer import Printer, type_text
 from engine.language.terms import value_sets_of
 from engine.library.clr_types import find_type
-from engine.model.documents import Definition, RuleSet, Term, TermParameter, ValueSet
+from engine.model import syntax
+from engine.model.documents import Clause, Definition, RuleSet, Term, TermParameter, ValueSet
 from engine.model.syntax import Literal, TypeName, Unparsed
+from engine.model.words import counted
 
 _EXAMPLES = "A range such as [0..100] or >= 18, or a list such as EU, US."
 
@@ -214,12 +218,8 @@ class TermForm(LabelledForm):
 
     def _fault(self, term: Term) -> str:
         names = [each.name for each in term.parameters]
-        if re.search("[{}]", "".join(term.words)) and term.words != self._start.words:
-            return "Put each blank between braces, like {amount}."
-        if not "".join(term.words).strip():
-            return "Give the term its wording."
-        if any(not re.fullmatch(WORD, each) or is_keyword(each) for each in names) or len(set(names)) < len(names):
-            return "Give each blank a name of its own, in one word, like {amount}."
+        if fault := _wording_fault(term.words, names, self._start.words):
+            return fault
         if names and self._kind.currentIndex() == _CONSTANT:
             return "A constant has no blanks. Remove them, or choose another kind."
         if any(each.key == term.key for each in self._around.terms):
@@ -243,6 +243,65 @@ class TermForm(LabelledForm):
         kind: Kind = "actions" if term.is_action else "condition"
         checked, text = self._checked, self._meaning.code.text
         return LocatedSnippet(Snippet(checked, text, kind, term.parameters)) if checked else None
+
+
+def _wording_fault(words: Sequence[str], names: Sequence[str], old: Sequence[str] = ()) -> str:
+    if re.search("[{}]", "".join(words)) and words != old:
+        return "Put each blank between braces, like {amount}."
+    if not "".join(words).strip():
+        return "Give the term its wording."
+    if any(not re.fullmatch(WORD, each) or is_keyword(each) for each in names) or len(set(names)) < len(names):
+        return "Give each blank a name of its own, in one word, like {amount}."
+    return ""
+
+
+class RepeatedCallForm(LabelledForm):
+    """The form in which a repeated call is worded. It shows how each of its places will read."""
+
+    def __init__(self, parent: QWidget, checked: Checked, calls: Sequence[RepeatedCall], chosen: RepeatedCall) -> None:
+        super().__init__(parent, "Make a term from a repeated call")
+        self._checked, self._calls, self.call = checked, calls, chosen
+        self.term = Term(("",), Clause())
+        self._choice = combo_box("Call", (f"{e.callee}, {len(e.sites)} times" for e in calls), least_characters=20)
+        self._choice.setCurrentIndex(next(at for at, each in enumerate(calls) if each is chosen))
+        self._wording, self._meaning = self.text_field("Wording", chosen.wording), named(Message(), "Means")
+        self._preview = Table("Preview", {"Rule": 0.3, "Will read": 0}, has_header=True, padding=7)
+        self._preview.setMinimumHeight(line_height() * 10)
+        self.add({"Call": self._choice, "Wording": self._wording, "Means": self._meaning, "": self._preview})
+        self._choice.currentIndexChanged.connect(self._choose)
+        self._wording.textChanged.connect(self._validate)
+        self._validate()
+        self.resize(dialog_size(46, 24))
+
+    def _choose(self, number: int) -> None:
+        self.call = self._calls[number]
+        self._wording.setText(self.call.wording)
+        self._validate()
+
+    def _validate(self) -> None:
+        call, wording = self.call, self._wording.text().strip()
+        pieces = _BLANK.split(wording)
+        names = [each.strip() for each in pieces[1::2]]
+        fault = _wording_fault(pieces[::2], names)
+        if not fault and len(names) != len(call.blanks):
+            fault = f"Keep {counted(len(call.blanks), 'blank')}, for the arguments that differ, in their order."
+        if not fault:
+            self.term = term = call.term(wording, names)
+            used = [each.name for each in syntax.walk(*term.body.nodes) if isinstance(each, syntax.Name)]
+            if term.key in self._checked.scope.terms.visible:
+                fault = "Another term has this wording."
+            elif taken := next((each for each in names if used.count(each) > 1), None):
+                fault = f"The call already uses the name {taken}. Give that blank another."
+            self._meaning.say(term.body.text or "", "muted")
+        self._preview.rows.show(0 if fault else len(call.sites), partial(self._row, call, self.term))
+        self.show_fault(fault)
+
+    def _row(self, call: RepeatedCall, term: Term, number: int) -> Row:
+        site = call.sites[number]
+        (start, end), (kind, index, _) = site.span, site.passage.path
+        edits = (((first - start, last - start), new) for (first, last), new in call.edits(site, term))
+        text = re.sub(r"\s*\n\s*", " ", spliced_text(site.passage.text[start:end], edits))
+        return Row((Cell(getattr(self._checked.ruleset, str(kind))[index].name), Cell(text, is_code=True)), tip=text)
 
 
 class _TypeBox(QComboBox):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,7 +11,17 @@ from itertools import count
 from typing import TypeAlias
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
-from PySide6.QtGui import QDragLeaveEvent, QDropEvent, QHelpEvent, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtGui import (
+    QDragLeaveEvent,
+    QDropEvent,
+    QFocusEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QKeySequence,
+    QResizeEvent,
+    QTextCharFormat,
+    QTextLayout,
+)
 from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QPlainTextEdit, QSizePolicy, QToolTip, QWidget
 
 from composer.editors.function_picker import FunctionPicker
@@ -29,6 +40,9 @@ from engine.assistance.symbols import Meaning, meaning_at
 from engine.debugging.changes import value_words
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.syntax.highlighting import RulesetLexer
+from engine.language.syntax.lexer import QUOTED_TEXT
+from engine.library import characters
+from engine.library.xpaths import name_test_noise
 from engine.model.errors import Diagnostic
 from engine.model.syntax import Span
 from engine.model.types import NO_DEFAULT, EnumType, FactType, without_null
@@ -76,14 +90,53 @@ class FixBar(QWidget):
 
 
 class GrowingEditor(CodeEditor):
-    """A box for rule text that is as high as its text."""
+    """A box for rule text that is as high as its text.
+
+    An XPath shows only its names, until the cursor is within its quotes. The text itself is always whole.
+    """
 
     def __init__(self, name: str, placeholder: str) -> None:
+        self._folded: list[Span] = []
         super().__init__(name, RulesetLexer())
+        self.cursorPositionChanged.connect(self._follow_cursor)
         self._placeholder = placeholder
         self.setMinimumWidth(line_height() * 12)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
+
+    def recolour(self) -> None:
+        self._folded = self._noise()
+        super().recolour()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        self._follow_cursor()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self._follow_cursor()
+
+    def _follow_cursor(self) -> None:
+        if self._noise() != self._folded:
+            self.recolour()
+
+    def _noise(self) -> list[Span]:
+        if "local-name()" not in self.text:
+            return []
+        at = self.position if self.hasFocus() else -1
+        texts = (each for each in re.finditer(QUOTED_TEXT, self.text) if not each.start() < at < each.end())
+        return [(e.start() + start, e.start() + end) for e in texts for start, end in name_test_noise(e[0])]
+
+    def _formats(self, line: int) -> list[QTextLayout.FormatRange]:
+        formats = super()._formats(line)
+        for start, end in (each for each in self._folded if self.text.count("\n", 0, each[0]) == line):
+            style, hidden = QTextCharFormat(), QTextLayout.FormatRange()
+            style.setForeground(Qt.GlobalColor.transparent)
+            style.setFontLetterSpacing(0.01)  # per cent, since Qt cannot hide part of a line
+            before = characters.length(self.text[self.text.rfind("\n", 0, start) + 1 : start])
+            hidden.start, hidden.length, hidden.format = before, characters.length(self.text[start:end]), style  # type: ignore[attr-defined]
+            formats.append(hidden)
+        return formats
 
     def sizeHint(self) -> QSize:
         for number in range(min(self.blockCount(), _MOST_LINES)):

@@ -166,7 +166,8 @@ class Player(Playhead):
 
     def test_conditions(self) -> None:
         self._reset()
-        self._start(_test_conditions, self._show_verdicts)
+        stored = self._fact_sets.stored
+        self._start(partial(_test_conditions, stored.answers if stored else ()), self._show_verdicts)
 
     def cancel(self) -> None:
         """Ends the work under way. A run that is being recorded keeps the steps that it has taken."""
@@ -331,9 +332,13 @@ def _at_same_place(old: Timeline, step: int) -> _Target:
     return find
 
 
-def _test_conditions(checked: Checked, facts: dict[str, Any], cancel: Event) -> list[Verdict]:
+def _test_conditions(
+    answers: tuple[tuple[str, str], ...], checked: Checked, facts: dict[str, Any], cancel: Event
+) -> list[Verdict]:
     """The result of each named condition on the facts."""
     from engine.debugging.recording.recorders import try_condition
+    from engine.debugging.recording.stand_ins import answered
 
+    checked = answered(checked, answers)
     indexes = range(len(checked.ruleset.conditions))
     return [or_error(partial(try_condition, checked, index, facts)) for index in indexes if not cancel.is_set()]

@@ -17,7 +17,7 @@ from composer.document.flow_document import FlowDocument
 from composer.document.joint_edits import JointEdits
 from composer.document.rules_document import RulesDocument
 from composer.state.project import OpenFiles, Project
-from engine.language.syntax.printer import Printer
+from engine.language.syntax.printer import ShownPrinter
 from engine.model.documents import Clause, Document, ItemKey, NamedCondition, Rule, RuleSet, Term, Vocabulary
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ class Workspace(QObject):
         return self.item.name if isinstance(self.item, Rule) else ""
 
     def clause_text(self, clause: Clause) -> str:
-        return Printer(self.ruleset).text(clause)
+        return ShownPrinter(self.ruleset).text(clause)
 
     def listed_items(self) -> list[ItemKey]:
         """`listed_items` of the selected ruleset. Sorting is slow enough to notice, and most edits do not affect it."""

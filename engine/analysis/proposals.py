@@ -5,18 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from engine.analysis.checks.context import CheckContext
-from engine.analysis.solver.examples import Facts
+from engine.analysis.solver.examples import ExampleRunner, Facts
 from engine.analysis.solver.formulas import Truth
 from engine.analysis.solver.process import with_watchdog
 from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.state import SHORT_LIST, World
+from engine.analysis.steering import deciding_tests, steering_answers
 from engine.analysis.wording import changes_words
 from engine.background import paced
+from engine.debugging.recording.stand_ins import answered, missing_methods
+from engine.facts.blank import blank_working_memory
 from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import Checked
+from engine.language.queries import asked_paths
+from engine.language.typed import Typed
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
 from engine.scenarios.generating import expectations_from_run
@@ -92,6 +98,7 @@ def _scenarios_for(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pr
         with suppress(RuleError):
             coverage.add(runner.outcome(scenario))
     context, failures = CheckContext(checked), 0
+    missing, replay_with = missing_methods(checked), cache(lambda answers: ExampleRunner(answered(checked, answers)))
     scenarios: list[Scenario] = []
     parts = ((at, rule, part) for at, rule in enumerate(checked.agenda) for part in coverage.of(rule.index).missed)
     for position, rule, part in paced(parts):
@@ -100,10 +107,15 @@ def _scenarios_for(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pr
         if part not in coverage.of(rule.index).missed:
             continue
         try:
-            if (facts := _reaching(context, position, part)) is None:
+            tests = [*deciding_tests(rule.condition, bool(part))] if rule.condition and not rule.rule.table else []
+            answers = steering_answers(tests, missing)
+            replay = replay_with(answers) if answers else context.replay
+            if (
+                facts := _reaching(context, position, part, replay, [each for each, is_true in tests if is_true])
+            ) is None:
                 raise RuleError("No facts were found.")
             where = f"row {part + 1}" if rule.rule.table else "Then" if part else "Else"
-            scenario = Scenario(f"{rule.rule.name}: {where}", json_text(facts, indent=2))
+            scenario = Scenario(f"{rule.rule.name}: {where}", json_text(facts, indent=2), answers=answers)
             scenarios.append(replace(scenario, expectations=expectations_from_run(runner, scenario)))
             coverage.add(runner.outcome(scenario))
         except RuleError:
@@ -112,8 +124,10 @@ def _scenarios_for(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pr
     return ProposedScenarios(tuple(scenarios), min(failures, left), max(0, left - failures))
 
 
-def _reaching(context: CheckContext, position: int, part: int) -> Facts | None:
-    """Facts that reach a part: a row of a table, or a branch of a rule."""
+def _reaching(
+    context: CheckContext, position: int, part: int, replay: ExampleRunner, wanted: list[Typed]
+) -> Facts | None:
+    """Facts that reach a part: a row of a table, or a branch of a rule, for which `wanted` must be true."""
     rule = context.agenda[position]
 
     def goal(run: SymbolicRun) -> Truth:
@@ -121,8 +135,12 @@ def _reaching(context: CheckContext, position: int, part: int) -> Facts | None:
         return run.logic.unless(reached, run.failed)
 
     def shows(facts: Facts) -> bool:
-        ending = context.replay(facts)
+        ending = replay(facts)
         return bool(ending.rows[rule.index, part] if rule.rule.table else ending.branches[rule.index, bool(part)])
 
+    if asked := asked_paths(wanted):  # the solver does not see into XPaths
+        blank = blank_working_memory(context.checked.fact_types, asked)
+        if shows(blank):
+            return blank
     example, run = context.witness(position, goal, shows).example, context.leading_to(position)
     return context.example(run, goal(run), shows) if example is None else example

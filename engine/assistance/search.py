@@ -16,13 +16,14 @@ from engine.assistance.snippets import Snippet, Variables
 from engine.assistance.symbols import Symbol, fact_labels, meanings, member_symbol
 from engine.background import paced
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import call_name, find_all
+from engine.language.queries import call_name, calls_host, find_all, unconverted
+from engine.language.syntax.calls import answered_calls, argument_number, expected_calls, part_spans
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.literals import quoted_text
 from engine.language.syntax.parser import parse_actions, parse_condition, parse_type
-from engine.language.syntax.printer import Printer, type_text
+from engine.language.syntax.printer import Printer, ShownPrinter, type_text
 from engine.language.type_traversal import leaf_types
-from engine.language.typed import Invoke
+from engine.language.typed import Field, Invoke
 from engine.library.clr_types import item_type
 from engine.model import folders
 from engine.model.documents import (
@@ -96,7 +97,7 @@ def passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Pass
 
 
 def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Passage]:
-    printer = Printer(ruleset)
+    printer = ShownPrinter(ruleset)
     yield Passage(("name",), "name", ruleset.name)
     for at, enum in enumerate(ruleset.enums):
         yield Passage(("enums", at, "name"), "name", enum.name)
@@ -125,7 +126,9 @@ def _passages(ruleset: RuleSet, wanted: Callable[[str], object]) -> Iterator[Pas
             yield Passage(("scenarios", at, "given"), "json", scenario.given)
         for number, text in enumerate(scenario.expectations):
             if wanted(text):
-                yield Passage(("scenarios", at, "expectations", number), "condition", text)
+                yield Passage(
+                    ("scenarios", at, "expectations", number), "name" if expected_calls(text) else "condition", text
+                )
         for number, (method, answer) in enumerate(scenario.answers):
             yield Passage(("scenarios", at, "answers", number, 0), "name", method)
             yield Passage(("scenarios", at, "answers", number, 1), "json", answer)
@@ -389,10 +392,8 @@ class _Finder:
 
     def within(self, passage: Passage) -> Iterator[TextOccurrence]:
         whole = (0, len(passage.text))
-        if passage.kind == "name" and passage.path[2:3] == ("answers",):
-            owner = _ANSWERED_TYPE.fullmatch(passage.text)
-            if owner and Symbol("type", owner[at := owner.lastindex or 0]) == self._symbol:
-                yield TextOccurrence(passage, (owner.span(at),))
+        if passage.kind == "name" and passage.path[2:3] in (("answers",), ("expectations",)):
+            yield from (TextOccurrence(passage, (at,)) for at, each in self._in_call(passage) if each == self._symbol)
         elif passage.kind == "name" and self._named(passage) == self._symbol:
             yield TextOccurrence(passage, (whole,), is_definition=passage.path[-1] not in ("this", "base"))
         elif passage.kind == "wording" and Symbol("term", passage.text) == self._symbol:
@@ -464,9 +465,56 @@ class _Finder:
                 owner = self._along(fact, tuple(owners))
                 wanted = owner.members[name].type if isinstance(owner, FactType) and name in owner.members else None
             case ("scenarios", int(at), "answers", int(number), _):
-                wanted = self._answer_types.get(self._ruleset.scenarios[at].answers[number][0])
+                pattern = answered_calls(self._ruleset.scenarios[at].answers[number][0])
+                way = [*self._along_place(pattern.method, pattern.place)] if pattern.place else []
+                wanted = way[-1][1] if way else self._answer_types.get(pattern.method)
+        return self._in_json_text(passage.text, wanted)
+
+    def _in_call(self, passage: Passage) -> Iterator[tuple[Span, Symbol | None]]:
+        """The symbols in what a stand-in answers for, or in an expectation on calls. A span leaves out any quotes."""
+        text = passage.text
+        if not (parts := part_spans(text)):
+            return
+        (start, end), arguments, place = parts
+        calls = self._calls.get(method := text[start:end], [])
+        if owner := _ANSWERED_TYPE.fullmatch(text, start, end):
+            yield owner.span(at := owner.lastindex or 0), Symbol("type", owner[at])
+            # A type that was worked out from the rules is named after the member that holds it.
+            held = next((each.target for each in calls if isinstance(each.target, Field)), None)
+            is_namesake = held and held.member.name == owner[at] and held.type not in self._scope.named_types
+            if held and is_namesake and isinstance(fact := held.owner.type, FactType):
+                yield owner.span(at), member_symbol(self._scope, fact, held.member.name)
+        for call in islice((each for each in calls if len(each.arguments) == len(arguments)), 1):
+            for (first, last), given in zip(arguments, call.arguments, strict=True):
+                for span, symbol in self._in_json_text(text[first:last], unconverted(given).type):
+                    yield (first + span[0] + 1, first + span[1] - 1), symbol
+        if place:
+            names = re.compile(r"[^.\s](?:[^.]*[^.\s])?").finditer(text, *place)
+            for name, (found, _) in zip(names, self._along_place(method, text[slice(*place)]), strict=False):
+                yield name.span(), found
+
+    def _along_place(self, method: str, place: str) -> Iterator[tuple[Symbol | None, Type | None]]:
+        """What each step of the place that a stand-in sets stands for, and its type."""
+        names = [each.strip() for each in place.split(".")]
+        number = argument_number(names[0])
+        given = (e.target if number is None else [*e.arguments[number:], None][0] for e in self._calls.get(method, []))
+        owner = next((unconverted(each).type for each in given if each), None)
+        if number is not None:
+            yield None, owner
+        for name in names[number is not None :]:
+            symbol, owner = self.key(owner and without_null(owner), name)
+            yield symbol, owner
+
+    @cached_property
+    def _calls(self) -> dict[str, list[Invoke]]:
+        found = defaultdict(list)
+        for each in filter(calls_host, find_all(Invoke, self._checked.all_nodes)):
+            found[call_name(each)].append(each)
+        return found
+
+    def _in_json_text(self, text: str, wanted: Type | None) -> Iterator[tuple[Span, Symbol]]:
         around: list[Type | None] = []
-        for token in _JSON_TOKEN.finditer(passage.text):
+        for token in _JSON_TOKEN.finditer(text):
             wanted = wanted and without_null(wanted)
             if token[0] in "[{":
                 # In working memory, a type's name holds one fact or a list of them.
@@ -489,7 +537,7 @@ class _Finder:
     def _answer_types(self) -> dict[str, Type]:
         """What each method or constructor gives, by the name under which a scenario answers for it."""
         made: dict[str, Type] = {f"new {each}": each for each in fact_labels(self._scope)}
-        return made | {call_name(each): each.type for each in find_all(Invoke, self._checked.all_nodes)}
+        return made | {name: calls[-1].type for name, calls in self._calls.items()}
 
     def key(self, owner: Type | None, name: str) -> tuple[Symbol | None, Type | None]:
         """What a key of a JSON object stands for, and the type of its value."""

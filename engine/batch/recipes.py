@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from engine.background import paced
 from engine.execution.loading import RuleSource, SchemaSource, assembly_named
 from engine.execution.rules import Rules
+from engine.language.scope import telling_scenarios
 from engine.model.documents import Document, RuleSet
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Recipe:
     name: str | None = None
     host: Host | None = None
     release: StoredRelease | None = None
+    answers: tuple[tuple[str, str], ...] = ()  # a scenario's stand-ins
 
     @cached_property
     def rule_source(self) -> RuleSource:
@@ -49,7 +51,12 @@ class Recipe:
 
     @cached_property
     def rules(self) -> Rules:
-        return self.rule_source.load(self.name)
+        rules = self.rule_source.load(self.name)
+        if not self.answers:
+            return rules
+        from engine.debugging.recording.stand_ins import with_answers
+
+        return with_answers(rules.checked, rules.linkage, self.answers)
 
     @property
     def files(self) -> list[str | PathLike[str]]:
@@ -66,11 +73,12 @@ class Recipe:
             host = ":".join(filter(None, (str(assembly[0].resolve()), assembly[1])))
         elif isinstance(host, str | Path) and (file := Path(f"{str(host).removesuffix('.py')}.py")).is_file():
             host = file.resolve()  # a cluster's workers start in a folder of their own
-        return Recipe, (_bare(self.document), self.schema if is_code else types, self.name, host, self.release)
+        schema = self.schema if is_code else types
+        return Recipe, (_bare(self.document), schema, self.name, host, self.release, self.answers)
 
 
 def _bare(document: Document) -> Document:
-    rulesets = (replace(without_origin(each), scenarios=()) for each in document.rulesets)
+    rulesets = (replace(without_origin(each), scenarios=telling_scenarios(each)) for each in document.rulesets)
     return replace(document, origin=None, rulesets=tuple(rulesets))
 
 

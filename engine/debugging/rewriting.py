@@ -56,7 +56,8 @@ def rewritten(checked: Checked, change: Callable[[Typed], Typed]) -> Checked:
         condition, period = (each and rewrite(each) for each in (old.condition, old.period))
         return replace(old, condition=condition, period=period, then=then, otherwise=otherwise)
 
-    return replace(checked, agenda=tuple(map(rule, paced(checked.agenda))))
+    conditions = tuple(each and rewrite(each) for each in checked.conditions)
+    return replace(checked, agenda=tuple(map(rule, paced(checked.agenda))), conditions=conditions)
 
 
 def python_call(type_: Type, at: Typed, function: Implementation, *arguments: Typed) -> Invoke:

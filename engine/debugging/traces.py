@@ -28,7 +28,7 @@ from engine.formats.atomic import write_atomically
 from engine.language.canonical import FieldNames, canonical_form
 from engine.language.checking.rulesets import Checked
 from engine.language.syntax.cells import CellTest, parse_result, parse_test
-from engine.language.syntax.printer import Printer, slots_text, type_text
+from engine.language.syntax.printer import Printer, ShownPrinter, slots_text, type_text
 from engine.library.members import output
 from engine.model.documents import Clause, EnumDeclaration, FactDeclaration, Item, MemberDeclaration, Rule, RuleSet
 from engine.model.errors import FileError, Place, RunError
@@ -96,12 +96,12 @@ def write_trace(timeline: Timeline, path: str | PathLike[str]) -> None:
         raise FileError("This run came from tracking events, which hold too little for a trace.", Place(str(path)))
     ruleset, error = timeline.checked.ruleset, timeline.error
     numbers = {id(entry): number for number, entry in enumerate(timeline.entries)}
-    printer = Printer(ruleset)
+    printers = ShownPrinter(ruleset), Printer(ruleset)
     record = {name: getattr(timeline, _ATTRIBUTES.get(name, name)) for name in _KEPT} | {
         "rules": [each.name for each in ruleset.rules],
         "steps": [replace(each, entry=numbers[id(each.entry)]) for each in timeline.steps],  # type: ignore[arg-type]
         "probes": {
-            index: _respanned(probes, printer, ruleset.rules[index], to_printed=True)
+            index: _respanned(probes, printers, ruleset.rules[index], to_printed=True)
             for index, probes in _probes_used(timeline).items()
         },
         "error": error and (error.kind, error.message, error.place),
@@ -198,7 +198,7 @@ def _timeline(heading: dict[str, Any], body: str, checked: Checked) -> Timeline:
         )
         raise FileError(f"This trace is from other rules. It was made with {made_by}, {cause}.")
     record = {name: _unpacked(value) for name, value in json.loads(body).items()}
-    timeline, printer = Timeline(checked), Printer(checked.ruleset)
+    timeline, printers = Timeline(checked), (ShownPrinter(checked.ruleset), Printer(checked.ruleset))
     for name in (*_KEPT, "steps"):
         setattr(timeline, _ATTRIBUTES.get(name, name), record[name])
     timeline.error = record["error"] and RunError(*record["error"])
@@ -212,16 +212,17 @@ def _timeline(heading: dict[str, Any], body: str, checked: Checked) -> Timeline:
         step.rule, step.woke = indexes[step.rule], tuple(indexes[each] for each in step.woke)
     for index, probes in record["probes"].items():
         rule = checked.ruleset.rules[indexes[index]]
-        timeline.probes[indexes[index]] = _respanned(probes, printer, rule, to_printed=False)
+        timeline.probes[indexes[index]] = _respanned(probes, printers, rule, to_printed=False)
     return timeline
 
 
-def _respanned(probes: RuleProbes, printer: Printer, rule: Rule, *, to_printed: bool) -> RuleProbes:
+def _respanned(probes: RuleProbes, printers: tuple[Printer, Printer], rule: Rule, *, to_printed: bool) -> RuleProbes:
     """Moves spans to or from the printed text. A file holds those, which stay right however a rule is laid out."""
 
     def spans_of(clause: Clause) -> dict[Span | None, Span | None]:
         nodes = [*walk(*clause.nodes)]
-        own, printed = ([printer.span(each, node) for node in nodes] for each in (clause, Clause(clause.nodes)))
+        pairs = zip(printers, (clause, Clause(clause.nodes)), strict=True)
+        own, printed = ([printer.span(each, node) for node in nodes] for printer, each in pairs)
         return dict(zip(own, printed, strict=True) if to_printed else zip(printed, own, strict=True)) | {None: None}
 
     def moved(probe: Probe, spans: dict[Span | None, Span | None]) -> Probe:

@@ -14,6 +14,7 @@ from engine.language.class_code import add_code, inherit_code
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS, LACKING, ExcelFunction
 from engine.language.optional_members import allow_tests_for_null
 from engine.language.suggestions import is_near_miss, library_alternative, suggestion
+from engine.language.syntax.calls import answered_calls
 from engine.language.syntax.cells import operands_in, parse_heading
 from engine.language.syntax.lexer import MAX_TYPE_DEPTH
 from engine.language.tables import unlike_cells
@@ -443,8 +444,8 @@ def answered_numbers(ruleset: RuleSet) -> dict[str, bool]:
     """For each method that scenarios answer with a number, whether any gives a fraction: 7.0 and not 7."""
     found: dict[str, bool] = {}
     for name, answer in (each for scenario in ruleset.scenarios for each in scenario.answers):
-        if number := _NUMBER.fullmatch(answer):
-            method = name.rpartition(".")[2]
+        if (number := _NUMBER.fullmatch(answer)) and not (calls := answered_calls(name)).place:
+            method = calls.method.rpartition(".")[2]
             found[method] = found.get(method, False) or bool(number[1])
     return found
 

@@ -92,6 +92,11 @@ def readable_xpath(xpath: str) -> str:
     return _NAME_TEST.sub(r"\2", xpath)
 
 
+def name_test_noise(text: str) -> list[tuple[int, int]]:
+    """The spans that `readable_xpath` leaves out."""
+    return [span for e in _NAME_TEST.finditer(text) for span in ((e.start(), e.start(2)), (e.end(2), e.end()))]
+
+
 def xpath_problem(text: str, may_give_value: bool = False) -> str | None:
     """Why this cannot serve as a selector or a field. It must find nodes, unless it `may_give_value`."""
     cause = None if may_give_value and gives_value(text) else _cause(text)

@@ -1,6 +1,7 @@
 """Counts, lists, long texts and names, spelled alike everywhere."""
 
 import itertools
+import re
 from collections.abc import Container, Sequence
 from datetime import datetime
 
@@ -54,3 +55,9 @@ def free_name(wishes: Sequence[str], taken: Container[str], stem: str = "") -> s
     """The first wish that is free, or else the stem with a number. The stem is the first wish, unless one is given."""
     numbered = (f"{stem or wishes[0]}{number}" for number in itertools.count(2))
     return next(each for each in itertools.chain(wishes, numbered) if each not in taken)
+
+
+def name_words(name: str) -> str:
+    """A programmer's name as words: `GetHTTPHeader` is "get HTTP header"."""
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])|(?<=[a-z])(?=[0-9])|_", " ", name)
+    return " ".join(each if each[1:] != each[1:].lower() else each.lower() for each in spaced.split()) or name

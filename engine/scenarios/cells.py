@@ -36,6 +36,7 @@ OWN_DIALECT = Dialect(decimal="point")  # of `editable_text`
 _FIXED = {
     "result": "A result comes from the run, and cannot be typed.",
     "actual": "An actual value comes from the run. Type into the expected one, or accept the outcome.",
+    "calls": "Expected calls are edited below the grid.",
     "other": "These expectations are edited below the grid.",
     "file": "The name of the file is edited under Given, as JSON.",
 }

@@ -1,4 +1,4 @@
-"""Evaluates and writes what follows `expect`: a condition on the facts after the run, or `fired "Rule"`."""
+"""Evaluates and writes what follows `expect`: a condition on the facts after the run, `fired "Rule"` or `called`."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, MismatchError, converter, stored_value
 from engine.language.checking.rulesets import Checked
 from engine.language.suggestions import suggestion
+from engine.language.syntax.calls import expected_calls
 from engine.language.syntax.lexer import scan
 from engine.language.syntax.literals import literal_text, quoted_text, word_text
 from engine.language.syntax.parser import parse_condition
@@ -27,6 +28,7 @@ from engine.model import syntax, types
 from engine.model.documents import RuleSet
 from engine.model.errors import RuleError
 from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, NodeFact, Primitive, Type
+from engine.scenarios.calls import CallExpectations
 
 Values: TypeAlias = dict[str, str]  # an expression, and the literal that it equals
 ScenarioStatus: TypeAlias = Literal["passed", "failed", "error"]
@@ -155,6 +157,7 @@ class ExpectationEvaluator:
     """Tests expectations against the outcomes of runs. It compiles each distinct expression once."""
 
     def __init__(self, checked: Checked) -> None:
+        self.calls = CallExpectations(checked)
         self._rules = {each.name: index for index, each in enumerate(checked.ruleset.rules)}
         self._condition: Callable[[str], ExpressionEvaluator] = cache(
             partial(ExpressionEvaluator, checked, is_condition=True)
@@ -168,6 +171,9 @@ class ExpectationEvaluator:
                 if bool(count) != bool(firing["negation"]):
                     return ExpectationResult(expected, "passed")
                 return ExpectationResult(expected, "failed", "it fired" if count else "it did not fire")
+            if pattern := expected_calls(expected):
+                complaint = self.calls.complaint(pattern, outcome)
+                return ExpectationResult(expected, "failed" if complaint else "passed", complaint)
             if self._holds(expected, outcome):
                 return ExpectationResult(expected, "passed")
         except RuleError as error:
@@ -181,6 +187,9 @@ class ExpectationEvaluator:
         """
         if firing := _FIRING.fullmatch(expected):
             return expected[firing.end("negation") :] if firing["negation"] else f"not {expected.strip()}"
+        comments = [each.text for each in scan(expected) if each.type == "COMMENT"]
+        if pattern := expected_calls(expected):
+            return "  ".join((self.calls.restated(pattern, outcome), *comments))
         stated, node = {}, parse_condition(expected).nodes[0]
         for part in _telling_parts(node, expected):
             try:
@@ -195,7 +204,6 @@ class ExpectationEvaluator:
             case syntax.Aggregate("any", _, syntax.TypeName(name)) if tests[1:] and tests[0].endswith(") == 1"):
                 # It keeps its form, and so its cells in the grid.
                 whole = aggregate_text("any", name, (_VARIABLE + each.removeprefix(name) for each in tests[1:]))
-        comments = (each.text for each in scan(expected) if each.type == "COMMENT")
         return "  ".join((whole, *comments)) if stated and all(stated.values()) else ""
 
     def _holds(self, expected: str, outcome: CoveredRun) -> bool:

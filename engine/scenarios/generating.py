@@ -8,16 +8,18 @@ from copy import deepcopy
 from difflib import get_close_matches
 from typing import Any
 
+from engine.debugging.changes import SampledSize
 from engine.debugging.recording.coverage import CoveredRun
 from engine.debugging.timeline import Timeline
 from engine.execution.fact_loading import FactLoader
 from engine.execution.rules import Result
 from engine.facts.json_codec import json_text
+from engine.facts.values import ABSENT
 from engine.language.checking.rulesets import Checked
 from engine.language.dependencies import UsageFinder, shown
 from engine.language.queries import fields_written, find_all
 from engine.language.typed import Control
-from engine.model.documents import Scenario
+from engine.model.documents import ROOT, Scenario
 from engine.model.errors import RuleError
 from engine.model.types import FactType, lineage
 from engine.runtime.budget import Cancel
@@ -51,7 +53,17 @@ def scenario_from_recording(runner: ScenarioRunner, timeline: Timeline, expected
     before, after = (runner.conformed(_facts_at(timeline, each)) for each in (0, len(timeline.steps)))
     branches = Counter((each.rule, bool(each.result)) for each in timeline.steps)
     outcome = CoveredRun(Result(after, timeline.halted), branches, Counter())
+    for call in timeline.calls:
+        arguments = (ABSENT if _is_fact(timeline, each) else each for each in call.arguments)
+        outcome.calls.setdefault(call.name, []).append(tuple(arguments))
     return Scenario("", json_text(_facts_at(timeline, 0), indent=2), _expectations(runner, before, outcome, expected))
+
+
+def _is_fact(timeline: Timeline, argument: Any) -> bool:
+    """Whether a record has only the label of an argument, or its size."""
+    if not isinstance(argument, str):
+        return isinstance(argument, SampledSize)
+    return bool(timeline.lifetimes_labelled(argument)) if timeline.is_inference else argument == ROOT
 
 
 def _facts_at(timeline: Timeline, step: int) -> dict[str, Any]:
@@ -89,6 +101,7 @@ def _expectations(
         raise RuleError(
             f"The run changes more than {_MOST_EXPECTATIONS} values. Try fewer facts, or write expectations."
         )
+    stated += runner.evaluator.calls.proposed(outcome)
     # A value that rules cannot name, such as a host's private member, cannot be expected either.
     kept = [each for each in stated if runner.evaluator.evaluate(each, outcome).status == "passed"]
     if kept := kept or _firings(checked, outcome):

@@ -15,6 +15,7 @@ from engine.debugging.recording.stand_ins import Answers
 from engine.execution.loading import RuleSource
 from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import Checked
+from engine.language.syntax.calls import expected_calls
 from engine.model.documents import Rule, RuleSet, Scenario
 from engine.model.errors import CheckError, RuleError, RunError
 from engine.model.source import FORBIDDEN_IN_XML
@@ -113,8 +114,16 @@ class ScenarioResult:
     def complaints(self) -> list[str]:
         sentences = {"failed": "Expected {}, but {}.", "error": "Cannot check {}: {}"}
         unmet = (each for each in self.results if each.status != "passed")
-        said = [sentences[each.status].format(" ".join(each.expected.split()), each.actual) for each in unmet]
+        said = [sentences[each.status].format(_expected_words(each), each.actual) for each in unmet]
         return [self.error] if self.error else said + [f"Warning: {each}" for each in self.warnings]
+
+
+def _expected_words(result: ExpectationResult) -> str:
+    calls = expected_calls(result.expected) if result.status == "failed" else None
+    if calls is None:
+        return " ".join(result.expected.split())
+    count = {None: "a call", 0: "no call", 1: "one call"}.get(calls.count, f"{calls.count} calls")
+    return f"{count} of {calls.text}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from engine.facts.json_codec import json_text, json_value, parse_facts
 from engine.facts.values import ABSENT
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import fields_written, find_all
+from engine.language.syntax.calls import expected_calls
 from engine.language.typed import Field
 from engine.library.dates import parse_timespan
 from engine.model import types
@@ -25,9 +26,11 @@ from engine.model.types import FactMember, FactType, ListType, Type, without_nul
 from engine.scenarios.expectations import ScenarioStatus
 from engine.scenarios.given import named_file, row_type
 from engine.scenarios.running import ScenarioResult
-from engine.scenarios.stated import MemberPath, Statements, is_stated_whole, rounded_as_shown
+from engine.scenarios.stated import MemberPath, Stated, Statements, is_stated_whole, rounded_as_shown
 
-ColumnKind: TypeAlias = Literal["result", "name", "expected", "actual", "fired", "not fired", "other", "file", "given"]
+ColumnKind: TypeAlias = Literal[
+    "result", "name", "expected", "actual", "fired", "not fired", "calls", "other", "file", "given"
+]
 
 _HEADINGS = {
     "result": "Result",
@@ -36,12 +39,13 @@ _HEADINGS = {
     "actual": "Actual {}",
     "fired": "Expected fired",
     "not fired": "Expected not fired",
+    "calls": "Expected calls",
     "other": "Other expectations",
     "file": "Facts from",
     "given": "{}",
 }
 _PAIR: tuple[ColumnKind, ...] = "expected", "actual"
-_FURTHER: tuple[ColumnKind, ...] = "fired", "not fired", "other", "file"
+_FURTHER: tuple[ColumnKind, ...] = "fired", "not fired", "calls", "other", "file"
 _RESULTS = ("Error", "Failed", "Not run", "Passed", "Sample")  # in the order in which they sort
 _DIGITS = re.compile("[0-9]+")
 _CACHED_ROWS, _CACHED_TEXTS = 512, 100_000
@@ -134,8 +138,8 @@ class ScenarioTable:
         stated = self.stated(scenario.expectations)
         if column.kind == "expected":
             return stated.values[column.path].value if column.path in stated.values else ABSENT
-        if column.kind == "other":
-            return tuple(scenario.expectations[each] for each in stated.others) or ABSENT
+        if column.kind in ("calls", "other"):
+            return tuple(scenario.expectations[each] for each in _others(scenario, stated, column.kind)) or ABSENT
         return tuple(stated.firings[column.kind == "fired"].values()) or ABSENT
 
     def places(self, scenario: Scenario, path: MemberPath) -> int | None:
@@ -172,8 +176,10 @@ class ScenarioTable:
             positions = stated.values[column.path].positions
             if len(positions) > 1 and any(result.results[each].status == "failed" for each in positions):
                 return "failed"  # of a list that is too short, the items cannot be checked
-        elif column.kind in ("fired", "not fired", "other"):
-            positions = stated.others if column.kind == "other" else stated.firings[column.kind == "fired"]
+        elif column.kind in ("calls", "other"):
+            positions = _others(scenario, stated, column.kind)
+        elif column.kind in ("fired", "not fired"):
+            positions = stated.firings[column.kind == "fired"]
         found = {result.results[each].status for each in positions}
         return "error" if "error" in found else "failed" if "failed" in found else "passed" if found else None
 
@@ -224,7 +230,8 @@ class ScenarioTable:
     def _needs(self, scenario: Scenario) -> Iterator[tuple[ColumnKind, MemberPath]]:
         stated = self.statements.read(scenario.expectations)
         yield from (("expected", path) for path in stated.values)
-        contents = stated.firings[True], stated.firings[False], stated.others, named_file(scenario)
+        calls, others = (_others(scenario, stated, each) for each in ("calls", "other"))
+        contents = stated.firings[True], stated.firings[False], calls, others, named_file(scenario)
         yield from ((kind, ()) for kind, content in zip(_FURTHER, contents, strict=True) if content)
         facts = _facts_in(scenario.given)
         rows = [{name: each} for name in facts for each in facts_of_type(facts[name])] if self.is_inference else [facts]
@@ -260,6 +267,11 @@ class ScenarioTable:
     def _is_xml(self, path: MemberPath) -> bool:
         owner = self._row.members[path[0]].type
         return self.is_inference and isinstance(owner, FactType) and bool(owner.document)
+
+
+def _others(scenario: Scenario, stated: Stated, kind: str) -> list[int]:
+    """The positions of the expectations on calls, or of those that no other column holds."""
+    return [at for at in stated.others if bool(expected_calls(scenario.expectations[at])) == (kind == "calls")]
 
 
 def facts_of_type(given: Any) -> list[Any]:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from pygments.lexers.data import JsonLexer
 from pygments.lexers.html import XmlLexer
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea, QSizePolicy, QStackedWidget, QToolButton, QWidget
 
 from composer.dialogs.dialects import read_facts, without_folder
 from composer.editors.run_outcomes import short_name
@@ -43,16 +43,18 @@ from composer.widgets.controls import (
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Hint, Panel, heading
-from composer.widgets.prompts import cancellable, reporting, wait_for
+from composer.widgets.prompts import cancellable, reporting, require, wait_for
 from composer.wording import start_error_words, type_words
+from engine.debugging.recording.calls import called_methods
 from engine.debugging.recording.stand_ins import MissingMethod, missing_methods
 from engine.facts.json_codec import json_text, parse_facts, parse_json
 from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking.rulesets import Checked
+from engine.language.syntax.calls import answered_calls
 from engine.model.errors import CheckError, FileError, RuleError
 from engine.model.types import DECIMAL, LONG, VOID
-from engine.model.words import listing
+from engine.model.words import counted, listing
 from engine.scenarios.given import facts_path, named_file, reading_givens
 
 T = TypeVar("T")
@@ -254,6 +256,7 @@ class _StandIns(Panel):
         self._checked: Checked | None = None
         self._needs: Sequence[MissingMethod] = ()
         self._boxes: dict[str, QLineEdit] = {}
+        self._cases: dict[str, QToolButton] = {}
         self._fill = named(button("Fill in the rest", lambda: self._write({}, fills=True)), "Fill in the stand-ins")
         self._fill.setToolTip("Each method without an answer returns 0, no or nothing, until you change that.")
         words = "What should the missing code return?"
@@ -275,8 +278,8 @@ class _StandIns(Panel):
         return dict(self._fact_sets.stored.answers) if self._fact_sets.stored else {}
 
     def _missing(self) -> list[MissingMethod]:
-        answers = self._answers()
-        return [each for each in self._needs if each.name not in answers]
+        answered = {answered_calls(each).method for each in self._answers()}
+        return [each for each in self._needs if each.name not in answered]
 
     def _refresh(self) -> None:
         checked = self._checks.checked
@@ -296,7 +299,7 @@ class _StandIns(Panel):
         ]
         self._needs = needs
         if not is_same:
-            self._boxes = {}
+            self._boxes, self._cases = {}, {}
             lines = [self._line(each) for each in needs]
             self._list.setWidget(boxed(column(*lines, STRETCH, margins=(14, 0, 8, 4), spacing=2), "clear"))
             self._list.setFixedHeight(sum(each.sizeHint().height() + 2 for each in lines[:_MOST_IN_VIEW]) + 6)
@@ -307,20 +310,39 @@ class _StandIns(Panel):
         name = ElidedLabel()
         name.say(short_name(need.name))
         rules = self._checked.ruleset.rules if self._checked else ()
-        name.setToolTip(tooltip(f"{need.name}, called by {listing([rules[each].name for each in need.rules])}"))
+        name.setToolTip(
+            tooltip(
+                f"{need.name}, called by {listing([rules[each].name for each in need.rules]) or 'a named condition'}"
+            )
+        )
         answer: QWidget = Label("returns nothing", "muted")
         if need.type is not VOID:
             answer = box = self._boxes[need.name] = text_field(
                 f"Answer of {need.name}", placeholder=_answer_type_words(need)
             )
             box.textEdited.connect(partial(self._type, need))
-        answer.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 15)
-        return boxed(row(name, answer, grow=[name]))
+        answer.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 14)
+        cases = self._cases[need.name] = named(button("…", partial(self._edit, need.name)), f"Cases of {need.name}")
+        cases.setToolTip("Answer by arguments, or say what the method sets.")
+        cases.setEnabled(self._checked is not None and need.name in called_methods(self._checked))
+        return boxed(row(name, answer, cases, grow=[name], spacing=4))
+
+    @cancellable
+    def _edit(self, name: str) -> None:
+        from composer.editors.call_forms import StandInForm
+
+        if self._checked and (method := called_methods(self._checked).get(name)):
+            require(form := StandInForm(self.window(), method, [*self._answers().items()]))
+            self._fact_sets.answer(form.answers)
 
     def _show_answers(self) -> None:
         answers, is_wanting = self._answers(), bool(self._missing())
         self._fill.setVisible(is_wanting)
         self._hint.setVisible(is_wanting)
+        for name, cases in self._cases.items():
+            count = sum(each != name and answered_calls(each).method == name for each in answers)
+            cases.setText(f"+{count}…" if count else "…")
+            cases.setAccessibleDescription(counted(count, "further case"))
         for need in (each for each in self._needs if each.name in self._boxes):
             box, answer = self._boxes[need.name], answers.get(need.name, "")
             node = _answer_node(need, answer) if answer else None

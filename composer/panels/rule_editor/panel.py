@@ -15,7 +15,7 @@ from composer.editors.rule_text import SLOT_CODES, Assistant, PartEditor, snippe
 from composer.editors.run_outcomes import EvaluationNote
 from composer.panels.rule_editor.clause_box import ClauseBox
 from composer.panels.rule_editor.formula_editor import FormulaEditor
-from composer.state.background import soon
+from composer.state.background import LatestJob, soon
 from composer.state.context import Context
 from composer.state.workspace import Spot, tell_of_typing
 from composer.widgets.controls import (
@@ -45,6 +45,7 @@ from engine.model.words import listing, shortened
 if TYPE_CHECKING:
     from composer.editors.builder_rows import ClauseBuilder
     from composer.panels.rule_editor.table_editor import TableEditor
+    from engine.assistance.repeated_calls import RepeatedCall
 
 _PLACEHOLDERS = {
     "if": "Type a condition, such as Total > 100",
@@ -56,6 +57,7 @@ _NO_COMMENT = "This box holds only names and types. Put the comment in If, or in
 
 _PARTS: tuple[Part, ...] = ("if", "then", "else")
 _BOTTOM_MARGIN = 4
+_PAUSE_MS = 400
 _LOW_LINES = 10  # in a lower panel, the name and the settings leave no room for the rule
 
 
@@ -224,6 +226,44 @@ def _enter(field: QLineEdit | QSpinBox) -> None:
         field.selectAll()
 
 
+class _TermOffer(Panel):
+    """Offers a term for a call that the selected rule of an imported file shares with others."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._job = LatestJob(self, cuts_short=True)
+        self._checked: object = None
+        self._calls: list[RepeatedCall] = []
+        self._link = named(button("", context.actions["term_from_call"].trigger), "Make a term from the call")
+        self._link.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Tab leads through the clauses, and the menu has it too
+        self.setLayout(row(STRETCH, self._link))
+        self.setMinimumWidth(1)
+        self.hide()
+        context.follow(self._refresh)
+
+    def _refresh(self) -> None:
+        if (checked := self._checks.checked) is not self._checked:
+            self._checked = checked
+            if checked and self._checks.subject.target:
+                from engine.assistance.repeated_calls import repeated_calls
+
+                self._job.debounce(_PAUSE_MS, lambda: self._job.start(lambda _: repeated_calls(checked), self._show))
+            else:
+                self._job.cancel()
+                self._calls = []
+        self._show(self._calls)
+
+    def _show(self, calls: list[RepeatedCall]) -> None:
+        self._calls, call = calls, None
+        if calls and not self._workspace.document.is_read_only:
+            from engine.assistance.repeated_calls import call_in
+
+            if call := call_in(calls, self._workspace.selection.item):
+                name = shortened(call.callee.rpartition(".")[2], 24)
+                self._link.setText(f"{name} is called {len(call.sites):,} times. Make it a term…")
+        self.setVisible(call is not None)
+
+
 class _ClauseEditor(ClauseBox):
     """Edits an If, Then or Else, as text or with its builder."""
 
@@ -362,7 +402,15 @@ class RuleEditorPanel(QScrollArea):
         self._woken_by = named(Message(), "Woken by")
         self._links = boxed(column(self._wakes, self._woken_by, STRETCH, margins=(4, 0, 0, 0), spacing=2))
         above = self._properties, self._outcome, self._reading
-        parts = *above, self._slots, self._formula, *self._clauses.values(), self._table, self._links
+        parts = (
+            *above,
+            self._slots,
+            self._formula,
+            *self._clauses.values(),
+            _TermOffer(context),
+            self._table,
+            self._links,
+        )
         self._form = boxed(
             column(*parts, margins=(14, 6, 14, _BOTTOM_MARGIN), spacing=4, grow=[self._table, self._links])
         )

@@ -13,6 +13,7 @@ from composer.widgets.controls import ElidedLabel, Message, action_button, butto
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import boxed, column, row
 from composer.widgets.panel import Panel, with_own_keys
+from composer.widgets.prompts import cancellable, checked_now, require
 
 
 class ExpectationsPane(Panel):
@@ -39,12 +40,13 @@ class ExpectationsPane(Panel):
             "This is a sample: it expects nothing. Type an expectation, or accept the actual outcome."
         )
         self._list.visited.connect(self._select)
-        self._editor = PartEditor("Expect", 'Total == 100, fired "Volume discount" or not fired "…"')
+        self._editor = PartEditor("Expect", 'Total == 100, fired "Volume discount" or called Send')
         self._editor.code.edited.connect(self._write)
         Assistant(context, self._editor.code, snippet_in(context, self._editor.code, "value"))
         self._list.entered_by_key.connect(self._editor.focus)
         self._open = named(button("Expectations", self.focus), "Show the expectations")
         self._add = button("+ Expectation", self._start_another)
+        self._add_call = named(button("+ Call", self._expect_call), "Expect a call")
         self._remove = named(button("Remove", self._remove_selected), "Remove expectation")
         with_own_keys(self._list, rename=self._editor.focus, delete=self._remove.click)
         actions = context.actions
@@ -56,7 +58,16 @@ class ExpectationsPane(Panel):
             action_button(actions["accept_outcome"], text="Accept actual outcome"),
             self._debug,
         )
-        bar = row(self._title, self._add, self._remove, *tools, margins=(14, 6, 12, 0), spacing=10, grow=[self._title])
+        bar = row(
+            self._title,
+            self._add,
+            self._add_call,
+            self._remove,
+            *tools,
+            margins=(14, 6, 12, 0),
+            spacing=10,
+            grow=[self._title],
+        )
         above, below = column(self._fault, margins=(14, 0, 12, 0)), column(self._editor, margins=(14, 4, 16, 8))
         self._body = boxed(column(above, self._list, below, spacing=2, grow=[self._list]))
         self.setLayout(column(bar, self._body, spacing=2, grow=[self._body]))
@@ -88,6 +99,11 @@ class ExpectationsPane(Panel):
         self._open.setVisible(count <= 1 and self.is_folded)
         for each in (self._add, self._remove):
             each.setVisible(count <= 1 and not self.is_folded)
+        checked = self._checks.checked
+        may_call = (
+            (checked and checked.ruleset.target) or self._runs.waits_to_be_asked or (scenario and scenario.answers)
+        )
+        self._add_call.setVisible(bool(may_call) and not self._add.isHidden())
         if self._body.isHidden() != self.is_folded:
             self._body.setHidden(self.is_folded)
             self.folded.emit()
@@ -120,6 +136,7 @@ class ExpectationsPane(Panel):
         self._list.mark(self._number if is_selected else -1)
         is_editable = not self._workspace.document.is_read_only
         self._add.setEnabled(is_editable)
+        self._add_call.setEnabled(is_editable)
         self._remove.setEnabled(is_editable and is_selected)
         self._editor.setVisible(is_editable)
         shown = expected[self._number] if is_selected else ""
@@ -133,6 +150,20 @@ class ExpectationsPane(Panel):
     def _start_another(self) -> None:
         self._select(len(self._expected))
         self._editor.focus()
+
+    @cancellable
+    def _expect_call(self) -> None:
+        from composer.editors.call_forms import ExpectedCallForm
+        from engine.debugging.recording.calls import called_methods
+        from engine.scenarios.calls import CallExpectations
+
+        checked = checked_now(self._context, self.window())
+        if not (methods := [called_methods(checked)[each] for each in CallExpectations(checked).names]):
+            self._workspace.announced.emit("These rules call no method of a host or of .NET code.")
+            return
+        require(form := ExpectedCallForm(self.window(), methods))
+        self._fact_sets.expect((*self._expected, form.expectation))
+        self._select(len(self._expected) - 1)
 
     def _remove_selected(self) -> None:
         self._fact_sets.expect(spliced(self._expected, self._number))

@@ -479,7 +479,7 @@ class ScenarioView(QTableView):
             kind = self._model.columns[self.currentIndex().column()].kind
             if kind in ("result", "actual"):
                 self._commands["debug_scenario"].trigger()
-            elif kind == "other":
+            elif kind in ("calls", "other"):
                 self.detail_wanted.emit()
             else:
                 self.edit(self.currentIndex())

@@ -18,7 +18,7 @@ from engine.language.checking.rulesets import Checked
 from engine.language.periods import DAY, Period, periods_of
 from engine.language.syntax.cells import BLANKS, CellTest, Comparison, parse_result, parse_test
 from engine.language.syntax.literals import moment_text
-from engine.language.syntax.printer import Printer
+from engine.language.syntax.printer import ShownPrinter
 from engine.language.tables import in_column
 from engine.language.terms import keys_used_by
 from engine.language.typed import CheckedColumn
@@ -148,7 +148,7 @@ class _Maker:
     """Finds the changes that can be made to one ruleset."""
 
     def __init__(self, checked: Checked) -> None:
-        self._checked, self._printer = checked, Printer(checked.ruleset)
+        self._checked, self._printer = checked, ShownPrinter(checked.ruleset)
 
     def of_rule(self, rule: Rule, index: int) -> Iterator[Mutation]:
         yield from self._of_table(rule, rule.table, index) if rule.table else self.of_clauses(rule, index)

@@ -21,13 +21,14 @@ from engine.analysis.wording import changes_words
 from engine.background import give_way
 from engine.debugging.changes import value_in
 from engine.debugging.recording.coverage import CoverageRunner
+from engine.debugging.recording.stand_ins import StandIn
 from engine.debugging.rewriting import rewritten
 from engine.execution.loading import RuleSource
 from engine.execution.rules import Rules
 from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, neutral_value
 from engine.language.checking.rulesets import Checked, CheckedRule
-from engine.language.queries import asked_paths, calls_host, every_node, fields_read, find_all
+from engine.language.queries import asked_paths, calls_host, code_of, every_node, fields_read, find_all
 from engine.language.typed import Field, Invoke, Store, Typed
 from engine.model.errors import RuleError, RunError
 from engine.model.types import NO_DEFAULT, NUMBERS, STRING, FactMember, FactType, ListType, without_null
@@ -255,7 +256,7 @@ def _refuse(*arguments: Any) -> NoReturn:
 
 
 def _kept_inside(node: Typed) -> Typed:
-    if isinstance(node, Invoke) and calls_host(node):
+    if isinstance(node, Invoke) and calls_host(node) and not isinstance(code_of(node.callee), StandIn):
         code: dict[str, Any] = {name: _refuse for name in ("call", "get", "set") if getattr(node.callee, name, None)}
         return replace(node, callee=replace(node.callee, **code))
     return node

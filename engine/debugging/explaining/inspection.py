@@ -36,7 +36,7 @@ from engine.language import typed
 from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.queries import ExpressionShapes, conjuncts, find_all, key_of
 from engine.language.syntax.cells import BLANKS
-from engine.language.syntax.printer import Printer
+from engine.language.syntax.printer import ShownPrinter
 from engine.language.typed import Aggregate, Constant, Typed
 from engine.model.errors import RuleError
 from engine.model.syntax import Span
@@ -274,7 +274,7 @@ class ConditionMatcher:
     def __init__(self, checked: Checked, index: int) -> None:
         rule = next(each for each in checked.agenda if each.index == index)
         assert rule.condition is not None
-        shapes, printer = ExpressionShapes(), Printer(checked.ruleset)
+        shapes, printer = ExpressionShapes(), ShownPrinter(checked.ruleset)
         prober = Prober(printer, shapes, rule)
         self.slots = slots_used(shapes, rule, True)
         self._text = printer.text(rule.rule.condition)
@@ -472,7 +472,7 @@ class _Search:
 def _searches(checked: Checked, index: int) -> dict[str, _Search]:
     """A rule's aggregates by their words. One that needs the item of another cannot be tried alone."""
     rule = next(each for each in checked.agenda if each.index == index)
-    printer, shapes, found = Printer(checked.ruleset), ExpressionShapes(), {}
+    printer, shapes, found = ShownPrinter(checked.ruleset), ExpressionShapes(), {}
     for node in find_all(Aggregate, [rule.condition]):
         if not needs_item(shapes.keys(node)):
             prober = Prober(printer, shapes, rule, key_of(node.variable))

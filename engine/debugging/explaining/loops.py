@@ -11,7 +11,7 @@ from engine.debugging.timeline import Timeline
 from engine.language import typed
 from engine.language.checking.rulesets import Checked, CheckedRule
 from engine.language.syntax.parser import parse_actions
-from engine.language.syntax.printer import Printer, name_text
+from engine.language.syntax.printer import ShownPrinter, name_text
 from engine.model import syntax
 from engine.model.documents import RuleSet
 from engine.model.types import lineage
@@ -105,7 +105,7 @@ def _remedies(checked: Checked, links: Sequence[CycleLink]) -> Iterator[LoopReme
 
 
 def _fewer_updates(checked: Checked, rule: CheckedRule, in_cycle: int) -> Iterator[LoopRemedy]:
-    printer = Printer(checked.ruleset)
+    printer = ShownPrinter(checked.ruleset)
     for name, branch in (("then", rule.then), ("otherwise", rule.otherwise)):
         clause = getattr(rule.rule, name)
         text = printer.text(clause)

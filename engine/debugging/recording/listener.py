@@ -148,7 +148,7 @@ def noting_wraps(number: int, exact: Callable[..., int], wrapping: Implementatio
 
 def calling(name: str, has_target: bool, is_host: bool, code: Implementation, *arguments: Any) -> Any:
     listener, result, is_stand_in = current.get(), ABSENT, isinstance(code, StandIn)
-    if is_host and not is_stand_in:
+    if is_host and (not isinstance(code, StandIn) or code.effects):
         listener.touch_all()
         for each in arguments:
             listener.touch(each)

@@ -37,7 +37,7 @@ from engine.language.queries import (
     key_of,
     member_chain,
 )
-from engine.language.syntax.printer import Printer
+from engine.language.syntax.printer import Printer, ShownPrinter
 from engine.language.typed import Actions, AnyHit, ApplyRows, ColumnActions, Convert, Field, Invoke, RowsPassing, Typed
 from engine.library.operators import ARITHMETIC
 from engine.library.xpaths import readable_xpath
@@ -61,7 +61,7 @@ def probed(checked: Checked) -> tuple[Checked, dict[int, RuleProbes]]:
         found = members.late_bound(code, checked.scope.schema)
         return partial(listener.calling, call_name(call), call.target is not None, call.callee.is_host, found)
 
-    printer, shapes = Printer(checked.ruleset), ExpressionShapes()
+    printer, shapes = ShownPrinter(checked.ruleset), ExpressionShapes()
     agenda, probes = [], {}
     for old in paced(rewritten(checked, redirecting(logged)).agenda):
         prober = Prober(printer, shapes, old)
@@ -205,6 +205,7 @@ class Prober:
             source = use
         span = None if cell or (use and source is not use) else self._printer.span(self._clause, source)
         text = self._printer.node(source) if span is None else self._printer.text(self._clause)[slice(*span)]
+        text = self._printer.node(source) if "\n" in text and self._clause.text is None else text
         words = readable_xpath(" ".join(map(str.strip, text.splitlines())))
         return Probe(next(self._numbers), kind, words, span, is_name(node.type), column=cell[1] if cell else None)
 

@@ -15,11 +15,13 @@ from typing import NamedTuple, assert_never
 from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.syntax.literals import literal_text
 from engine.language.syntax.printer import Printer
+from engine.library.clr_types import TYPE_NAMES
+from engine.library.members.lookup import instance_members
 from engine.library.xpaths import readable_xpath
 from engine.model import syntax, types
 from engine.model.documents import RuleSet
 from engine.model.syntax import Literal, Node
-from engine.model.words import day_words
+from engine.model.words import day_words, name_words
 
 
 class Precedence(IntEnum):
@@ -214,7 +216,7 @@ class ExpressionParaphraser:
                 case syntax.Update(target):
                     return f"recheck the rules that read {self.value(target).within(Precedence.WORDS)}"
                 case syntax.Call():
-                    return (self._phrased_call(node, _ACTION_CALLS) or self._call(node)).text
+                    return (self._phrased_call(node, _ACTION_CALLS) or self._call(node, is_action=True)).text
         return self.value(node).text
 
     def value(self, node: Node) -> Phrase:
@@ -384,7 +386,31 @@ class ExpressionParaphraser:
         is_plain = owner.precedence is Precedence.WHOLE and not owner.text.startswith("-")
         return f"{owner.text if is_plain else f'({owner.text})'}.{name if name.isidentifier() else f'`{name}`'}"
 
-    def _call(self, node: syntax.Call) -> Phrase:
+    def _is_authors_method(self, node: syntax.Call) -> bool:
+        """Whether an imported rule calls its author's own code, and not the library or the engine."""
+        if isinstance(node.target, syntax.This):
+            return self._is_imported and not self._is_inference
+        known = (types.STRING, types.DATETIME, types.TIMESPAN, types.DECIMAL, types.ListType(types.STRING))
+        is_named = isinstance(node.target, syntax.Name | syntax.TypeReference)
+        is_library = self._printer.node(node.target).strip("`") in TYPE_NAMES if is_named else False
+        return self._is_imported and not (is_library or any(node.name in instance_members(each) for each in known))
+
+    def _authors_call(self, node: syntax.Call, is_action: bool) -> Phrase:
+        """The call in the words of its method's name. One inside another is bracketed."""
+        words, values = name_words(node.name), self._values(node.arguments)
+        given = ", ".join(each.within(Precedence.WHOLE) for each in values)
+        given = f"({given})" if values[1:] else given
+        owner = "" if isinstance(node.target, syntax.This) else self.value(node.target).within(Precedence.WHOLE)
+        if is_action:
+            return Phrase(f"{owner and f'have {owner} '}{words}{given and f' with {given}'}", Precedence.WORDS)
+        verb, _, rest = words.partition(" ")
+        noun = rest if verb in ("get", "return") and rest else f"answer to “{words}”"
+        text = f"{owner}’s {noun}" if owner else f"the {noun}"
+        return Phrase(f"{text}{given and f' for {given}'}", Precedence.WORDS)
+
+    def _call(self, node: syntax.Call, *, is_action: bool = False) -> Phrase:
+        if self._is_authors_method(node):
+            return self._authors_call(node, is_action)
         if not isinstance(node.target, syntax.This):
             return Phrase(f"{self._member_text(self.value(node.target), node.name)}({self._list(node.arguments)})")
         if self._is_inference and node.name == "Run" and node.arguments:

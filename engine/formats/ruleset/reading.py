@@ -27,6 +27,7 @@ from engine.formats.ruleset.blocks import (
 from engine.formats.ruleset.declarations import RulesetSyntaxError, SettingsReader, read_text
 from engine.formats.ruleset.format_1 import with_meaning_kept
 from engine.formats.ruleset.grids import GRID, is_grid_line, read_grid
+from engine.language.syntax.calls import split_answer
 from engine.language.syntax.lexer import QUOTED_TEXT
 from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model.documents import (
@@ -380,10 +381,9 @@ class _SectionReader:
             if word == "given":
                 return word, text
             if word == "answer":
-                method, equals, value = text.partition("=")
-                if not (equals and method.strip()):
+                if not (answer := split_answer(text)):
                     raise RulesetSyntaxError("Write an answer like this: answer Customer.Score = 700.")
-                answers.append((method.strip(), value.strip()))
+                answers.append(answer)
                 return (word, len(answers)), text
             expectations.append(text)
             return (word, len(expectations)), text

@@ -177,9 +177,9 @@ class SourceMap:
 
     @cached_property
     def _printer(self) -> Printer:
-        from engine.language.syntax.printer import Printer
+        from engine.language.syntax.printer import ShownPrinter
 
-        return Printer(self._ruleset)
+        return ShownPrinter(self._ruleset)
 
     def text_of(self, node: Node) -> str:
         return self._printer.node(node)

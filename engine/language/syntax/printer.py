@@ -9,6 +9,7 @@ from engine.language.functions.catalogue import needs_this
 from engine.language.syntax.lexer import KEYWORDS, OPAQUE, TYPE_WORDS, is_keyword
 from engine.language.syntax.literals import literal_text, quoted, word_text, wording_text
 from engine.library.clr_types import TYPE_NAMES, find_type
+from engine.library.xpaths import readable_xpath
 from engine.model import syntax, types
 from engine.model.documents import Clause, EnumDeclaration, FactDeclaration, RuleSet, Slot, Term
 from engine.model.syntax import ARRAY, OPTIONAL, Node, Span, TypeName
@@ -18,6 +19,7 @@ _BINDING = {operator: level for level, operators in enumerate(_LEVELS) for opera
 _PREFIX = len(_LEVELS)
 _NUMBER = _PREFIX + 1  # a dot straight after digits would be read as part of them
 _PRIMARY = _NUMBER + 1
+_INDENT, _DEEPEST_INDENT = "    ", 8
 _WITHIN = {"list": ("in (", ", ", ")"), "between": ("between ", " and ", "")}
 
 
@@ -67,6 +69,8 @@ def _type_word_text(name: str) -> str:
 class Printer:
     """Prints the clauses of one ruleset, whose declarations give types their short names."""
 
+    width = 0  # beyond which a clause is laid out over several lines, if at all
+
     def __init__(self, ruleset: RuleSet) -> None:
         declarations: list[EnumDeclaration | FactDeclaration] = [*ruleset.enums, *ruleset.facts]
         self._declared = {each.name for each in declarations}
@@ -106,8 +110,14 @@ class Printer:
     def _printout(self, clause: Clause) -> _Printout:
         latest = self._latest
         if latest is None or latest[0] is not clause:
-            latest = self._latest = clause, _Printout(self, clause.nodes)
+            latest = self._latest = clause, _Printout(self, clause.nodes, self.width)
         return latest[1]
+
+
+class ShownPrinter(Printer):
+    """Prints imported clauses as the editor shows them, with long nests of calls laid out. Spans count in this text."""
+
+    width = 72
 
 
 def _binding(node: Node) -> int:
@@ -147,7 +157,10 @@ def _bare_text(name: str) -> str:
 class _Printout:
     """Nodes written one to a line, with the place of each part."""
 
-    def __init__(self, printer: Printer, nodes: Sequence[Node]) -> None:
+    def __init__(self, printer: Printer, nodes: Sequence[Node], width: int = 0) -> None:
+        self._width, self._depth = width, 0
+        # Outside brackets, a new line would end an action.
+        self._is_test = len(nodes) == 1 and isinstance(nodes[0], syntax.Logical | syntax.Unary | syntax.Binary)
         self.spans: dict[int, Span] = {}
         self._printer = printer
         self._pieces: list[str] = []
@@ -167,6 +180,27 @@ class _Printout:
                 self._put(between)
             self._write(node, least)
         self._put(after)
+
+    def _is_too_long(self, node: Node, parts: Sequence[Node]) -> bool:
+        """Whether it does not fit a line, and has calls among its parts."""
+        if not self._width or self._depth >= _DEEPEST_INDENT:
+            return False
+        has_calls = any(isinstance(each, syntax.Call | syntax.New) and each.arguments for each in syntax.walk(*parts))
+        return has_calls and len(_INDENT * self._depth + readable_xpath(self._printer.node(node))) > self._width
+
+    def _arguments(self, node: syntax.Call | syntax.New) -> None:
+        is_broken = self._is_too_long(node, node.arguments)
+        self._depth += is_broken
+        line = f"\n{_INDENT * self._depth}"
+        self._series(f"({line * is_broken}", node.arguments, ")", f",{line if is_broken else ' '}")
+        self._depth -= is_broken
+
+    def _operands(self, node: syntax.Logical) -> None:
+        is_broken = (self._is_test or self._depth > 0) and self._is_too_long(node, node.operands)
+        gap = f"\n{_INDENT * self._depth}" if is_broken else " "
+        self._depth += is_broken
+        self._series("", node.operands, "", f"{gap}{node.operator} ", _BINDING[node.operator] + 1)
+        self._depth -= is_broken
 
     def _write(self, node: Node, least: int = 0) -> None:
         """Brackets the node if it binds less tightly than `least`."""
@@ -192,8 +226,8 @@ class _Printout:
                 self._write(left, _PRIMARY if isinstance(left, syntax.Unary) and left.operator == "not" else level)
                 self._put(f" {operator} ")
                 self._write(right, level + 1)
-            case syntax.Logical(operator, operands):
-                self._series("", operands, "", f" {operator} ", _BINDING[operator] + 1)
+            case syntax.Logical():
+                self._operands(node)
             case syntax.Within(subject, form, operands, is_negated):
                 self._write(subject, _PRIMARY if _binding(subject) == _PREFIX else _BINDING["+"])
                 before, between, after = _WITHIN.get(form) or (f"in {form[0]}", "..", form[1])
@@ -203,12 +237,12 @@ class _Printout:
                 self._series("", (target, value), "", " = ")
             case syntax.Conditional():
                 self._series("IF(", [*syntax.children(node)], ")")
-            case syntax.Call(target, name, arguments):
+            case syntax.Call(target, name):
                 if needs_this(target, name):  # one of Excel's names, some of which are also keywords
                     self._put(f"{'this.' * node.says_this}{name}")
                 else:
                     self._member(target, name)
-                self._series("(", arguments, ")")
+                self._arguments(node)
             case syntax.This():
                 self._put("this")
             case syntax.Name(name):
@@ -232,8 +266,9 @@ class _Printout:
                 least = _PRIMARY if _is_negated(operand) else _PREFIX
                 # And `(Tier)[a term]` would pick an item.
                 self._write(operand, _PREFIX if name in TYPE_WORDS else _PRIMARY + 1 if _opens_term(operand) else least)
-            case syntax.New(_, arguments):
-                self._series(f"new {type_(node.type)}(", arguments, ")")
+            case syntax.New():
+                self._put(f"new {type_(node.type)}")
+                self._arguments(node)
             case syntax.NewArray(item, size, items):
                 self._series(f"new {type_(item)}[", () if size is None else (size,), "]")
                 if items or size is None:
@@ -243,10 +278,12 @@ class _Printout:
             case syntax.Aggregate():
                 self._aggregate(node)
             case syntax.TermUse(words, arguments):
+                width, self._width = self._width, 0  # a term ends with its line
                 self._put(f"[{wording_text(words[0])}")
                 for argument, word in zip(arguments, words[1:], strict=True):
                     self._series("{", (argument,), f"}}{wording_text(word)}")
                 self._put("]")
+                self._width = width
             case syntax.Halt(clears):
                 self._put("Halt" if clears is None else f"Halt({str(clears).lower()})")
             case syntax.Update(target):

@@ -289,7 +289,7 @@ def differences(roles: Roles, change: ScenarioChange) -> list[str]:
     old, new = change.before, change.scenario
     if old is None:
         table = ScenarioTable(roles.checked, (new,))
-        expected = (each for each in table.columns if each.kind in ("expected", "fired", "not fired", "other"))
+        expected = (each for each in table.columns if each.kind in ("expected", "fired", "not fired", "calls", "other"))
         return [f"{each.heading}: {text}" for each in expected if (text := table.text(new, each))]
     table, found = ScenarioTable(roles.checked, (old, new)), []
     for column in table.columns:
