@@ -14,15 +14,14 @@ from engine.analysis.solver.formulas import Truth
 from engine.analysis.solver.process import with_watchdog
 from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.state import SHORT_LIST, World
-from engine.analysis.steering import deciding_tests, steering_answers
+from engine.analysis.steering import deciding_tests, steering_answers, steering_facts
 from engine.analysis.wording import changes_words
 from engine.background import paced
 from engine.debugging.recording.stand_ins import answered, missing_methods
-from engine.facts.blank import blank_working_memory
 from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import asked_paths
-from engine.language.typed import Typed
+from engine.language.queries import callee_name, calls_host, every_node
+from engine.language.typed import Invoke, Typed
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
 from engine.scenarios.generating import expectations_from_run
@@ -110,9 +109,7 @@ def _scenarios_for(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pr
             tests = [*deciding_tests(rule.condition, bool(part))] if rule.condition and not rule.rule.table else []
             answers = steering_answers(tests, missing)
             replay = replay_with(answers) if answers else context.replay
-            if (
-                facts := _reaching(context, position, part, replay, [each for each, is_true in tests if is_true])
-            ) is None:
+            if (facts := _reaching(context, position, part, replay, tests)) is None:
                 raise RuleError("No facts were found.")
             where = f"row {part + 1}" if rule.rule.table else "Then" if part else "Else"
             scenario = Scenario(f"{rule.rule.name}: {where}", json_text(facts, indent=2), answers=answers)
@@ -125,9 +122,9 @@ def _scenarios_for(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pr
 
 
 def _reaching(
-    context: CheckContext, position: int, part: int, replay: ExampleRunner, wanted: list[Typed]
+    context: CheckContext, position: int, part: int, replay: ExampleRunner, tests: list[tuple[Typed, bool]]
 ) -> Facts | None:
-    """Facts that reach a part: a row of a table, or a branch of a rule, for which `wanted` must be true."""
+    """Facts that reach a part: a row of a table, or a branch of a rule, for which the tests need these results."""
     rule = context.agenda[position]
 
     def goal(run: SymbolicRun) -> Truth:
@@ -138,9 +135,10 @@ def _reaching(
         ending = replay(facts)
         return bool(ending.rows[rule.index, part] if rule.rule.table else ending.branches[rule.index, bool(part)])
 
-    if asked := asked_paths(wanted):  # the solver does not see into XPaths
-        blank = blank_working_memory(context.checked.fact_types, asked)
-        if shows(blank):
-            return blank
+    is_opaque = any(
+        isinstance(e, Invoke) and (calls_host(e) or callee_name(e) == "Exists") for e in every_node(rule.nodes)
+    )
+    if is_opaque and shows(guess := steering_facts(context.checked, tests)):
+        return guess
     example, run = context.witness(position, goal, shows).example, context.leading_to(position)
     return context.example(run, goal(run), shows) if example is None else example

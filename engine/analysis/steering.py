@@ -1,4 +1,4 @@
-"""Guesses the stand-ins, and the XML nodes, with which a condition on missing code comes out as wanted."""
+"""Guesses the stand-ins and the facts with which a condition that the solver cannot see into comes out as wanted."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from typing import Any
 
 from engine.debugging.recording.calls import argument_texts, plain_argument
 from engine.debugging.recording.stand_ins import MissingMethod
+from engine.facts.blank import blank_facts, blank_working_memory
 from engine.facts.json_codec import json_text
 from engine.language import typed
-from engine.language.queries import call_name, callee_name
+from engine.language.checking.rulesets import Checked
+from engine.language.queries import asked_paths, call_name, callee_name
 from engine.language.syntax.calls import ANY, CallPattern
 from engine.language.typed import Constant, Invoke, Typed
+from engine.model.types import Primitive
 
 _STEPS = {"==": (0, 1), "<": (-1, 0), "<=": (0, 1), ">": (1, 0), ">=": (0, -1)}  # from the bound: if true, if false
 _MIRRORED = str.maketrans("<>", "><")
@@ -43,6 +46,17 @@ def steering_answers(
                 texts = [ANY if each == "null" else each for each in argument_texts(tuple(given))]
                 answers[CallPattern.of(name, texts).text] = json_text(value)
     return tuple(answers.items())
+
+
+def steering_facts(checked: Checked, tests: Sequence[tuple[Typed, bool]]) -> dict[str, Any]:
+    """Blank facts, with the XML nodes that the tests look for, and the plain values that they ask for."""
+    if not checked.scope.has_working_memory:
+        return blank_facts(checked.root)
+    memory = blank_working_memory(checked.fact_types, asked_paths(each for each, wanted in tests if wanted))
+    for part, value in (each for test, wanted in tests for each in _asked(test, wanted)):
+        if isinstance(part, typed.Variable) and isinstance(part.type, Primitive):
+            memory[part.type.name] = [value]
+    return memory
 
 
 def _asked(test: Typed, wanted: bool) -> Iterator[tuple[Typed, Any]]:
