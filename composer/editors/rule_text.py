@@ -132,7 +132,7 @@ class GrowingEditor(CodeEditor):
         for start, end in (each for each in self._folded if self.text.count("\n", 0, each[0]) == line):
             style, hidden = QTextCharFormat(), QTextLayout.FormatRange()
             style.setForeground(Qt.GlobalColor.transparent)
-            style.setFontLetterSpacing(0.01)  # per cent, since Qt cannot hide part of a line
+            style.setFontLetterSpacing(0.1)  # per cent, since Qt cannot hide part of a line
             before = characters.length(self.text[self.text.rfind("\n", 0, start) + 1 : start])
             hidden.start, hidden.length, hidden.format = before, characters.length(self.text[start:end]), style  # type: ignore[attr-defined]
             formats.append(hidden)

@@ -407,7 +407,6 @@ class RuleEditorPanel(QScrollArea):
             self._slots,
             self._formula,
             *self._clauses.values(),
-            _TermOffer(context),
             self._table,
             self._links,
         )

@@ -11,7 +11,7 @@ RULES += rule("Total > 5", 'this.Log("large", 1)', name="B")
 
 
 def opened(analyst, tmp_path, rules=RULES):
-    write_document(document(rules), path := tmp_path / "credit.rules")
+    write_document(document(rules, "target rules"), path := tmp_path / "credit.rules", keep_drafts=True)
     analyst.open(path)
     return path
 
