@@ -102,13 +102,14 @@ class _CaseRow(QWidget):
         self._value.setPlaceholderText("a value, or: argument 1" if count else "a value")
         self._place.currentIndexChanged.connect(lambda _: changed())
         self._value.textChanged.connect(lambda _: changed())
-        self.remove = named(button("Remove", lambda: (self.hide(), changed())), f"Remove case {number}")
+        self.remove = named(button("Remove", self.hide), f"Remove case {number}")
+        self.remove.clicked.connect(lambda: changed())
         when = Label("With" if count else "Always", "muted")
         outcome = row(Label("it", "muted"), self._place, self._value, self.remove, grow=[self._value])
         self.setLayout(
             column(row(when, self.arguments, grow=[self.arguments]), outcome, margins=(0, 0, 0, 12), spacing=4)
         )
-        self.setFocusProxy(self.arguments.findChild(QWidget) or self._value)  # type: ignore[arg-type]
+        self.setFocusProxy(self.arguments.findChild(QWidget) or self._value)
 
     @property
     def line(self) -> tuple[CallPattern, str]:

@@ -80,7 +80,7 @@ def expected_calls(text: str) -> CallPattern | None:
     found = _CALLED.fullmatch(text)
     if not found or (found["negation"] and found["count"]):
         return None
-    count = found["count"] and (1 if found["count"] == "once" else int(found["count"].split()[0]))
+    count = int(found["count"].replace("once", "1").split()[0]) if found["count"] else None
     return CallPattern(found["method"].strip(), _arguments(found), count=0 if found["negation"] else count)
 
 
