@@ -1,80 +1,57 @@
-"""Works dialogs that take more than one answer."""
+"""Fills in the forms that a command opens."""
 
 from contextlib import contextmanager
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialogButtonBox
-
-from tests.composer.analyst import LEFT, Analyst
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QWidget
 
 
-def open_menu(analyst, name):
-    analyst.click_row("Fact members", name)
-    analyst.press("Return")
+class Dialog:
+    def __init__(self, widget, analyst):
+        self.widget, self._analyst = widget, analyst
 
+    def __getitem__(self, name):
+        return next(each for each in self.widget.findChildren(QWidget) if each.accessibleName() == name)
 
-class Form(Analyst):
-    """The analyst, inside a dialog."""
+    def fill(self, name, text):
+        QTest.keyClick(self[name], Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+        QTest.keyClicks(self[name], text)
 
-    def __init__(self, dialog, qtbot):
-        self.window, self.qtbot = dialog, qtbot
+    @property
+    def ok(self):
+        return self.widget.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok)
 
-    def settle(self):
-        if self.window.isVisible() and not self.window.isActiveWindow():
-            self.window.activateWindow()
-            self.until(self.window.isActiveWindow)
-
-    def choose(self, name, words):
-        self.find(name).setFocus()
-        self.type(words)
-
-    def tick(self, name):
-        self.find(name).setFocus()
-        self.press("Space")
-
-    def button(self, text):
-        return next(each for each in self.window.findChild(QDialogButtonBox).buttons() if text in each.text())
-
-    def finish(self, text="OK"):
-        self.until(self.button(text).isEnabled)
-        QTest.mouseClick(self.button(text), LEFT)
+    def accept(self):
+        assert self.ok.isEnabled()
+        QTest.mouseClick(self.ok, Qt.MouseButton.LeftButton)
 
 
 @contextmanager
-def filling(analyst, title, steps):
-    """`steps` is given the dialog of that title, once it opens."""
-    faults, done = [], []
+def working_in(analyst, *steps):
+    """Each step is given the next dialog that opens, which may be one that an earlier step opened."""
+    waiting, seen, faults, is_over = list(steps), [], [], False
 
     def look():
-        dialog = QApplication.activeModalWidget()
-        if dialog and dialog.windowTitle().startswith(title) and dialog.isActiveWindow():
-            timer.stop()
-            try:
-                steps(Form(dialog, analyst.qtbot))
-            except BaseException as fault:
-                faults.append(fault)
-                dialog.reject()
-            done.append(dialog)
+        widget = QApplication.activeModalWidget()
+        if not is_over:
+            QTimer.singleShot(5, look)  # a running timer would not fire again while its step waits
+        if is_over or not widget or widget in seen or widget.windowTitle() == "Please wait":
+            return
+        seen.append(widget)
+        try:
+            assert waiting, f"unexpected dialog: {widget.windowTitle()}"
+            waiting.pop(0)(Dialog(widget, analyst))
+        except BaseException as fault:
+            faults.append(fault)
+            widget.done(0)
 
-    timer = QTimer()
-    timer.timeout.connect(look)
-    timer.start(5)
-    yield
-    timer.stop()
+    QTimer.singleShot(5, look)
+    try:
+        yield
+    finally:
+        is_over = True
     if faults:
         raise faults[0]
-    assert done, f"no dialog named {title!r} opened"
+    assert not waiting
     analyst.settle()
-
-
-def start_from(analyst, path, correct=lambda form: None):
-    def steps(form):
-        with form.answering(path):
-            QTest.mouseClick(form.find("Choose a file"), LEFT)
-        correct(form)
-        if form.window.isVisible():
-            form.finish("Create")
-
-    with filling(analyst, "New ruleset", steps):
-        analyst.press("Ctrl+Shift+N")

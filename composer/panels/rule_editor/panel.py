@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QLineEdit, QScrollArea, QSpinBox
 
+from composer.commands.terms import TermCommands
 from composer.document.edits import HIGHEST, LOWEST, name_fault, siblings, with_items
 from composer.editors.folder_page import FolderPage
 from composer.editors.rule_text import SLOT_CODES, Assistant, PartEditor, snippet_in
@@ -32,6 +33,7 @@ from composer.widgets.controls import (
 from composer.widgets.item_views import line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.panel import Hint, Panel
+from composer.widgets.prompts import cancellable
 from engine.assistance.search import with_expected_rule
 from engine.formats.ruleset.blocks import FileLine
 from engine.formats.ruleset.declarations import for_text, read_slots
@@ -234,8 +236,7 @@ class _TermOffer(Panel):
         self._job = LatestJob(self, cuts_short=True)
         self._checked: object = None
         self._calls: list[RepeatedCall] = []
-        self._link = named(button("", context.actions["term_from_call"].trigger), "Make a term from the call")
-        self._link.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Tab leads through the clauses, and the menu has it too
+        self._link = named(button("", self._make_term), "Make a term from the call")
         self.setLayout(row(STRETCH, self._link))
         self.setMinimumWidth(1)
         self.hide()
@@ -252,6 +253,10 @@ class _TermOffer(Panel):
                 self._job.cancel()
                 self._calls = []
         self._show(self._calls)
+
+    @cancellable
+    def _make_term(self) -> None:
+        TermCommands(self._context, self.window()).term_from_call()
 
     def _show(self, calls: list[RepeatedCall]) -> None:
         self._calls, call = calls, None
@@ -407,6 +412,7 @@ class RuleEditorPanel(QScrollArea):
             self._slots,
             self._formula,
             *self._clauses.values(),
+            _TermOffer(context),
             self._table,
             self._links,
         )

@@ -2,7 +2,7 @@
 
 from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.saving import write_document
-from tests.composer.panels.test_terms import working_in
+from tests.composer.forms import working_in
 from tests.support import document, rule
 
 NEST = 'this.Send(this.GetAddress("the customer who placed the order"), "Your order is on its way")'
