@@ -14,11 +14,15 @@ from composer.cli.console import ExitStatus, can_ask, finish, is_confirmed, one_
 from composer.cli.options import CommandGroup, Force, Host, Name, Repository, Schema
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.model.errors import CheckError, RuleError
+from engine.model.words import counted
 
 if TYPE_CHECKING:
     from composer.cli.repo_files import FileTransfer
     from engine.repository import repository as repositories
+    from engine.repository.deployment_plans import DeploymentPlan
     from engine.repository.records import Address, HistoryEvent, Version
+    from engine.repository.reviews import Review
+    from engine.repository.sign_offs import Remark
 
 _MOST_MATCHES = 500
 
@@ -35,6 +39,8 @@ _Despite = Annotated[
 _WithFacts = Annotated[
     bool, typer.Option("--with-facts", help="Store the files that scenarios name, whatever else they hold, unasked.")
 ]
+_Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even at a terminal.")]
+_DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the changes and faults.")]
 _Save = Annotated[int | None, typer.Option("--save", metavar="N", help="An earlier save, as `history` numbers it.")]
 
 
@@ -157,12 +163,116 @@ def _save(
 
 
 @_command
+def _policy(
+    approvals: Annotated[
+        int | None, typer.Option("--approvals", metavar="N", help="How many people must approve a draft.")
+    ] = None,
+    why: _Why = "",
+    repository: Repository = None,
+) -> None:
+    """Show or set how many approvals publishing needs, by people who did not edit the draft."""
+    opened = _Scope(repository=repository).open()
+    if approvals is not None:
+        opened.set_policy(approvals, why=why)
+    policies = opened.policies()
+    needed = policies[0].approvals if policies else 0
+    print(f"Publishing needs {counted(needed, 'approval') if needed else 'no approval'}.")
+    if policies:
+        print(_columns([(_clock(e.time), e.author, counted(e.approvals, "approval"), e.why) for e in policies]))
+    if needed and opened.is_file:
+        warn("an SQLite file cannot enforce this against someone who can write to it. PostgreSQL can.")
+
+
+@_command
+def _submit(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
+    """Ask for a review of a draft as it is now."""
+    sign_off = scope.open().submit(scope.address(version), why=why)
+    print(one_line(f"Submitted {sign_off.version}. {sign_off.summary}"))
+
+
+@_command
+def _review(
+    version: Annotated[str | None, typer.Argument(metavar="[NAME@V]")] = None,
+    host: Host = None,
+    scope: _Scope = _DEFAULT_SCOPE,
+) -> None:
+    """List the drafts in review, or show one: its changes, scenarios, findings and comments."""
+    repository = scope.open()
+    if version is None:
+        rows = [(str(each.version), each.stage, each.summary) for each in repository.in_review()]
+        print(_columns(rows) if rows else "No draft is in review.")
+        return
+    sign_off = repository.sign_off(scope.address(version))
+    if not sign_off.version.is_frozen:
+        review = _shown_review(repository, sign_off.version.address, host)
+        with printing_to_stderr():
+            findings = review.findings()
+        print("Findings:" if findings else "No findings.", *(f"  {one_line(each)}" for each in findings), sep="\n")
+        sign_off = review.sign_off
+    if sign_off.remarks:
+        print(_columns([*map(_remark_row, sign_off.remarks)]))
+    print(one_line(f"This is save {sign_off.version.revision}. {sign_off.summary}"))
+
+
+def _shown_review(repository: "repositories.Repository", address: "Address", host: str | None) -> "Review":
+    with printing_to_stderr():
+        review = repository.review(address, host=host)
+    print(review.changes_text(), review.scenarios_text, sep="\n")
+    for each in (*review.errors, *review.failures):
+        print(f"  {one_line(str(each))}")
+    return review
+
+
+@_command
+def _approve(
+    version: _Version,
+    save: Annotated[
+        int | None, typer.Option("--save", metavar="N", help="Approve only if this, which you read, is the last save.")
+    ] = None,
+    host: Host = None,
+    yes: _Yes = False,
+    why: _Why = "",
+    scope: _Scope = _DEFAULT_SCOPE,
+) -> None:
+    """Show a submitted draft's changes, and approve exactly that content."""
+    repository = scope.open()
+    review = _shown_review(repository, scope.address(version), host)
+    draft = review.content.version
+    if save not in (None, draft.revision):
+        raise RuleError(f"{draft} is at save {draft.revision}, not {save}, so it was not approved. Look at it again.")
+    review.sign_off.require("approved", repository.author)
+    if not yes and can_ask() and not is_confirmed(f"Approve {draft}?"):
+        print(f"{draft} was not approved.")
+    else:
+        print(one_line(f"{draft}: {repository.approve(review.content, why=why).summary}"))
+
+
+@_command
+def _reject(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
+    """Send a submitted draft back to its authors. --why tells them what to change."""
+    sign_off = scope.open().reject(scope.address(version), why=why)
+    print(one_line(f"{sign_off.version}: {sign_off.summary}"))
+
+
+@_command
+def _comment(
+    version: _Version,
+    why: Annotated[str, typer.Option("--why", "--message", "-m", metavar="TEXT", help="The comment.")],
+    rule: Annotated[str, typer.Option("--rule", metavar="NAME", help="The rule, table or term that it is on.")] = "",
+    row: Annotated[int | None, typer.Option("--row", metavar="N", help="The row of that table, from 1.")] = None,
+    scope: _Scope = _DEFAULT_SCOPE,
+) -> None:
+    """Comment on a version, a rule or a row."""
+    print(f"Commented on {scope.open().comment(scope.address(version), why, rule=rule, row=row).version}.")
+
+
+@_command
 def _publish(
     version: _Version,
     host: Host = None,
     despite: _Despite = "",
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even at a terminal.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes and faults.")] = False,
+    yes: _Yes = False,
+    dry_run: _DryRun = False,
     why: _Why = "",
     scope: _Scope = _DEFAULT_SCOPE,
 ) -> None:
@@ -174,6 +284,9 @@ def _publish(
     print(review.changes_text())
     if review.errors:
         raise CheckError(review.errors)
+    if review.sign_off.required or review.sign_off.request:
+        review.sign_off.require("published", repository.author)
+        print(one_line(review.sign_off.summary))
     _tell_failures(review.failures, despite, f"{draft} was not published. Mend the rules or the scenarios")
     if dry_run or (not yes and can_ask() and not is_confirmed(f"Publish {draft}? It can then never be changed.")):
         print(f"{draft} is still a draft.")
@@ -183,34 +296,84 @@ def _publish(
 
 @_command
 def _deploy(
-    version: _Version, host: Host = None, despite: _Despite = "", why: _Why = "", scope: _Scope = _DEFAULT_SCOPE
+    version: _Version,
+    at: Annotated[
+        str | None, typer.Option("--at", metavar="MOMENT", help="Go live then, such as 2027-04-01T00:00Z.")
+    ] = None,
+    host: Host = None,
+    despite: _Despite = "",
+    yes: _Yes = False,
+    dry_run: _DryRun = False,
+    why: _Why = "",
+    scope: _Scope = _DEFAULT_SCOPE,
 ) -> None:
-    """Let callers run a published version. Deployed rulesets that run it must pass their scenarios."""
-    _set_deployed(scope, version, True, host, despite, why)
+    """Show the changes against the live version, and make a published one live, now or later."""
+    repository = scope.open()
+    with printing_to_stderr():
+        plan = repository.plan_deployment(scope.address(version), at=at, host=host)
+    _show_plan(plan, despite)
+    if dry_run or (plan.waiver and not yes and can_ask() and not is_confirmed(f"Deploy {plan.version} all the same?")):
+        print(f"{plan.version} was not deployed.")
+    else:
+        _carry_out(repository, plan, why, despite)
+
+
+@_command
+def _cancel(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
+    """Cancel a version's scheduled deployment."""
+    print(f"Cancelled the deployment of {scope.open().cancel(scope.address(version), why=why)}.")
+
+
+@_command
+def _rollback(
+    name: _Named, host: Host = None, despite: _Despite = "", why: _Why = "", scope: _Scope = _DEFAULT_SCOPE
+) -> None:
+    """Take callers back to the version that was live before."""
+    repository = scope.open()
+    with printing_to_stderr():
+        plan = repository.plan_rollback(scope.address(name), host=host)
+    _show_plan(plan, despite)
+    _carry_out(repository, plan, why, despite)
 
 
 @_command
 def _undeploy(
     version: _Version, host: Host = None, despite: _Despite = "", why: _Why = "", scope: _Scope = _DEFAULT_SCOPE
 ) -> None:
-    """Take a version out of use. Callers go back to the next highest that is deployed."""
-    _set_deployed(scope, version, False, host, despite, why)
-
-
-def _set_deployed(scope: _Scope, version: str, is_wanted: bool, host: str | None, despite: str, why: str) -> None:
+    """Take a version out of use, even if that leaves callers with none."""
     repository = scope.open()
     with printing_to_stderr():
-        review = repository.review_deployment(scope.address(version), undeploy=not is_wanted, host=host)
-    done = "deployed" if is_wanted else "undeployed"
-    _tell_failures(review.failures, despite, f"{review.version} was not {done}. Mend the rules")
-    (repository.deploy if is_wanted else repository.undeploy)(review, why=why, despite=despite)
-    served = review.served
-    outcome = f"Callers get {served}." if served else "No version is deployed now, so callers get an error."
-    print(f"{done.capitalize()} {review.version}. {outcome}")
-    if review.untested:
-        warn(f"the effect on {', '.join(map(str, review.untested))} is untested, for lack of scenarios.")
-    elif review.tested and not review.failures:
-        print(f"No scenario of {', '.join(map(str, review.tested))} fails with it.")
+        plan = repository.plan_deployment(scope.address(version), undeploy=True, host=host)
+    _show_plan(plan, despite)
+    _carry_out(repository, plan, why, despite)
+
+
+def _show_plan(plan: "DeploymentPlan", despite: str) -> None:
+    if plan.difference:
+        print(plan.difference.changes_text("replaces no live version"))
+    for note in plan.notes:
+        print(one_line(note))
+    if plan.waiver:
+        warn(one_line(plan.waiver))
+    done = "deployed" if plan.is_wanted else "undeployed"
+    _tell_failures(plan.failures, despite, f"{plan.version} was not {done}. Mend the rules")
+    if plan.untested:
+        warn(f"the effect on {', '.join(map(str, plan.untested))} is untested, for lack of scenarios.")
+    elif plan.tested and not plan.failures:
+        print(f"No scenario of {', '.join(map(str, plan.tested))} fails with it.")
+
+
+def _carry_out(repository: "repositories.Repository", plan: "DeploymentPlan", why: str, despite: str) -> None:
+    from engine.repository.schedules import moment_text
+
+    repository.carry_out(plan, why=why, despite=despite)
+    if plan.moment:
+        print(f"Callers get {plan.version} from {moment_text(plan.moment)}. Until then, `repo cancel` stops that.")
+    else:
+        outcome = (
+            f"Callers get {plan.served}." if plan.served else "No version is deployed now, so callers get an error."
+        )
+        print(f"{'Deployed' if plan.is_wanted else 'Undeployed'} {plan.version}. {outcome}")
 
 
 def _tell_failures(failures: Sequence[str], despite: str, advice: str) -> None:
@@ -263,10 +426,12 @@ def _restore(version: _Version, save: _Save = None, why: _Why = "", scope: _Scop
 
 
 def _version_rows(versions: Sequence["Version"]) -> Iterator[tuple[str, ...]]:
-    in_use = {(each.name, each.kind): each for each in reversed(versions) if each.state == "deployed"}
+    from engine.repository.schedules import moment_text
+
     for each in versions:
         name = f"{each} (vocabulary)" if each.kind == "vocabulary" else str(each)
-        state = "deployed, in use" if in_use.get((each.name, each.kind)) is each else each.state
+        state = "live" if each.state == "deployed" else each.state
+        state += f", goes live at {moment_text(each.scheduled)}" if each.scheduled else ""
         yield name, state, _clock(each.time), each.author
 
 
@@ -276,13 +441,16 @@ def _event_row(event: "HistoryEvent") -> tuple[str, ...]:
     return _clock(event.time), event.author, str(event.number or ""), save, done
 
 
+def _remark_row(remark: "Remark") -> tuple[str, ...]:
+    done = f"{remark.action}{remark.place and f' on {remark.place}'}{remark.text and f': {remark.text}'}"
+    return _clock(remark.time), remark.author, f"save {remark.revision}", done
+
+
 def _json_list(records: Sequence["Version"] | Sequence["HistoryEvent"]) -> str:
     names = {"number": "version", "revision": "save"}
-    spelled = (
-        asdict(each) | {"number": str(each.number) if each.number else None, "time": each.time.isoformat()}
-        for each in records
-    )
-    return json.dumps([{names.get(key, key): value for key, value in each.items()} for each in spelled])
+    spelled = (asdict(each) | {"number": str(each.number) if each.number else None} for each in records)
+    renamed = [{names.get(key, key): value for key, value in each.items()} for each in spelled]
+    return json.dumps(renamed, default=datetime.isoformat)
 
 
 def _clock(time: datetime) -> str:

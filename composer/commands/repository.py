@@ -1,4 +1,4 @@
-"""Commands on the repository and on the version in view: add, find, rename, delete, copy, publish, deploy, restore."""
+"""Commands on the repository and on the version in view: add, find, rename, delete, copy, restore."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 from composer.commands.base import Commands
 from composer.commands.files import FileCommands
 from composer.commands.saving import own_schema
-from composer.dialogs.repository import ask_location, ask_note, ask_to_deploy, ask_to_publish, ask_version
+from composer.dialogs.repository import ask_location, ask_note, ask_version
 from composer.document import storage
 from composer.document.edits import nearest_selection
 from composer.document.rules_document import RulesDocument
@@ -116,7 +116,7 @@ class RepositoryCommands(Commands):
         return added
 
     def rename(self) -> None:
-        version = self._version
+        version = self.version
         taken = {each.name for each in self._catalogue.listing.entries if each.kind == version.kind} - {version.name}
         name = prompts.ask_name(self._window, f"Rename every version of {version.name}", version.name, taken)
         if name != version.name:
@@ -195,7 +195,7 @@ class RepositoryCommands(Commands):
             return str(default_file())
 
     @property
-    def _version(self) -> Version:
+    def version(self) -> Version:
         version = self._document.version
         if version is None:  # it could not be saved to the repository, and went to a file instead
             raise Cancelled
@@ -205,53 +205,14 @@ class RepositoryCommands(Commands):
         self._files.saving.save(ask_note(self._window))
 
     def copy(self, *, major: bool = False) -> None:
-        document, old = self._document, self._version
+        document, old = self._document, self.version
         if document.is_modified:
             self._files.saving.save()
-        if self._version.number != old.number:  # it had been published meanwhile, so saving made the new version
+        if self.version.number != old.number:  # it had been published meanwhile, so saving made the new version
             return
         with self._reporting(f"{document.name} could not be copied."):
             self._drafts.copy(document, major=major)
         self._announce(f"You are editing {document.name}, a new draft. {old.number} stays as it is.")
-
-    def publish(self) -> None:
-        if self._document.version is None:
-            headline = "Only a version in the repository can be published."
-            explanation = "The repository keeps every version. These rules can be added to it as a draft."
-            prompts.choose(self._window, headline, explanation, "Add to the repository")
-            self.add()
-        document = self._document
-        self._drafts.require_applied_text()
-        if document.is_modified or document.types.schema_name:
-            self._files.saving.save()
-        address, host = self._version.address, document.types.host_name
-        with self._reporting(f"{document.name} was not published."):
-            review, changes = self._drafts.read("Checking the rules and scenarios", partial(_review, address, host))
-            why, despite = ask_to_publish(self._context, self._window, review, changes)
-            published = self._drafts.write("Publishing", lambda each: each.publish(review, why=why, despite=despite))
-            document = self._document
-            document.stored = replace(review.content, version=published)  # an export pins the vocabularies of this
-            document.mark_state(published)
-        self._announce(f"{document.name} is published. Callers get it once it is deployed.")
-
-    def set_deployed(self, is_wanted: bool) -> None:
-        version, name = self._version, self._document.name
-        verb, host = "Deploy" if is_wanted else "Undeploy", self._document.types.host_name
-        with self._reporting(f"{name} was not {verb.lower()}ed."):
-            review = self._drafts.read(
-                "Testing the rulesets that run this one",
-                lambda each: each.review_deployment(version.address, undeploy=not is_wanted, host=host),
-            )
-            effect = f"No version of {version.name} will be deployed, so callers can no longer run it."
-            if served := review.served:
-                effect = f"Within seconds, callers of {version.name} get {served.number}, the highest deployed version."
-            why, despite = ask_to_deploy(self._window, f"{verb} {name}", effect, verb, review)
-
-            def change(repository: Repository) -> Version:
-                return (repository.deploy if is_wanted else repository.undeploy)(review, why=why, despite=despite)
-
-            self._document.mark_state(self._drafts.write(f"{verb}ing", change))
-        self._announce(f"{name} is {verb.lower()}ed. {effect}")
 
     @cancellable
     def restore(self, address: Address, revision: int) -> None:
@@ -266,6 +227,9 @@ class RepositoryCommands(Commands):
             self.copy()
         elif document.is_modified:
             self._files.saving.save()
+        if (own := self.version.address) != address and (source := address.number):
+            with self._reporting("That save could not be restored."):
+                self._drafts.write("Restoring", lambda each: each.draw_on(own, source))
         content = _numbered_like(content, document.content)
         document.edit("restoring", content, nearest_selection(content, document.selection))
         self._files.saving.save(f"Restored save {revision}, of {address.number}.")
@@ -278,11 +242,6 @@ def _opened(place: str, password: str) -> Repository:
     repository = Repository(url.set(password=password).render_as_string(False) if url and password else place)
     repository.entries()
     return repository
-
-
-def _review(address: Address, host: str | None, repository: Repository) -> tuple[Review, list[Change]]:
-    review = repository.review(address, host=host)
-    return review, review.changes
 
 
 def _numbered_like(content: Document, model: Document) -> Document:

@@ -1,4 +1,4 @@
-"""The dialogs that choose a repository, search it for a version, and publish or deploy one."""
+"""The dialogs that choose a repository, search it for a version, and ask for a save's note."""
 
 from __future__ import annotations
 
@@ -23,17 +23,9 @@ from engine.model.words import counted, first_lines, listing
 from engine.repository.locations import default_file
 from engine.repository.records import Address, SearchMatch
 
-if TYPE_CHECKING:
-    from composer.dialogs.impact_report import ImpactReport
-    from composer.state.context import Context
-    from engine.analysis.comparison import Change
-    from engine.repository.contents import VersionContent
-    from engine.repository.reviews import DeploymentReview, Review
-
 _Button = QDialogButtonBox.StandardButton
 _MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 _MOST_MATCHES = 500
-_MOST_LINES = 4
 _EMPTY = "The repository is empty. Open a file or a sample, and choose Add to the repository in the Version menu."
 
 
@@ -89,7 +81,7 @@ class _VersionSearch(QObject):
             return [], f"✕ {error}"
         found = []
         for each in entries:
-            deployed = Cell(f"{each.deployed} is deployed" if each.deployed else "", "good")
+            deployed = Cell(f"{each.deployed} is live" if each.deployed else "", "good")
             cells = Cell(each.name, note=str(each.latest), keeps_end=True), Cell(each.kind, "muted"), deployed
             found.append(_Found(Address(each.name, each.latest, each.kind), Row(cells)))
         return found, _EMPTY
@@ -106,7 +98,7 @@ class _VersionSearch(QObject):
 
 def _of_match(match: SearchMatch) -> _Found:
     version = match.version
-    name = Cell(version.name, note=f"{version.number} {version.state}", keeps_end=True)
+    name = Cell(version.name, note=f"{version.number} {version.status}", keeps_end=True)
     return _Found(version.address, Row((name, Cell(match.item, "muted"), Cell(match.text, is_code=True))), match)
 
 
@@ -139,101 +131,3 @@ def ask_note(window: QWidget) -> str:
     return why.text().strip()
 
 
-def ask_to_deploy(window: QWidget, title: str, effect: str, answer: str, review: DeploymentReview) -> tuple[str, str]:
-    """Shows whom it affects. Gives why, and the reason to go ahead although it breaks rulesets that run this one."""
-    scenarios = named(Message(), "Scenarios")
-    if review.failures:
-        scenarios.say(_lines("✕ Rulesets that are in use would be affected:", review.failures), "warning-box")
-    elif review.untested:
-        names = listing([f"{each.name} {each.number}" for each in review.untested])
-        scenarios.say(f"⚠ The results of {names} may change. There are no scenarios to test that with.", "warning-box")
-    elif review.tested:
-        names = listing([f"{each.name} {each.number}" for each in review.tested])
-        scenarios.say(f"✓ With this change, no scenario of {names} fails.", "good-box")
-    why = text_field("Why", "", "Why? This goes into the history")
-    despite = text_field("Reason to go ahead although scenarios fail", "", "Why go ahead all the same? This is needed")
-    dialog = FormDialog(window, title, Label(effect, wraps=True), scenarios, foot=[why, despite], answer=answer)
-    dialog.setMinimumWidth(line_height() * 30)
-    scenarios.setVisible(bool(review.tested))
-    return _reasons(dialog, why, despite, has_failures=bool(review.failures))
-
-
-def ask_to_publish(context: Context, window: QWidget, review: Review, changes: Sequence[Change]) -> tuple[str, str]:
-    """Shows the changes and the review. Gives why, and the reason to go ahead although scenarios fail."""
-    from composer.editors.diff_view import ChangesView
-    from engine.analysis.comparison import summary
-
-    version, previous = review.content.version, review.previous
-    title = f"{version.name} {version.number}"
-    before = f"version {previous.version.number}" if previous else "nothing published"
-    since = f"Since {previous.version.number}" if previous else "The first published version"
-    view = ChangesView()
-    view.setMinimumHeight(line_height() * 11)
-    removed_first = sorted(changes, key=lambda each: each.kind != "removed")  # the easiest to overlook
-    view.show_changes(
-        removed_first, (before, f"version {version.number}"), "Its text says the same as the last published version's."
-    )
-    if previous and previous.packed.types != review.content.packed.types:
-        since += ", the types that come from a schema have changed. In the rules"
-    errors = named(Message(), "Errors")
-    errors.say(_lines("✕ It cannot be published until these are mended:", review.errors), "error-box")
-    why = text_field("Why", "", "Why is it published? This goes into the history")
-    despite = text_field(
-        "Reason to publish although scenarios fail", "", "Why publish although scenarios fail? This is needed"
-    )
-    heading = named(Label(f"{since}: {summary(changes).lower()}", "subtitle"), "Summary of changes")
-    offers = [_impact_offer(context, window, previous, review.content)] if previous and not review.errors else []
-    parts = heading, errors, _scenario_verdict(review), view, *offers  # on a small screen, the first are in view
-    note = Label("A published version never changes. Callers get it only once it is deployed.", "muted", wraps=True)
-    dialog = FormDialog(window, f"Publish {title}", *parts, foot=[why, despite, note], answer="Publish")
-    dialog.resize(dialog_size(58, 42))
-    for each in (why, dialog.accept_button):
-        each.setEnabled(not review.errors)
-    return _reasons(dialog, why, despite, has_failures=bool(review.failures) and not review.errors)
-
-
-def _scenario_verdict(review: Review) -> Message:
-    verdict = named(Message(), "Scenarios")
-    count = sum(bool(each.expectations) for ruleset in review.content.runnable.rulesets for each in ruleset.scenarios)
-    scenarios = counted(count, "scenario")
-    if review.failures:
-        verdict.say(_lines(f"✕ {len(review.failures):,} of {scenarios} failed:", review.failures), "warning-box")
-    elif not review.errors:
-        passed = (
-            f"✓ No errors, and {scenarios} passed." if count else "✓ No errors. No scenario expects anything of it."
-        )
-        verdict.say(passed, "good-box")
-    return verdict
-
-
-def _reasons(dialog: FormDialog, why: QLineEdit, despite: QLineEdit, *, has_failures: bool) -> tuple[str, str]:
-    """Shows the dialog, and gives the two texts. Where scenarios fail, it cannot be accepted without the second."""
-    despite.setVisible(has_failures)
-    if has_failures:
-        dialog.accept_button.setEnabled(False)
-        despite.textChanged.connect(lambda text: dialog.accept_button.setEnabled(bool(text.strip())))
-    why.setFocus()
-    require(dialog)
-    return why.text().strip(), despite.text().strip()
-
-
-def _impact_offer(context: Context, window: QWidget, *saves: VersionContent) -> QWidget:
-    """The button that measures the impact. Debugging a row puts off publishing, and leaves the report open."""
-    old, new = (in_repository(context.catalogue, each.version.address, each.revision) for each in saves)
-    found = named(Label("See how many outcomes this changes, before it is published.", "muted"), "Impact found")
-
-    def follow(report: ImpactReport) -> None:
-        def leave() -> None:
-            report.debugging.disconnect(leave)
-            report.setParent(window, report.windowFlags())
-            found.window().close()
-            report.show()
-
-        styled(found, "").setText(report.impact.headline)
-        report.debugging.connect(leave)
-
-    return boxed(row(impact_button(context, lambda: (old, new), follow), found, STRETCH, spacing=12))
-
-
-def _lines(heading: str, faults: Sequence[object]) -> str:
-    return f"{heading}\n{first_lines(faults, _MOST_LINES)}" if faults else ""

@@ -17,7 +17,7 @@ from sqlalchemy.exc import DBAPIError, MultipleResultsFound, NoResultFound, SQLA
 from engine.model.errors import Place
 from engine.repository.errors import DatabaseError
 from engine.repository.locations import Location, default_file
-from engine.repository.tables import FIRST_FORMAT, FORMAT, FORMAT_TABLE
+from engine.repository.tables import FORMAT, FORMAT_TABLE, READABLE_FORMATS
 
 PATIENCE = 10.0  # seconds to wait for a lock
 _NETWORK_LIMITS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}  # s, s, ms
@@ -32,6 +32,10 @@ _DAMAGED = "The repository is damaged. Restore it from a backup."
 _NOT_A_DATABASE = "The repository is damaged, or this file is none. Check the path; if it is right, restore a backup."
 _NO_FOLDER = "The repository's folder cannot be reached. Check the path, the network and your permissions."
 _READ_ONLY = "The repository can be read but not changed. Ask for permission to write to it."
+_NOT_GRANTED = (
+    "This database user lacks a permission that the repository needs. Authors edit, publish and deploy. "
+    "Approvers approve and send back. The repository's owner grants those roles, sets the policy, and upgrades it."
+)
 # By the start of SQLite's name for the error, or of PostgreSQL's SQLSTATE.
 _CAUSES = {
     ("SQLITE_BUSY", "SQLITE_LOCKED", "55P03"): _LOCKED,
@@ -42,7 +46,7 @@ _CAUSES = {
     ("SQLITE_READONLY", "25006"): _READ_ONLY,
     ("SQLITE_CANTOPEN",): "The repository cannot be opened. Check that the file and its folder are there and allowed.",
     ("SQLITE_IOERR",): "The repository's disk failed, or is full. Check it, and try again.",
-    ("42501",): "This database user lacks a permission that the repository needs.",
+    ("42501",): _NOT_GRANTED,
 }
 _SIGNS_OF_DAMAGE = ("no such table", "no such column", "malformed", "unsupported file format", "Could not decode")
 
@@ -71,7 +75,7 @@ class Database:
                 self._prepare(may_create)
             with self._begun(writes) as connection:
                 # A later release may have moved the format on since we last looked.
-                if (found := stated_format(connection)) not in (FORMAT, FIRST_FORMAT):
+                if (found := stated_format(connection)) not in READABLE_FORMATS:
                     self._refuse_format(found)
                 if writes and found != FORMAT:
                     self._migrate(connection)
@@ -131,7 +135,7 @@ class Database:
             found = self._format_or_none(connection)
         if found is None and not may_create:
             self._fail(_ABSENT)
-        if found not in (FORMAT, FIRST_FORMAT):
+        if found not in READABLE_FORMATS:
             with self._begun(writes=True) as connection:
                 self._migrate(connection)
         self._is_ready = True

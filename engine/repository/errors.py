@@ -38,6 +38,12 @@ class FrozenError(RepositoryError):
     kind = "Frozen"
 
 
+class ApprovalError(RepositoryError):
+    """The policy, or the stage that a review is at, does not allow it."""
+
+    kind = "Approval"
+
+
 class StaleError(RepositoryError):
     """Someone else has saved since `base`. To save all the same, merge with `theirs` and give its revision as base."""
 

@@ -24,6 +24,16 @@ Action: TypeAlias = Literal[
     "renamed",
     "deleted",
     "undeleted",
+    "drew",
+    "submitted",
+    "commented",
+    "approved",
+    "rejected",
+    "scheduled",
+    "cancelled",
+    "policy",
+    "pulled",
+    "pushed",
 ]
 Section: TypeAlias = RuleSet | Vocabulary
 
@@ -68,7 +78,7 @@ class Address:
 
 @dataclass(frozen=True, slots=True)
 class RepositoryEntry:
-    """A name, with its highest version and the highest that is deployed."""
+    """A name, with its highest version and the one that is live."""
 
     name: str
     kind: Kind
@@ -85,6 +95,7 @@ class Version:
     """One version of a name, and its state.
 
     `revision` numbers the save that it holds now. `author` and `time` are those of its last change of any kind.
+    Of each name, at most one version is "deployed": the live one.
     """
 
     name: str
@@ -94,6 +105,12 @@ class Version:
     revision: int
     author: str
     time: datetime
+    scheduled: datetime | None = None  # when it is set to go live
+
+    @property
+    def status(self) -> str:
+        """The state as people are shown it."""
+        return "live" if self.state == "deployed" else "scheduled" if self.scheduled else self.state
 
     @property
     def address(self) -> Address:
@@ -112,7 +129,7 @@ class HistoryEvent:
     """A line of history. One that left new content has a `revision`, which can be opened and restored."""
 
     action: Action
-    number: VersionNumber | None  # None for a rename
+    number: VersionNumber | None  # None for a rename, and for a change of the policy
     author: str
     time: datetime
     why: str

@@ -6,9 +6,10 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from threading import Event, Lock, Thread
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from engine.execution.loading import Resolver, RuleSource, SchemaSource
 from engine.execution.rules import Result, Rules, Tracking
@@ -16,14 +17,14 @@ from engine.language.checking.rulesets import Checked
 from engine.model.documents import Document
 from engine.model.errors import RuleError
 from engine.repository.contents import VersionContent
-from engine.repository.errors import NotFoundError, RepositoryError
+from engine.repository.errors import DatabaseError, NotFoundError, RepositoryError
 from engine.repository.records import Address, VersionNumber
 from engine.runtime.budget import Cancel
 
 if TYPE_CHECKING:
     from engine.execution.sessions import Session
     from engine.facts.hosts import Host
-    from engine.repository.store import VersionStore
+    from engine.repository.store import Transaction, VersionStore
 
 # By name, or by name and version: the version that this stands for, and its revision.
 Revisions: TypeAlias = dict[str, tuple[VersionNumber, int] | None]
@@ -37,23 +38,48 @@ logger = logging.getLogger("engine.repository")
 
 def revisions_now(repository: VersionStore, names: Iterable[str]) -> Revisions:
     """The version and revision that each name stands for now, or None if there is none."""
-    found: Revisions = dict.fromkeys(names)
     with repository.transaction(may_create=False) as db:
-        for name in found:
-            with suppress(NotFoundError):
-                version = db.find(Address.of(name, "ruleset")).version
-                found[name] = version.number, version.revision
+        return _revisions(db, names)
+
+
+def _revisions(db: Transaction, names: Iterable[str], at: datetime | None = None) -> Revisions:
+    found: Revisions = dict.fromkeys(names)
+    for name in found:
+        with suppress(NotFoundError):
+            version = db.find(Address.of(name, "ruleset"), at=at).version
+            found[name] = version.number, version.revision
     return found
+
+
+class _Change(NamedTuple):
+    """The next scheduled change of what some names stand for."""
+
+    moment: datetime
+    deadline: float  # the same on the monotonic clock, so that it does not matter how the host's own is set
+    revisions: Revisions
+
+
+def _outlook(repository: VersionStore, names: Revisions) -> tuple[Revisions, _Change | None]:
+    """What the names stand for now, and next."""
+    with repository.transaction(may_create=False) as db:
+        time, clock = db.now, monotonic()
+        now, rows = _revisions(db, names), (db.entry_row(Address(each, None, "ruleset")) for each in names)
+        schedules = db.schedules(each.id for each in rows if each).values()
+        for moment in sorted(each.moment for schedule in schedules for each in schedule.pending):
+            if (then := _revisions(db, names, moment)) != now:
+                return now, _Change(moment, clock + (moment - time).total_seconds(), then)
+    return now, None
 
 
 class Release:
     """One version with the deployed rulesets that it runs, so that no run sees two versions of anything.
 
     Each name is looked up once. A copy in another process has the same versions, and needs no database.
+    With `at`, they are those that will be live at that moment.
     """
 
-    def __init__(self, content: VersionContent, repository: VersionStore) -> None:
-        self.content = content
+    def __init__(self, content: VersionContent, repository: VersionStore, at: datetime | None = None) -> None:
+        self.content, self._at = content, at
         self.others: dict[str, VersionContent | None] = {}
         self._repository: VersionStore | None = repository
 
@@ -94,7 +120,7 @@ class Release:
             return self.content
         if name not in self.others and self._repository:
             try:
-                self.others[name] = self._repository.open(Address.of(name, "ruleset"))
+                self.others[name] = self._repository.open(Address.of(name, "ruleset"), at=self._at)
             except NotFoundError:
                 self.others[name] = None
         if found := self.others.get(name):
@@ -128,6 +154,11 @@ class _Poll:
     done: Event = field(default_factory=Event)
 
 
+class _Loaded(NamedTuple):
+    release: Release
+    held: tuple[Rules, str]
+
+
 class Deployed:
     """Rules that follow a repository's deployments. They are used like loaded rules, and as safe to share."""
 
@@ -141,12 +172,14 @@ class Deployed:
         self._schema, self._host, self._retriever = schema, host, retriever
         self._seen: Revisions = {}
         self._held: tuple[Rules, str] | str  # the rules and their version, or why there are none
+        self._next: tuple[_Change, _Loaded | None] | None = None  # compiled ahead, unless that failed
         self._is_lost = False
         self._poll: _Poll | None = None
         self._starting = Lock()
         self._counted = repository.deployments
         self._switch()
-        self._due = monotonic() + INTERVAL
+        self._look_ahead(_outlook(repository, self._seen)[1])
+        self._due = self._next_look()
 
     def __repr__(self) -> str:
         return f"{self._repository!r}.deployed({self.name!r})"
@@ -178,7 +211,9 @@ class Deployed:
     def _now(self) -> tuple[Rules, str]:
         if monotonic() >= self._due or self._counted != self._repository.deployments:
             self._catch_up()
-        held = self._held
+        coming, held = self._next, self._held
+        if coming and coming[1] and monotonic() >= coming[0].deadline:  # the database is slow to confirm it, or away
+            held = coming[1].held
         if isinstance(held, str):
             raise NotFoundError(held)
         return held
@@ -202,18 +237,25 @@ class Deployed:
         try:
             self._refresh(poll)
         finally:
-            self._due, self._counted = monotonic() + INTERVAL, counted
+            self._due, self._counted = self._next_look(), counted
             poll.done.set()
+
+    def _next_look(self) -> float:
+        """A run at a scheduled moment asks first, so that it hears of a cancellation in the last second."""
+        now, coming = monotonic(), self._next
+        return min(now + INTERVAL, coming[0].deadline) if coming and not self._is_lost else now + INTERVAL
 
     def _refresh(self, poll: _Poll) -> None:
         now = self._seen
         try:
-            now = revisions_now(self._repository, self._seen)
+            now, change = _outlook(self._repository, self._seen)
             if now != self._seen:
                 poll.is_compiling = True
-                self._switch()
+                self._switch(now)
+                change = _outlook(self._repository, self._seen)[1]
+            self._look_ahead(change)
         except NotFoundError as error:
-            self._held, self._seen = error.message, now
+            self._held, self._seen, self._next = error.message, now, None
             logger.error("%s", error)
         except RepositoryError as error:
             if not self._is_lost:
@@ -221,7 +263,7 @@ class Deployed:
             self._is_lost = True
             return
         except Exception as error:
-            self._seen = now  # it would fail again, so it is not tried before the next deployment
+            self._seen, self._next = now, None  # it would fail again, so it is not tried before the next deployment
             cause = error if isinstance(error, RuleError) else repr(error)
             logger.error('"%s" carries on %s, as what is deployed fails to load. %s', self.name, self._holding(), cause)
         if self._is_lost:
@@ -231,9 +273,32 @@ class Deployed:
     def _holding(self) -> str:
         return "without a version" if isinstance(self._held, str) else f"with version {self._held[1]}"
 
-    def _switch(self) -> None:
-        release = Release(self._repository.open(Address(self.name, None, "ruleset")), self._repository)
+    def _load(self, at: datetime | None = None) -> _Loaded:
+        release = Release(self._repository.open(Address(self.name, None, "ruleset"), at=at), self._repository, at)
         rules = release.source(schema=self._schema, host=self._host).load(retriever=self._retriever)
-        self._seen = release.revisions(self.name)
-        self._held = rules, str(release.content.version.number)
+        return _Loaded(release, (rules, str(release.content.version.number)))
+
+    def _switch(self, now: Revisions | None = None) -> None:
+        ready = self._next[1] if self._next and self._next[0].revisions == now else None
+        if not ready:
+            self._next = None
+        release, self._held = ready or self._load()
+        self._seen, self._next = release.revisions(self.name), None
         logger.info("Now running %s.", release)
+
+    def _look_ahead(self, change: _Change | None) -> None:
+        """Compiles what is scheduled, so that the first run after its moment has it."""
+        known = self._next
+        if change is None:
+            self._next = None
+        elif known and known[0].revisions == change.revisions:
+            self._next = change, known[1]
+        else:
+            self._next = None
+            try:
+                self._next = change, self._load(change.moment)
+            except DatabaseError:
+                raise
+            except Exception as error:
+                self._next = change, None
+                logger.error('What "%s" is to run from %s fails to load. %s', self.name, change.moment, error)

@@ -5,27 +5,32 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from engine.formats.registry import RULESET
 from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import Finder, among
+from engine.language.suggestions import suggestion
 from engine.model.documents import Document, RuleSet, Vocabulary
 from engine.model.errors import CheckError, Place
 from engine.model.types import Schema
 from engine.model.words import counted, first_lines
 from engine.repository.contents import PackedVersion, VersionContent, is_same, pack, sections_of, sections_of_kind
-from engine.repository.errors import RemovalError, RepositoryError, StaleError, TakenError
+from engine.repository.errors import ApprovalError, NotFoundError, RemovalError, RepositoryError, StaleError, TakenError
 from engine.repository.records import Action, Address, Kind, Section, State, Version, VersionNumber, kind_of
-from engine.repository.store import Target, Transaction, VersionRow, VersionStore
+from engine.repository.schedules import moment_text
+from engine.repository.sign_offs import MOST_APPROVALS, SignOff
+from engine.repository.store import Target, Transaction, VersionRow, VersionStore, fingerprint_of, frozen_text
 
 if TYPE_CHECKING:
     from engine.execution.loading import SchemaSource
     from engine.execution.rules import Rules
     from engine.facts.hosts import Host
+    from engine.repository.deployment_plans import DeploymentPlan
     from engine.repository.releases import Deployed
-    from engine.repository.reviews import DeploymentReview, Review
+    from engine.repository.reviews import Review
 
 _LONGEST_NAME = 200
 
@@ -117,6 +122,13 @@ class Repository(VersionStore):
             again = db.add_revision(db.content(stored, revision).packed)
             return db.change(stored, "restored", why, f"save {revision}", revision=again)
 
+    def draw_on(self, target: Target, source: VersionNumber) -> None:
+        """Notes that a draft takes in a save of another draft of its name, whose editors so become its editors."""
+        with self.transaction(writes=True) as db:
+            stored = db.draft(address := Address.of(target))
+            if not db.numbered(replace(address, number=source), even_deleted=True).version.is_frozen:
+                db.record(stored.entry, "drew", "", f"from {source}", version=stored.id)
+
     def delete(self, target: Target, *, why: str = "") -> Version:
         """Deletes a draft, which `restore` undoes. No other version can be deleted."""
         with self.transaction(writes=True) as db:
@@ -129,8 +141,12 @@ class Repository(VersionStore):
             raise RepositoryError(f"All versions share one name. Leave out @{address.number}.")
         with self.transaction(writes=True) as db:
             entry = db.entry(address)
-            if entry.deployed:
-                raise RepositoryError(f'"{entry.name}" is deployed, and callers ask for it by name. Undeploy it first.')
+            if db.approvals_needed() and any(each.version.is_frozen for each in db.versions(entry.id)):
+                cause = f'"{entry.name}" has published versions, and under another name they would reach other callers'
+                raise ApprovalError(f"{cause} without an approval. Export it, and import it under the new name.")
+            if (schedule := db.schedule(entry.id)).live or schedule.pending:
+                advice = "Undeploy it first." if schedule.live else "Cancel its scheduled deployment first."
+                raise RepositoryError(f'"{entry.name}" is deployed, and callers ask for it by name. {advice}')
             if rival := db.entry_row(Address(name, None, entry.kind)):
                 if rival.latest or rival.id == entry.id:
                     raise RepositoryError(f'There is already a {entry.kind} named "{name}". Choose another name.')
@@ -144,18 +160,70 @@ class Repository(VersionStore):
 
         return review_draft(self, Address.of(target), host)
 
+    def set_policy(self, approvals: int, *, why: str = "") -> None:
+        """Makes publishing need that many approvals, by people who did not edit the draft."""
+        if type(approvals) is not int or not 0 <= approvals <= MOST_APPROVALS:
+            raise RepositoryError(f"A policy asks for 0 to {MOST_APPROVALS} approvals.")
+        with self.transaction(writes=True) as db:
+            if (before := db.approvals_needed()) != approvals:
+                db.add_policy(approvals, why, f"changed from {before} to {counted(approvals, 'approval')}")
+
+    def submit(self, target: Target | VersionContent, *, why: str = "") -> SignOff:
+        """Asks for a review of a draft as it is now. Any later change ends the request."""
+        return self._remark(target, "submitted", why)
+
+    def approve(self, target: Target | VersionContent, *, why: str = "") -> SignOff:
+        """Approves what was submitted. Given the content that was looked at, it approves that or nothing."""
+        return self._remark(target, "approved", why)
+
+    def reject(self, target: Target | VersionContent, *, why: str = "") -> SignOff:
+        """Sends a draft back to its authors, which voids its approvals."""
+        if not why.strip():
+            raise RepositoryError("Say why it is sent back, so that its authors know what to change.")
+        return self._remark(target, "rejected", why)
+
+    def _remark(self, target: Target | VersionContent, action: Action, why: str) -> SignOff:
+        seen = fingerprint_of(target) if isinstance(target, VersionContent) else None
+        with self.transaction(writes=True) as db:
+            stored = db.draft(target.version.address if isinstance(target, VersionContent) else Address.of(target))
+            fingerprint = db.fingerprint(stored)
+            if seen not in (None, fingerprint):
+                cause = f"{stored.version}, or a vocabulary that it uses, has changed meanwhile"
+                raise ApprovalError(f"{cause}, so it was not {action}. Look at it again.")
+            db.sign_off(stored, fingerprint).require(action, db.author)
+            db.add_remark(stored, action, why, fingerprint)
+            return db.sign_off(stored, fingerprint)
+
+    def comment(self, target: Target | VersionContent, text: str, *, rule: str = "", row: int | None = None) -> SignOff:
+        """Comments on a version, on one of its rules, or on a table's row, counted from 1."""
+        if not text.strip():
+            raise RepositoryError("The comment is empty.")
+        content = target if isinstance(target, VersionContent) else self.open(self.version(target).address)
+        if rule or row is not None:
+            with self.transaction() as db:
+                last = db.published_before(db.numbered(content.version.address))
+                previous = db.content(last) if last else None
+            _refuse_unknown_place(content.version, places_in(content, previous), rule, row)
+        about = fingerprint_of(content)
+        with self.transaction(writes=True) as db:
+            stored = db.numbered(content.version.address)
+            db.add_remark(stored, "commented", text, about, rule, row)
+            return db.sign_off(stored)
+
     def publish(self, target: Target | Review, *, why: str = "", despite: str = "") -> Version:
         """Freezes a draft as reviewed, with its vocabularies. `despite` is the reason to do so if scenarios fail."""
         review = self.review(target) if isinstance(target, Address | str) else target
         content, version, failures = review.content, review.content.version, review.failures
         if review.errors:
             raise CheckError(review.errors)
+        with self.transaction() as db:  # told first, since no reason makes up for it
+            if db.approvals_needed():
+                db.sign_off(db.draft(version.address)).require("published", db.author)
         if failures and not despite.strip():
             advice = f"{version} was not published. Mend the rules or the scenarios, or give a reason to go ahead."
             raise RepositoryError("\n".join((*failures, advice)))
         detail = f"although {len(failures)} of its scenarios failed: {despite.strip()}" if failures else ""
-        used = Document(vocabularies=content.vocabularies)
-        vocabularies = document_bytes(used, RULESET.ending) if used.vocabularies else None
+        vocabularies = frozen_text(content.vocabularies)
         with self.transaction(writes=True) as db:
             stored = db.draft(version.address)
             if stored.version.revision != content.revision:
@@ -165,42 +233,67 @@ class Repository(VersionStore):
             frozen = db.add_blob(vocabularies) if vocabularies else None
             return db.change(stored, "published", why, detail, state="published", vocabularies=frozen)
 
-    def review_deployment(
-        self, target: Target, *, undeploy: bool = False, host: Host | None = None
-    ) -> DeploymentReview:
-        """What callers would get, and how the scenarios of the deployed rulesets that run this one would fare."""
-        from engine.repository.reviews import review_deployment
+    def plan_deployment(
+        self, target: Target, *, undeploy: bool = False, at: datetime | str | None = None, host: Host | None = None
+    ) -> DeploymentPlan:
+        """What would change for callers, and how the scenarios of the live rulesets that run this one would fare."""
+        from engine.repository.deployment_plans import plan_deployment
 
-        return review_deployment(self, Address.of(target), not undeploy, host)
+        return plan_deployment(self, Address.of(target), not undeploy, None if undeploy else at, host)
+
+    def plan_rollback(self, name: Target, *, host: Host | None = None) -> DeploymentPlan:
+        """As `plan_deployment`, for going back to the version that was live before."""
+        from engine.repository.deployment_plans import plan_rollback
+
+        return plan_rollback(self, Address.of(name), host)
 
     def deploy(
-        self, target: Target | DeploymentReview, *, why: str = "", despite: str = "", host: Host | None = None
+        self,
+        target: Target,
+        *,
+        at: datetime | str | None = None,
+        why: str = "",
+        despite: str = "",
+        host: Host | None = None,
     ) -> Version:
-        """Lets callers run a published version. `despite` is the reason to do so although scenarios fail."""
-        return self._set_deployed(target, True, why, despite, host)
+        """Makes a published version the live one, now or `at` a moment. `despite` is as for `publish`."""
+        return self.carry_out(self.plan_deployment(target, at=at, host=host), why=why, despite=despite)
 
-    def undeploy(
-        self, target: Target | DeploymentReview, *, why: str = "", despite: str = "", host: Host | None = None
-    ) -> Version:
-        """Takes a version out of use, on the same terms as `deploy`."""
-        return self._set_deployed(target, False, why, despite, host)
+    def undeploy(self, target: Target, *, why: str = "", despite: str = "", host: Host | None = None) -> Version:
+        """Takes a version out of use. Callers go back to the one that was live before, if there is one."""
+        return self.carry_out(self.plan_deployment(target, undeploy=True, host=host), why=why, despite=despite)
 
-    def _set_deployed(
-        self, review: Target | DeploymentReview, is_wanted: bool, why: str, despite: str, host: Host | None
-    ) -> Version:
-        if isinstance(review, Address | str):
-            review = self.review_deployment(review, undeploy=not is_wanted, host=host)
-        done: Action = "deployed" if is_wanted else "undeployed"
-        reason = despite.strip()
-        if review.failures and not reason:
-            advice = f"{review.version} was not {done}. Mend the rules, or give a reason to go ahead."
-            raise RepositoryError("\n".join((*review.failures, advice)))
-        detail = f"although {counted(len(review.failures), 'test')} failed: {reason}" if review.failures else ""
+    def rollback(self, name: Target, *, why: str = "", despite: str = "", host: Host | None = None) -> Version:
+        """Goes back to the version that was live before, and gives that."""
+        plan = self.plan_rollback(name, host=host)
+        self.carry_out(plan, why=why, despite=despite)
+        assert plan.served is not None
+        return replace(plan.served, state="deployed")
+
+    def carry_out(self, plan: DeploymentPlan, *, why: str = "", despite: str = "") -> Version:
+        """Deploys or undeploys as planned, unless what is deployed has changed since."""
+        done: Action = "scheduled" if plan.moment else "deployed" if plan.is_wanted else "undeployed"
+        if plan.failures and not despite.strip():
+            advice = f"{plan.version} was not {done}. Mend the rules, or give a reason to go ahead."
+            raise RepositoryError("\n".join((*plan.failures, advice)))
+        details = [f"for {moment_text(plan.moment)}"] if plan.moment else []
+        if plan.served and plan.difference and not plan.is_wanted:
+            details.append(f"back to {plan.served.number}")
+        if plan.failures:
+            details.append(f"although {counted(len(plan.failures), 'test')} failed: {despite.strip()}")
         with self.transaction(writes=True) as db:
-            stored = db.deployable(review.version.address, is_wanted)
-            if review.tested and {each.version for each in db.deployed_rulesets()} != review.deployed:
-                raise RepositoryError("Someone has changed what is deployed meanwhile. Try again.")
-            changed = db.change(stored, done, why, detail, state="deployed" if is_wanted else "published")
+            changed = db.add_deployment(plan.confirmed(db), done, why, ", ".join(details), plan.moment)
+        self.deployments += 1
+        return changed
+
+    def cancel(self, target: Target, *, why: str = "") -> Version:
+        """Cancels a version's scheduled deployment."""
+        with self.transaction(writes=True) as db:
+            stored = db.numbered(Address.of(target))
+            if (moment := stored.version.scheduled) is None:
+                advice = " It is live already: roll it back instead." if stored.version.state == "deployed" else ""
+                raise RepositoryError(f"{stored.version} is not set to go live later.{advice}")
+            changed = db.add_deployment(stored, "cancelled", why, f"the deployment for {moment_text(moment)}")
         self.deployments += 1
         return changed
 
@@ -215,10 +308,31 @@ class Repository(VersionStore):
     def deployed(
         self, name: str, *, schema: SchemaSource | None = None, host: Host | None = None, retriever: Any = None
     ) -> Deployed:
-        """Rules that run the highest deployed version, whichever that is at each run."""
+        """Rules that run the live version, whichever that is at each run."""
         from engine.repository.releases import Deployed
 
         return Deployed(self, name, schema, host, retriever)
+
+
+def places_in(content: VersionContent, previous: VersionContent | None) -> dict[str, int]:
+    """The rules and terms that can be commented on, removed ones too, each with its number of rows."""
+    from engine.analysis.items import name_of
+
+    found: dict[str, int] = {}
+    for section in (each.section for each in (content, previous) if each):
+        for rule in section.rules if isinstance(section, RuleSet) else ():
+            found[rule.name] = max(found.get(rule.name, 0), len(rule.table.rows) if rule.table else 0)
+        found |= {name: 0 for name in map(name_of, section.terms) if name not in found}
+    return found
+
+
+def _refuse_unknown_place(version: Version, places: dict[str, int], rule: str, row: int | None) -> None:
+    if not rule:
+        raise RepositoryError("Name the table that the row is in.")
+    if rule not in places:
+        raise NotFoundError(f'{version} has no rule, table or term named "{rule}".{suggestion(rule, places)}')
+    if row is not None and not 1 <= row <= places[rule]:
+        raise NotFoundError(f'"{rule}" has no row {row}. It has {counted(places[rule], "row")}.')
 
 
 def stored_vocabularies(repository: Repository) -> list[tuple[Vocabulary, State]]:

@@ -1,41 +1,38 @@
-"""Reviews a version before it is published or deployed, by running the scenarios that it bears on."""
+"""What a reviewer is shown of a draft: its changes, its errors, its scenarios, and where its review stands."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from engine.analysis.comparison import Change, change_lines, compare, summary
-from engine.analysis.items import heading
-from engine.background import paced
+from engine.analysis.items import heading, name_of, noun_of
 from engine.language.checking.terms import check_vocabulary
-from engine.model.documents import RuleSet, Vocabulary
+from engine.model.documents import NamedCondition, Rule, RuleSet, Term, Vocabulary
 from engine.model.errors import Diagnostic, Place
-from engine.model.source import decode
 from engine.repository.contents import VersionContent, holding, sections_of
 from engine.repository.errors import FrozenError, NotFoundError
-from engine.repository.records import Address, Version
+from engine.repository.records import Address
 from engine.repository.releases import Release
-from engine.repository.store import VersionStore
-from engine.scenarios.running import ScenarioRunner, failure_messages
+from engine.repository.sign_offs import SignOff
+from engine.repository.store import VersionStore, fingerprint_of
+from engine.scenarios.running import ScenarioReport, ScenarioRunner, coverage_words
 
 if TYPE_CHECKING:
     from engine.facts.hosts import Host
+    from engine.formats.plain_language.sentences import Paraphraser
     from engine.language.checking.rulesets import Checked
 
 
 @dataclass(frozen=True)
-class Review:
-    """What publishing a draft would change since `previous`, the last published version, and what is wrong with it.
-
-    Errors stop publishing, and so do failures unless a reason is given.
-    """
+class VersionChanges:
+    """A version, and what it changes against `previous`."""
 
     content: VersionContent
     previous: VersionContent | None
-    errors: tuple[Diagnostic, ...]
-    failures: tuple[str, ...]  # a sentence for each scenario that fails
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -45,13 +42,99 @@ class Review:
             return compare(self.previous.runnable, new)
         return compare(holding(new, *map(heading, sections_of(new))), new)
 
-    def changes_text(self) -> str:
-        previous = self.previous
-        since = f"Since {previous.version}" if previous else f"{self.content.version} is the first to be published"
+    @cached_property
+    def plain_changes(self) -> list[Change]:
+        """The same, but the texts of rules, rows and terms are sentences as in the rule book."""
+        old, new = _Sentences(self.previous), _Sentences(self.content)
+        renamed = {(each.item, each.name): each.old for each in self.changes if each.kind == "renamed"}
+
+        def texts(change: Change) -> tuple[str, str]:
+            before = old.of(change, renamed.get((change.item, change.name), change.name), change.old)
+            after = new.of(change, change.name, change.new)
+            found = "" if change.kind == "added" else before, "" if change.kind == "removed" else after
+            # Words must never hide a difference.
+            return (
+                change.texts() if found[0] is None or found[1] is None or found[0] == found[1] else (found[0], found[1])
+            )
+
+        return [replace(each, texts=partial(texts, each)) for each in self.changes]
+
+    @property
+    def has_new_types(self) -> bool:
+        return self.previous is not None and self.previous.packed.types != self.content.packed.types
+
+    def changes_text(self, if_first: str = "is the first to be published") -> str:
+        since = f"Since {self.previous.version}" if self.previous else f"{self.content.version} {if_first}"
         lines = [f"{since}: {summary(self.changes).lower()}.", *(f"  {each}" for each in change_lines(self.changes))]
-        if previous and previous.packed.types != self.content.packed.types:
-            lines.append("The types that come from a schema have changed.")
-        return "\n".join(lines)
+        return "\n".join(lines + ["The types that come from a schema have changed."] * self.has_new_types)
+
+
+class _Sentences:
+    """Puts what changed into words, as one version has it."""
+
+    def __init__(self, content: VersionContent | None) -> None:
+        self._ruleset = content.section if content and isinstance(content.section, RuleSet) else RuleSet("")
+
+    @cached_property
+    def _reader(self) -> Paraphraser:
+        from engine.formats.plain_language.sentences import Paraphraser
+
+        return Paraphraser(self._ruleset)
+
+    def of(self, change: Change, name: str, value: str) -> str | None:
+        """None if the change is to something that has no sentence, such as a setting."""
+        ruleset = self._ruleset
+        items: list[Rule | NamedCondition | Term] = [*ruleset.rules, *ruleset.conditions, *ruleset.terms]
+        found = [each for each in items if (noun_of(each), name_of(each)) == (change.item, name)]
+        if len(found) != 1 or change.ruleset != ruleset.name:
+            return None
+        if isinstance(item := found[0], Rule) and (table := item.table):
+            rows = (each for each in table.rows if change.part.startswith("row ") and " | ".join(each) == value)
+            if (row := next(rows, None)) is None:
+                return None
+            cells = zip(table.columns, row, strict=False)
+            return "\n".join(
+                f"{c.part} {self._reader.column(c)}: {self._reader.cell(c.part, text)}" for c, text in cells
+            )
+        if change.part not in ("", "if", "then", "else", "for", "meaning"):
+            return None
+        return "\n".join(f"{each.opening} " + "\n    ".join(each.lines) for each in self._reader.sentences(item))
+
+
+@dataclass(frozen=True)
+class Review(VersionChanges):
+    """What publishing a draft would change since `previous`, the last published version, and what is wrong with it.
+
+    Errors stop publishing. So do a lack of approvals, and failures unless a reason is given.
+    """
+
+    errors: tuple[Diagnostic, ...]
+    sign_off: SignOff
+    checked: Checked | None = None  # a vocabulary has none
+    scenarios: ScenarioReport | None = None  # rules with errors have none
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        """A sentence for each scenario that fails."""
+        unmet = (each for each in self.scenarios.verdicts if each.status != "passed") if self.scenarios else ()
+        return tuple(f'Scenario "{each.scenario.name}": {" ".join(each.complaints)}' for each in unmet)
+
+    @property
+    def scenarios_text(self) -> str:
+        report = self.scenarios
+        if report is None or not report.verdicts:
+            return "No scenario tests it."
+        return f"Scenarios: {report.summary}. They reach {coverage_words(report.coverage.values()) or 'no rule'}."
+
+    def findings(self) -> list[str]:
+        """Runs the checks, which can take seconds. Gives what they find, what was waived, and what they leave open."""
+        from engine.analysis.checks.running import find_faults
+
+        if self.checked is None or self.checked.errors:
+            return []
+        report = find_faults(self.checked)
+        waived = (f"Waived ({reason}): {each.message}" for each, reason in report.waived)
+        return [*(each.message for each in report.findings), *waived, *map(str, report.doubts)]
 
 
 def review_draft(repository: VersionStore, address: Address, host: Host | None) -> Review:
@@ -61,21 +144,30 @@ def review_draft(repository: VersionStore, address: Address, host: Host | None) 
         if version.is_frozen:
             raise FrozenError(f"{version} is already published.")
         content = db.content(stored)
-        published = [each.version for each in db.versions(stored.entry) if each.version.is_frozen]
+        last = db.published_before(stored)
     used = repository.used_by(content)
     content = content.using(used)
-    # A fix to an old line is compared with that line, and not with a later major version.
-    last = next((each for each in published if each.number < version.number), published[-1] if published else None)
-    section, errors, failed = content.section, _draft_vocabularies(content, used), tuple[str, ...]()
+    with repository.transaction() as db:
+        sign_off = db.sign_off(stored, fingerprint_of(content))
+    previous = repository.open(last.version.address) if last else None
+    section, errors = content.section, _draft_vocabularies(content, used)
     if isinstance(section, Vocabulary):
-        errors += check_vocabulary(section, content.label)
-    else:
-        source = Release(content, repository).source(host=host)
-        checked = source.check(section)
-        errors += checked.errors
-        if not checked.errors:
-            failed = failure_messages(ScenarioRunner(checked, source))
-    return Review(content, repository.open(last.address) if last else None, tuple(errors), failed)
+        return Review(content, previous, (*errors, *check_vocabulary(section, content.label)), sign_off)
+    source = Release(content, repository).source(host=host)
+    checked = source.check(section)
+    errors += [*checked.errors, *(_draft_callees(repository, content, checked) if sign_off.required else ())]
+    scenarios = None if checked.errors else ScenarioRunner(checked, source).run(checked.ruleset.scenarios)
+    return Review(content, previous, tuple(errors), sign_off, checked, scenarios)
+
+
+def _draft_callees(repository: VersionStore, content: VersionContent, checked: Checked) -> Iterator[Diagnostic]:
+    """An error for each `Run` of an unpublished version, whose next save would reach callers without an approval."""
+    for address in (Address.of(each, "ruleset") for each in checked.callees):
+        with suppress(NotFoundError):
+            if not address.number or repository.version(address).is_frozen:
+                continue
+        advice = "which is not published. Publish that first, or leave out the number to run the live version."
+        yield Diagnostic("approval", f"The rules run {address}, {advice}", Place(content.label))
 
 
 def _draft_vocabularies(content: VersionContent, used: list[VersionContent]) -> list[Diagnostic]:
@@ -84,74 +176,3 @@ def _draft_vocabularies(content: VersionContent, used: list[VersionContent]) -> 
     advice = "is a draft. Publish it first, or use a published version."
     drafts = (each.version for each in used if not each.version.is_frozen and each.version.name in names)
     return [Diagnostic("vocabulary", f"The vocabulary {each} {advice}", Place(content.label)) for each in drafts]
-
-
-@dataclass(frozen=True, slots=True)
-class DeploymentReview:
-    """What deploying or undeploying `version` would do. Failures stop it, unless a reason is given."""
-
-    version: Version
-    is_wanted: bool  # to be deployed
-    served: Version | None  # what callers of its name would get
-    tested: tuple[Version, ...]  # those that run it, and itself if it runs others
-    untested: tuple[Version, ...]  # those of them that have no scenarios
-    failures: tuple[str, ...]
-    deployed: frozenset[Version]  # the rulesets that were deployed when this was found
-
-
-def review_deployment(
-    repository: VersionStore, address: Address, is_wanted: bool, host: Host | None
-) -> DeploymentReview:
-    with repository.transaction() as db:
-        stored = db.deployable(address, is_wanted)
-        version, deployed = stored.version, db.deployed_rulesets()
-        own = [each.version for each in db.versions(stored.entry) if each.version.state == "deployed"]
-        others = [each for each in deployed if each.id != stored.id]
-        after = [*others, stored] if is_wanted and version.kind == "ruleset" else others
-        # Only inference mode has Run, and this spares parsing all other rulesets.
-        may_call = [each.version for each in after if "inference" in decode(db.content(each).packed.text, "").text]
-    serving = [*own, version] if is_wanted else [each for each in own if each != version]
-    served = max(serving, key=lambda each: each.number, default=None)
-    is_changed = version.kind == "ruleset" and served != next(iter(own), None)
-    candidates = [each for each in may_call if is_changed or each == version]
-    found = _tested(repository, version, served, candidates, host) if candidates else ((), (), ())
-    return DeploymentReview(version, is_wanted, served, *found, frozenset(each.version for each in deployed))
-
-
-def _tested(
-    repository: VersionStore, version: Version, served: Version | None, candidates: list[Version], host: Host | None
-) -> tuple[tuple[Version, ...], tuple[Version, ...], tuple[str, ...]]:
-    """Runs the scenarios of the candidates that reach the version through `Run`, as if `served` were deployed."""
-
-    @cache
-    def opened(name: str) -> tuple[VersionContent, Checked]:
-        content = repository.open(Address.of(name, "ruleset"))
-        assert isinstance(content.section, RuleSet)
-        return content, Release(content, repository).source(host=host).check(content.section)
-
-    def reached_from(start: str) -> set[str]:
-        found, waiting = set[str](), [start]
-        while waiting:
-            try:
-                names = {*opened(waiting.pop())[1].callees} - found
-            except NotFoundError:
-                continue
-            found |= names
-            waiting += names - {version.name}
-        return found
-
-    tested, failed = [], list[str]()
-    for caller in paced(candidates):
-        reached = reached_from(str(caller))
-        if reached if caller == version else version.name in reached and caller.name != version.name:
-            tested.append(caller)
-            content, checked = opened(str(caller))
-            release = Release(content, repository)
-            release.others[version.name] = repository.open(served.address) if served else None
-            if served is None:
-                failed.append(f'{caller} is deployed and runs "{version.name}", of which no version would be.')
-            else:
-                runner = ScenarioRunner(checked, release.source(host=host))
-                failed += (f"{caller}: {each}" for each in failure_messages(runner))
-    untested = tuple(each for each in tested if not opened(str(each))[1].ruleset.scenarios)
-    return tuple(tested), untested, tuple(failed)

@@ -7,22 +7,26 @@ import os
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property, lru_cache
 from typing import Any, Self, TypeAlias, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, literal, null, select, true, update
 
 from engine.formats.files import read_bytes
+from engine.formats.registry import RULESET
+from engine.formats.saving import document_bytes
 from engine.formats.vocabularies import is_meant
 from engine.language.suggestions import suggestion
-from engine.model.documents import Vocabulary, VocabularyUse
+from engine.model.documents import Document, Vocabulary, VocabularyUse
 from engine.model.source import decode
 from engine.repository.contents import PackedVersion, VersionContent
 from engine.repository.database import DamagedError, Database, stated_format
-from engine.repository.errors import FrozenError, NotFoundError, RepositoryError
+from engine.repository.errors import FrozenError, NotFoundError
 from engine.repository.locations import default_author, location_of
 from engine.repository.records import (
     Action,
@@ -37,7 +41,22 @@ from engine.repository.records import (
     alphabetically,
     lineage,
 )
-from engine.repository.tables import FIRST_FORMAT, blobs, entries, events, revisions, search_texts, versions
+from engine.repository.schedules import Deployment, DeploymentEvent, Schedule, zoned
+from engine.repository.sign_offs import ApprovalPolicy, Fingerprint, Remark, SignOff, editors_of, place_text
+from engine.repository.tables import (
+    FIRST_FORMAT,
+    FORMAT,
+    blobs,
+    deployments,
+    entries,
+    events,
+    policies,
+    remarks,
+    revisions,
+    search_texts,
+    verdicts,
+    versions,
+)
 
 T = TypeVar("T")
 Target: TypeAlias = Address | str
@@ -48,7 +67,8 @@ _VERSIONS = (
     .order_by(entries.c.name, entries.c.kind, versions.c.major.desc(), versions.c.minor.desc())
 )
 _EVENTS = select(events, versions.c.major, versions.c.minor).outerjoin(versions, events.c.version == versions.c.id)
-_IS_LIVE = versions.c.state != "deleted"
+_FEW = 100  # names, beyond which it is quicker to read the deployments of all
+_IS_KEPT = versions.c.state != "deleted"
 
 
 class VersionStore:
@@ -56,8 +76,20 @@ class VersionStore:
 
     def __init__(self, location: str | os.PathLike[str] | None = None, *, author: str | None = None) -> None:
         self._database = Database(location_of(location))
-        self.author = author or default_author()
+        self._author = author or default_author()
         self.deployments = 0  # counts those made through this object, which its own hosts need not wait to notice
+
+    @cached_property
+    def author(self) -> str:
+        """Whom the history names. On PostgreSQL that is the database's user, whatever was given."""
+        if self.is_file:
+            return self._author
+        with self.transaction() as db:
+            return db.author
+
+    @property
+    def is_file(self) -> bool:
+        return self._database.location.file is not None
 
     @property
     def label(self) -> str:
@@ -80,7 +112,7 @@ class VersionStore:
     def transaction(self, *, writes: bool = False, may_create: bool = True) -> Iterator[Transaction]:
         """Begins a transaction, for the modules of this package."""
         with self._database.transaction(writes=writes, may_create=may_create) as connection:
-            yield Transaction(connection, self.author)
+            yield Transaction(connection, self._author)
 
     def entries(self) -> list[RepositoryEntry]:
         """Every name, in order. No version is read."""
@@ -105,15 +137,41 @@ class VersionStore:
             version = db.find(address, even_deleted=True).id if address.number else None
             return db.history(db.entry(address).id, version)
 
+    def schedule(self, name: Target, at: datetime | str | None = None) -> Schedule:
+        """What is live and what is set to follow it: now, or at a moment in the past or the future."""
+        with self.transaction(may_create=False) as db:
+            return db.schedule(db.entry(Address.of(name)).id, zoned(at) if at else None)
+
+    def live(self, name: Target, at: datetime | str | None = None) -> Version | None:
+        """The version that callers get, now or at that moment."""
+        number = self.schedule(name, at).live
+        return self.version(replace(Address.of(name), number=number)) if number else None
+
+    def policies(self) -> list[ApprovalPolicy]:
+        """Each setting of the policy, the one in force first. With none, publishing needs no approval."""
+        with self.transaction() as db:
+            return db.policies()
+
+    def sign_off(self, target: Target) -> SignOff:
+        """Who asked for a version's review, who approved it, and all that was said."""
+        with self.transaction() as db:
+            return db.sign_off(db.numbered(Address.of(target)))
+
+    def in_review(self) -> list[SignOff]:
+        """Each draft whose review has been asked for, at any stage. The one that was asked for first comes first."""
+        with self.transaction() as db:
+            found = [each for each in map(db.sign_off, db.submitted()) if each.stage != "not asked"]
+        return sorted(found, key=lambda each: (each.request or each.remarks[-1]).time)
+
     def search(self, text: str, limit: int = 500) -> list[SearchMatch]:
         """Finds text in every version, whatever its letter case."""
         with self.transaction() as db:
             return db.search(text, limit)
 
-    def open(self, target: Target, revision: int | None = None) -> VersionContent:
-        """A version, or an earlier save of it. A name alone means the highest deployed version."""
+    def open(self, target: Target, revision: int | None = None, *, at: datetime | None = None) -> VersionContent:
+        """A version, or an earlier save of it. A name alone means the version that is live, now or `at` a moment."""
         with self.transaction(may_create=False) as db:
-            stored = db.find(Address.of(target), even_deleted=revision is not None)
+            stored = db.find(Address.of(target), even_deleted=revision is not None, at=at)
             content = db.content(stored, revision)
             if stored.version.is_frozen and content.revision == stored.version.revision:
                 return replace(content, vocabularies=db.frozen_vocabularies(stored))
@@ -124,7 +182,7 @@ class VersionStore:
         if not (uses := content.uses):
             return []
         with self.transaction() as db:
-            return list({each.version: each for each in map(db.vocabulary, uses) if each}.values())
+            return db.vocabularies(uses)
 
     def vocabulary(self, name: str, version: str = "") -> Vocabulary | None:
         """Finds a vocabulary by name or BRL id. Without a version it gives the highest, which may be a draft."""
@@ -143,10 +201,11 @@ class VersionRow:
     vocabularies: str | None
 
     @classmethod
-    def of(cls, row: Row[Any]) -> VersionRow:
-        time = _read(datetime.fromisoformat, row.time)
+    def of(cls, row: Row[Any], schedule: Schedule) -> VersionRow:
         number = VersionNumber(row.major, row.minor)
-        version = Version(row.name, row.kind, number, row.state, row.revision, row.author, time)
+        state = "deployed" if number == schedule.live else "published" if row.state == "deployed" else row.state
+        moment = schedule.moment_of(number)
+        version = Version(row.name, row.kind, number, state, row.revision, row.author, _time(row.time), moment)
         return cls(version, row.id, row.entry, row.vocabularies)
 
     def refuse_if_frozen(self) -> None:
@@ -161,6 +220,27 @@ def _read(reader: Callable[[Any], T], value: object) -> T:
         raise DamagedError from None
 
 
+def _time(text: str) -> datetime:
+    return _read(datetime.fromisoformat, text)
+
+
+def frozen_text(vocabularies: Iterable[Vocabulary]) -> bytes | None:
+    """The vocabularies as a published version keeps them."""
+    used = Document(vocabularies=tuple(vocabularies))
+    return document_bytes(used, RULESET.ending) if used.vocabularies else None
+
+
+def fingerprint_of(content: VersionContent) -> Fingerprint:
+    text = frozen_text(content.vocabularies)
+    return Fingerprint(content.version.name, content.revision, hashlib.sha256(text).hexdigest() if text else None)
+
+
+@lru_cache(32)
+def _uses(version: Version, packed: PackedVersion) -> list[VocabularyUse]:
+    """Spares parsing each draft in review whenever the window asks what waits."""
+    return VersionContent(version, version.revision, packed).uses
+
+
 def _storable(text: str) -> str:
     """Makes text fit to store. PostgreSQL's holds no NUL, and neither database takes half a surrogate pair."""
     return text.replace("\0", "\ufffd").encode(errors="backslashreplace").decode()
@@ -171,14 +251,38 @@ class Transaction:
 
     def __init__(self, connection: Connection, author: str) -> None:
         self._connection, self._execute = connection, connection.execute
-        self._signature = {"author": _storable(author), "time": datetime.now(UTC).isoformat(timespec="seconds")}
+        self._given_author = author
+        self._deployment_events: dict[int, list[DeploymentEvent]] = {}  # by entry
+
+    @cached_property
+    def _stamp(self) -> tuple[str, datetime]:
+        if self._connection.dialect.name == "sqlite":
+            return _storable(self._given_author), datetime.now(UTC)
+        user, time = self._connection.exec_driver_sql("SELECT session_user, clock_timestamp()").one()
+        return user, time.astimezone(UTC)
+
+    @property
+    def author(self) -> str:
+        return self._stamp[0]
+
+    @property
+    def now(self) -> datetime:
+        """The repository's clock: the server's, or for a file this machine's. It stands still for the transaction."""
+        return self._stamp[1]
+
+    @property
+    def _signature(self) -> dict[str, str]:
+        return {"author": self.author, "time": self.now.isoformat(timespec="seconds")}
+
+    @cached_property
+    def _format(self) -> str | None:
+        return stated_format(self._connection)
 
     def entries(self) -> list[RepositoryEntry]:
-        rows = self._execute(select(entries).where(entries.c.latest.is_not(None)))
+        rows = self._execute(select(entries).where(entries.c.latest.is_not(None))).all()
+        schedules = self.schedules(each.id for each in rows)
         found = (
-            RepositoryEntry(
-                r.name, r.kind, VersionNumber.of(r.latest) or VersionNumber(), VersionNumber.of(r.deployed or "")
-            )
+            RepositoryEntry(r.name, r.kind, VersionNumber.of(r.latest) or VersionNumber(), schedules[r.id].live)
             for r in rows
         )
         return sorted(found, key=alphabetically)
@@ -201,16 +305,20 @@ class Transaction:
 
     def where(self, *conditions: ColumnElement[bool]) -> list[VersionRow]:
         """The versions that meet the conditions, highest first."""
-        return list(map(VersionRow.of, self._execute(_VERSIONS.where(*conditions))))
+        return self._version_rows(self._execute(_VERSIONS.where(*conditions)).all())
+
+    def _version_rows(self, rows: Sequence[Row[Any]]) -> list[VersionRow]:
+        schedules = self.schedules(each.entry for each in rows if each.state not in ("draft", "deleted"))
+        return [VersionRow.of(each, schedules.get(each.entry) or Schedule()) for each in rows]
 
     def versions(self, entry: int) -> list[VersionRow]:
         """The versions of a name, highest first, without the deleted ones."""
-        return self.where(versions.c.entry == entry, _IS_LIVE)
+        return self.where(versions.c.entry == entry, _IS_KEPT)
 
-    def find(self, address: Address, *, even_deleted: bool = False) -> VersionRow:
-        """The version at an address. One without a number means the highest deployed version."""
+    def find(self, address: Address, *, even_deleted: bool = False, at: datetime | None = None) -> VersionRow:
+        """The version at an address. One without a number means the live version."""
         entry = self.entry(address)
-        number = address.number or VersionNumber.of(entry.deployed or "")
+        number = address.number or self.schedule(entry.id, at).live
         if number is None:
             raise NotFoundError(f'No version of "{entry.name}" is deployed. Deploy one, or {self._choices(entry)}')
         found = self.where(versions.c.entry == entry.id, versions.c.major == number[0], versions.c.minor == number[1])
@@ -232,18 +340,106 @@ class Transaction:
         stored.refuse_if_frozen()
         return stored
 
-    def deployable(self, address: Address, is_wanted: bool) -> VersionRow:
-        """As `numbered`, for a version that can be deployed if `is_wanted`, and undeployed otherwise."""
-        stored = self.numbered(address)
-        version = stored.version
-        if is_wanted and version.state == "draft":
-            raise RepositoryError(f"{version} is a draft. Publish it first.")
-        if is_wanted == (version.state == "deployed"):
-            raise RepositoryError(f"{version} is {'already' if is_wanted else 'not'} deployed.")
-        return stored
+    def published_before(self, stored: VersionRow) -> VersionRow | None:
+        """What a version is compared with. A fix to an old line is compared with that line, not with a later one."""
+        published = [each for each in self.versions(stored.entry) if each.version.is_frozen and each.id != stored.id]
+        earlier = (each for each in published if each.version.number < stored.version.number)
+        return next(earlier, published[-1] if published else None)
 
-    def deployed_rulesets(self) -> list[VersionRow]:
-        return self.where(versions.c.state == "deployed", entries.c.kind == "ruleset")
+    def schedule(self, entry: int, at: datetime | None = None) -> Schedule:
+        return self.schedules([entry], at)[entry]
+
+    def schedules(self, wanted: Iterable[int], at: datetime | None = None) -> dict[int, Schedule]:
+        """The deployments of those entries, as they stand now or at a moment."""
+        wanted, known = set(wanted), self._deployment_events
+        if unread := wanted - known.keys():
+            found = self._read_deployments(events.c.entry.in_(unread) if len(unread) < _FEW else true())
+            known |= {each: found[each] for each in unread}
+        last = at if at and at < self.now else None
+        return {
+            entry: Schedule.of((each for each in known[entry] if not last or each.time <= last), at or self.now)
+            for entry in wanted
+        }
+
+    def _read_deployments(self, condition: ColumnElement[bool]) -> dict[int, list[DeploymentEvent]]:
+        if self._format == FORMAT:
+            query = _EVENTS.add_columns(deployments.c.moment, deployments.c.by_number).join(deployments)
+        else:
+            query = _EVENTS.add_columns(null().label("moment"), true().label("by_number"))
+            query = query.where(events.c.action.in_(("deployed", "undeployed")))
+        found = defaultdict(list)
+        for row in self._execute(query.where(condition).order_by(events.c.id)):
+            made = Deployment(VersionNumber(row.major, row.minor), _time(row.moment or row.time), row.author, row.why)
+            found[row.entry].append(DeploymentEvent(row.action, _time(row.time), made, row.by_number))
+        return found
+
+    def live_rulesets(self, at: datetime | None = None) -> list[VersionRow]:
+        published = self.where(versions.c.state.in_(("published", "deployed")), entries.c.kind == "ruleset")
+        schedules = self.schedules((each.entry for each in published), at)
+        return [each for each in published if each.version.number == schedules[each.entry].live]
+
+    def add_deployment(
+        self, stored: VersionRow, action: Action, why: str, detail: str, moment: datetime | None = None
+    ) -> Version:
+        event = self.record(stored.entry, action, why, detail, version=stored.id)
+        self._execute(insert(deployments).values(event=event, moment=moment and moment.isoformat(), by_number=False))
+        self._execute(update(versions).where(versions.c.id == stored.id).values(self._signature))
+        self._deployment_events.clear()
+        return self.where(versions.c.id == stored.id)[0].version
+
+    def policies(self) -> list[ApprovalPolicy]:
+        rows = self._execute(select(policies).order_by(policies.c.id.desc())) if self._format == FORMAT else ()
+        return [ApprovalPolicy(each.approvals, each.author, _time(each.time), each.why) for each in rows]
+
+    def approvals_needed(self) -> int:
+        return next((each.approvals for each in self.policies()), 0)
+
+    def add_policy(self, approvals: int, why: str, detail: str) -> None:
+        """Sets the policy, with a line in the history of every name."""
+        signed = {"why": _storable(why.strip()), **self._signature}
+        self._inserted(policies, approvals=approvals, **signed)
+        line = {"action": "policy", "detail": detail, **signed}
+        self._execute(insert(events).from_select(["entry", *line], select(entries.c.id, *map(literal, line.values()))))
+
+    def submitted(self) -> list[VersionRow]:
+        """The drafts whose review has ever been asked for."""
+        is_asked = exists().where(events.c.version == versions.c.id, events.c.action == "submitted")
+        return self.where(versions.c.state == "draft", is_asked)
+
+    def fingerprint(self, stored: VersionRow) -> Fingerprint:
+        if stored.version.is_frozen:
+            return Fingerprint(stored.version.name, stored.version.revision, stored.vocabularies)
+        content = self.content(stored)
+        return fingerprint_of(content.using(self.vocabularies(_uses(content.version, content.packed))))
+
+    def sign_off(self, stored: VersionRow, fingerprint: Fingerprint | None = None) -> SignOff:
+        """The review of a version, for the content with that fingerprint, or else as it is now."""
+        version, own = stored.version, events.c.version == stored.id
+        saves = self._execute(select(events.c.id, events.c.action).where(own, events.c.revision.is_not(None))).all()
+        last_save = max((each.id for each in saves), default=0)
+        # What was said before the start is about a deleted draft that had this number.
+        start = max((each.id for each in saves if each.action in ("created", "imported", "copied")), default=0)
+        said = select(events.c.action, events.c.author, events.c.time, events.c.why).where(own, events.c.id > start)
+        tables = (remarks, verdicts) if self._format == FORMAT else ()
+        rows = [row for table in tables for row in self._execute(said.add_columns(table).join(table))]
+        if fingerprint is None and any(each.event > last_save for each in rows):
+            fingerprint = self.fingerprint(stored)
+
+        def remark(row: Row[Any]) -> Remark:
+            about = version.name if version.is_frozen else row.name, row.revision, row.vocabularies
+            is_current = row.event > last_save and about == fingerprint
+            return Remark(row.action, row.author, _time(row.time), row.why, row.rule, row.row, row.revision, is_current)
+
+        found = tuple(map(remark, sorted(rows, key=lambda each: each.event)))
+        return SignOff(version, self.approvals_needed(), editors_of(self.history(stored.entry), version.number), found)
+
+    def add_remark(
+        self, stored: VersionRow, action: Action, text: str, about: Fingerprint, rule: str = "", row: int | None = None
+    ) -> None:
+        detail = f"on {place_text(rule, row)}" if rule else f"{'on ' * (action == 'commented')}save {about.revision}"
+        event = self.record(stored.entry, action, text, detail, version=stored.id)
+        table = verdicts if action in ("approved", "rejected") else remarks
+        self._execute(insert(table).values(event=event, rule=_storable(rule), row=row, **about._asdict()))
 
     def _choices(self, entry: Row[Any]) -> str:
         live = [str(each.version) for each in self.versions(entry.id)]
@@ -256,7 +452,7 @@ class Transaction:
                 row.action,
                 row.version and VersionNumber(row.major, row.minor),
                 row.author,
-                _read(datetime.fromisoformat, row.time),
+                _time(row.time),
                 row.why,
                 row.detail,
                 row.revision,
@@ -278,18 +474,21 @@ class Transaction:
         return {each.revision for each in (*own, *lineage(history, number))}
 
     def packed(self, revision: int) -> PackedVersion:
-        is_old = true() if stated_format(self._connection) == FIRST_FORMAT else revisions.c.is_format_1
+        is_old = true() if self._format == FIRST_FORMAT else revisions.c.is_format_1
         columns = [each for each in revisions.c if each is not revisions.c.is_format_1]
         row = self._execute(select(*columns, is_old.label("is_format_1")).where(revisions.c.id == revision)).one()
         types, givens, original = (self.blob(each) if each else None for each in (row.types, row.givens, row.original))
         return PackedVersion(self.blob(row.text), types, givens, original, row.position, row.is_text, row.is_format_1)
 
+    def vocabularies(self, uses: Iterable[VocabularyUse]) -> list[VersionContent]:
+        return list({each.version: each for each in map(self.vocabulary, uses) if each}.values())
+
     def vocabulary(self, use: VocabularyUse) -> VersionContent | None:
         """The vocabulary that a `uses` means, by default its highest version. A policy's link gives an id."""
         has_id = search_texts.c.folded.contains(_storable(f'id "{use.name}"'), autoescape=True)
-        is_live = _IS_LIVE & (entries.c.kind == "vocabulary")
-        found = self.where(is_live, entries.c.name == _storable(use.name))
-        found = found or self.where(is_live, exists().where(search_texts.c.version == versions.c.id, has_id))
+        is_kept = _IS_KEPT & (entries.c.kind == "vocabulary")
+        found = self.where(is_kept, entries.c.name == _storable(use.name))
+        found = found or self.where(is_kept, exists().where(search_texts.c.version == versions.c.id, has_id))
         fitting = (each for each in found if not use.version or each.version.number == VersionNumber.of(use.version))
         for content in map(self.content, fitting):
             if is_meant(VocabularyUse(use.name), content.runnable.vocabularies[0]):
@@ -302,9 +501,9 @@ class Transaction:
             return []
         names = {each.name for each in self.entries() if folded in each.name.casefold()}
         holds_text = search_texts.c.folded.contains(folded, autoescape=True)
-        query = _VERSIONS.join(search_texts).where(_IS_LIVE, holds_text | entries.c.name.in_(names)).limit(limit)
+        query = _VERSIONS.join(search_texts).where(_IS_KEPT, holds_text | entries.c.name.in_(names)).limit(limit)
         found: list[SearchMatch] = []
-        for stored in map(VersionRow.of, self._execute(query).all()):
+        for stored in self._version_rows(self._execute(query).all()):
             version = stored.version
             text = decode(self.packed(version.revision).text, "").text
             found += (each for each in _numbered_lines(version, text) if folded in each.text.casefold())
@@ -316,7 +515,10 @@ class Transaction:
         return read_bytes(self.blob(stored.vocabularies), "").vocabularies if stored.vocabularies else ()
 
     def blob(self, digest: str) -> bytes:
-        return _read(zlib.decompress, self._execute(select(blobs.c.data).where(blobs.c.digest == digest)).scalar_one())
+        data = _read(zlib.decompress, self._execute(select(blobs.c.data).where(blobs.c.digest == digest)).scalar_one())
+        if hashlib.sha256(data).hexdigest() != digest:  # an approval names content by its digest
+            raise DamagedError
+        return data
 
     def add_blob(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()
@@ -351,7 +553,12 @@ class Transaction:
         revision: int | None = None,
         **columns: str | None,
     ) -> Version:
-        """Changes a version. Every change comes through here, and so has its line of history."""
+        """Changes a version. Every change comes through here, and so has its line of history and obeys the policy."""
+        stored.refuse_if_frozen()
+        if state not in ("draft", "deleted") and self.approvals_needed():
+            frozen = Fingerprint(stored.version.name, revision or stored.version.revision, columns.get("vocabularies"))
+            for fingerprint in (None, frozen):
+                self.sign_off(stored, fingerprint).require("published", self.author)
         values = {"state": state, "revision": revision or stored.version.revision, **columns, **self._signature}
         self._execute(update(versions).where(versions.c.id == stored.id).values(values))
         self.record(stored.entry, action, why, detail, version=stored.id, revision=revision)
@@ -359,19 +566,17 @@ class Transaction:
             folded = _storable(decode(self.packed(revision).text, "").text.casefold())
             self._execute(delete(search_texts).where(search_texts.c.version == stored.id))
             self._execute(insert(search_texts).values(version=stored.id, folded=folded))
-        live = [each.version for each in self.versions(stored.entry)]
-        latest = next((str(each.number) for each in live), None)
-        deployed = next((str(each.number) for each in live if each.state == "deployed"), None)
-        self._execute(update(entries).where(entries.c.id == stored.entry).values(latest=latest, deployed=deployed))
+        latest = next((str(each.version.number) for each in self.versions(stored.entry)), None)
+        self._execute(update(entries).where(entries.c.id == stored.entry).values(latest=latest))
         return self.where(versions.c.id == stored.id)[0].version
 
     def rename(self, entry: Row[Any], name: str, why: str) -> None:
         self._execute(update(entries).where(entries.c.id == entry.id).values(name=name))
         self.record(entry.id, "renamed", why, f'from "{entry.name}" to "{name}"')
 
-    def record(self, entry: int, action: Action, why: str, detail: str, **columns: int | None) -> None:
+    def record(self, entry: int, action: Action, why: str, detail: str, **columns: int | None) -> int:
         said = {"why": _storable(why.strip()), "detail": _storable(detail)}
-        self._inserted(events, entry=entry, action=action, **said, **columns, **self._signature)
+        return self._inserted(events, entry=entry, action=action, **said, **columns, **self._signature)
 
     def _inserted(self, table: Any, **values: Any) -> int:
         return int(self._execute(insert(table).values(**values).returning(table.c.id)).scalar_one())

@@ -52,7 +52,7 @@ def test_running_gives_the_old_results_and_writes_nothing(repository, tmp_path):
 
 def test_the_first_change_migrates_it_and_keeps_the_results(repository, tmp_path):
     repository.copy("Plain@1.0")
-    assert format_of(tmp_path / "repository.db") == "2"
+    assert format_of(tmp_path / "repository.db") == "3"
     assert totals(engine.Repository(tmp_path / "repository.db")) == TOTALS
 
 

@@ -2,10 +2,11 @@
 
 import os
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url
+from sqlalchemy.exc import IntegrityError, ProgrammingError
 
 from engine.repository.repository import Repository
 
@@ -24,6 +25,20 @@ def _connected(url):
     url = make_url(url).set(drivername="postgresql+psycopg") if "://" in url else f"sqlite:///{url}"
     with create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool).connect() as connection:
         yield connection.exec_driver_sql
+
+
+def as_user(location, name):
+    """The location for that author. On PostgreSQL that is a user of its own, who acts with the owner's rights."""
+    if "://" not in location:
+        return location
+    url = make_url(location)
+    with _connected(SERVER) as execute, suppress(IntegrityError, ProgrammingError):  # another test has made it
+        owner = make_url(SERVER).username
+        execute(
+            f"""CREATE ROLE "{name}" LOGIN PASSWORD '{url.password}' IN ROLE "{owner}";"""
+            f'ALTER ROLE "{name}" SET role = "{owner}"'
+        )
+    return url.set(username=name).render_as_string(hide_password=False)
 
 
 @pytest.fixture(autouse=True)
@@ -56,13 +71,13 @@ def location(request, tmp_path):
 
 @pytest.fixture
 def repository(location):
-    with Repository(location, author="first") as repository:
+    with Repository(as_user(location, "first"), author="first") as repository:
         yield repository
 
 
 @pytest.fixture
 def colleague(location):
-    with Repository(location, author="second") as repository:
+    with Repository(as_user(location, "second"), author="second") as repository:
         yield repository
 
 

@@ -30,7 +30,7 @@ def test_so_does_a_rollback(chain):
     chain.deploy(published(chain, callee("2 - 1")).address)
     with pytest.raises(RepositoryError, match="X is 2"):
         chain.undeploy("Sub@1.2")
-    assert chain.review_deployment("Sub@1.1", undeploy=True).tested == ()  # callers get 1.2 either way
+    assert chain.plan_deployment("Sub@1.1", undeploy=True).tested == ()  # callers get 1.2 either way
 
 
 def test_the_last_version_that_others_run_stays(chain):
@@ -45,11 +45,11 @@ def test_a_caller_is_tested_on_what_was_deployed_since_it_was_published(chain):
         chain.deploy("Main@1.0")
 
 
-def test_a_review_that_others_have_overtaken_is_refused(chain):
-    review = chain.review_deployment(published(chain, callee("2 - 1")).address)
+def test_a_plan_that_others_have_overtaken_is_refused(chain):
+    plan = chain.plan_deployment(published(chain, callee("2 - 1")).address)
     chain.deploy(published(chain, caller("Other", "Sub")).address)
     with pytest.raises(RepositoryError, match="meanwhile"):
-        chain.deploy(review)
+        chain.carry_out(plan)
 
 
 def test_an_export_keeps_the_vocabulary_that_it_was_published_with(repository, tmp_path):

@@ -11,6 +11,7 @@ from composer.cli.run import batch_for
 from engine.batch.inputs import FactsFile, FileNumber
 from engine.facts.files import FactRecord, ParsedJson
 from tests.composer.cli.conftest import command, process  # noqa: F401
+from tests.engine.repository.conftest import as_user
 from tests.engine.repository.stock import FOUR_RULES, start
 
 DRAFT = "Example@1.0"
@@ -26,7 +27,7 @@ def do(command, location, tmp_path, monkeypatch):  # noqa: F811
     def do(*arguments, by="first", status=0):
         monkeypatch.setenv("RULE_COMPOSER_AUTHOR", by)
         monkeypatch.setenv("RULE_COMPOSER_DATA", str(tmp_path / by))
-        ending = command(*arguments, "--repository", location)
+        ending = command(*arguments, "--repository", as_user(location, by))
         assert ending.status == status, ending.err
         return ending
 
@@ -59,8 +60,8 @@ def test_the_toolkits_story_on_the_command_line(do):
     do("repo", "deploy", "Example@2.0", by="second")
     assert result() == ([15, 5, 5, 2, 7000], "Running Example@2.0.\n")
     assert [line.split("  ")[:2] for line in do("repo", "list").out.splitlines()] == [
-        ["Example@2.0", "deployed, in use"],
-        ["Example@1.0", "deployed"],
+        ["Example@2.0", "live"],
+        ["Example@1.0", "published"],
     ]
     assert "Callers get Example@1.0" in do("repo", "undeploy", "Example@2.0").out
     assert result()[0][4] == 7

@@ -168,7 +168,7 @@ def test_a_database_that_hangs_holds_no_run_up(repository, monkeypatch):
     monkeypatch.setattr(releases, "INTERVAL", 0)
     monkeypatch.setattr(releases, "_WAIT", 0.01)
     rules, answer = repository.deployed("Example"), threading.Event()
-    monkeypatch.setattr("engine.repository.releases.revisions_now", lambda _, seen: answer.wait() and seen)
+    monkeypatch.setattr("engine.repository.releases._outlook", lambda _, seen: answer.wait() and (seen, None))
     assert {outcome(rules) for _ in range(100)} == {("1.0", 7)}
     answer.set()
 

@@ -64,7 +64,7 @@ def test_a_copy_takes_the_next_free_number_and_numbers_sort_as_numbers(repositor
     made += [repository.copy("Example@1.3", major=True), repository.copy("Example@1.0", major=True)]
     made.append(repository.copy("Example@1.1"))
     assert [str(each.number) for each in made[-5:]] == ["1.9", "1.10", "2.0", "3.0", "1.11"]
-    release(repository, "Example@1.10", "Example@1.9")
+    release(repository, "Example@1.9", "Example@1.10")
     (entry,) = repository.entries()
     assert (str(entry.latest), str(entry.deployed)) == ("3.0", "1.10")
 

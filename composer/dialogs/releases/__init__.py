@@ -1,0 +1,1 @@
+"""The dialogs that take a draft to production: review, publishing and deploying."""
