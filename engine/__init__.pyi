@@ -68,6 +68,7 @@ from .model.process import allow_collector_pauses as allow_collector_pauses
 from .model.types import Ref as Ref
 from .model.types import Schema as Schema
 from .repository.contents import VersionContent as VersionContent
+from .repository.deployment_plans import DeploymentPlan as DeploymentPlan
 from .repository.errors import RepositoryError as RepositoryError
 from .repository.errors import StaleError as StaleError
 from .repository.records import Address as Address
@@ -78,8 +79,12 @@ from .repository.records import Version as Version
 from .repository.records import VersionNumber as VersionNumber
 from .repository.releases import Deployed as Deployed
 from .repository.repository import Repository as Repository
-from .repository.reviews import DeploymentReview as DeploymentReview
 from .repository.reviews import Review as Review
+from .repository.schedules import Deployment as Deployment
+from .repository.schedules import Schedule as Schedule
+from .repository.sign_offs import ApprovalPolicy as ApprovalPolicy
+from .repository.sign_offs import Remark as Remark
+from .repository.sign_offs import SignOff as SignOff
 from .runtime.budget import Cancel as Cancel
 from .runtime.tracking import AgendaUpdate as AgendaUpdate
 from .runtime.tracking import ConditionTest as ConditionTest

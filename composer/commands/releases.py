@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QWidget
@@ -15,7 +14,7 @@ from composer.commands.repository import RepositoryCommands
 from composer.state.catalogue import name_address
 from composer.state.context import Context
 from composer.widgets import prompts
-from composer.widgets.prompts import Cancelled, reporting, require
+from composer.widgets.prompts import reporting, require
 from composer.wording import time_text
 from engine.model.words import counted
 from engine.repository.records import Action, Version
@@ -133,7 +132,9 @@ class ReleaseCommands(Commands):
 
     def undeploy(self) -> None:
         address, host, name = self._stored.version.address, self._document.types.host_name, self._document.name
-        self._carry_out("Undeploy", name, "undeployed", lambda each: each.plan_deployment(address, undeploy=True, host=host))
+        self._carry_out(
+            "Undeploy", name, "undeployed", lambda each: each.plan_deployment(address, undeploy=True, host=host)
+        )
 
     def roll_back(self) -> None:
         name, host = name_address(self._stored.version), self._document.types.host_name

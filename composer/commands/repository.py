@@ -32,9 +32,7 @@ from engine.repository.locations import default_file, location_of
 from engine.repository.records import Address, SearchMatch, Version
 
 if TYPE_CHECKING:
-    from engine.analysis.comparison import Change
     from engine.repository.repository import Repository
-    from engine.repository.reviews import Review
 
 
 class RepositoryCommands(Commands):

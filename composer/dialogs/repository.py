@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit, QWidget
 
-from composer.dialogs.batch import impact_button
 from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
-from composer.state.comparison_sides import in_repository
-from composer.widgets.controls import Label, Message, button, named, search_box, styled, text_field
+from composer.widgets.controls import Label, button, search_box, text_field
 from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import STRETCH, boxed, row
 from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
 from engine.model.errors import RuleError
-from engine.model.words import counted, first_lines, listing
 from engine.repository.locations import default_file
 from engine.repository.records import Address, SearchMatch
 
@@ -129,5 +125,3 @@ def ask_note(window: QWidget) -> str:
     why = text_field("Why", "", "Why? This goes into the history")
     require(FormDialog(window, "Save with a note", effect, why, answer="Save"))
     return why.text().strip()
-
-

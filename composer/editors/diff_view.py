@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from composer.state.background import LatestJob
@@ -94,12 +94,16 @@ class _FolderHeading(NamedTuple):
 class ChangesView(QWidget):
     """A list of changes by folder, above the chosen one side by side."""
 
+    chosen = Signal(object)  # the user has gone to this change
+
     def __init__(self) -> None:
         super().__init__()
         self._entries: list[Change | _FolderHeading] = []
         self._job = LatestJob(self)
         self._list = Table("Changes", {"Kind": 15, "What": 0.48, "Change": 0})
         self._list.visited.connect(self._show)
+        for signal in (self._list.visited, self._list.chosen):
+            signal.connect(lambda at: self.chosen.emit(self._change_at(at)))
         self._sides = SideBySide(("Before", "After"), ("error", "good"), missing="It is not there.")
         self._below = boxed(column(self._sides, margins=(14, 6, 14, 8)))
         self.setLayout(column(splitter(Qt.Orientation.Vertical, (self._list, 170, 1), (self._below, 170, 1))))
@@ -122,9 +126,12 @@ class ChangesView(QWidget):
             self._list.mark(first := int(isinstance(self._entries[0], _FolderHeading)))
             self._show(first)
 
-    def _show(self, at: int) -> None:
+    def _change_at(self, at: int) -> Change:
         entry = self._entries[at]
-        change = entry.changes[0] if isinstance(entry, _FolderHeading) else entry
+        return entry.changes[0] if isinstance(entry, _FolderHeading) else entry
+
+    def _show(self, at: int) -> None:
+        change = self._change_at(at)
         self._job.start(lambda _: Differences.of(*change.texts()), self._sides.show_differences)
 
 

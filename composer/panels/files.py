@@ -27,7 +27,9 @@ from composer.wording import ruleset_title, time_text
 from engine.repository.records import Address, RepositoryEntry, Version, VersionNumber
 
 _COMMANDS = (
-    *("add_to_repository", "import", "copy_minor", "publish", "deploy", "undeploy", "rename_stored", "delete_draft"),
+    *("add_to_repository", "import", "copy_minor"),
+    *("review", "publish", "deploy", "deploy_later", "cancel_deployment", "roll_back"),
+    *("rename_stored", "delete_draft"),
     *("add_ruleset", "rename_ruleset", "delete_ruleset", "save_all", "close", "close_project"),
 )
 
@@ -53,6 +55,7 @@ class _RepositoryRows:
     def __init__(self, context: Context, tree: Tree) -> None:
         self._workspace, self._catalogue, self._tree = context.workspace, context.catalogue, tree
         self._choose: Callable[[], object] = context.actions["choose_repository"].trigger
+        self._review: Callable[[], object] = context.actions["drafts_in_review"].trigger
         self._made: tuple[object, list[Row]] = None, []
         self._unfolded: set[object] = set()  # the tree forgets them when a row comes or goes above them
         tree.expanded.connect(lambda index: self._unfolded.add(tree.rows.row_at(index).key))
@@ -64,11 +67,16 @@ class _RepositoryRows:
         inputs = listing.entries, current, frozenset(self._unfolded)
         if self._made[0] != inputs:
             self._made = inputs, [self._entry_row(each, each.address == current) for each in listing.entries]
+        if listing.waiting:
+            return [*self._made[1], Row((Cell(listing.waiting_text, "accent"),), "waiting", self._open_reviews)]
         if not listing.error:
             return self._made[1]
         tip = f"{listing.error}\n\nClick to give its password again, or to choose another."
         fault = Row((Cell("✕ Repository out of reach", "error"),), "fault", self._later(self._choose), tip=tip)
         return [fault, *self._made[1]]
+
+    def _open_reviews(self) -> None:
+        soon(self._tree, self._review)
 
     def _later(self, act: Callable[[], object]) -> Callable[[], None]:
         """Puts the act off, since it may ask or wait, which must not happen in the middle of a click."""
@@ -78,7 +86,7 @@ class _RepositoryRows:
         return self._later(partial(self._catalogue.opening.emit, address, None))
 
     def _entry_row(self, entry: RepositoryEntry, is_current: bool) -> Row:
-        deployed = f"{entry.deployed} is deployed" if entry.deployed else "not deployed"
+        deployed = f"{entry.deployed} is live" if entry.deployed else "not deployed"
         kind = "vocabulary" if entry.kind == "vocabulary" else ""
         return Row(
             (Cell(entry.name, is_bold=is_current, note=kind, keeps_end=True),),
@@ -99,7 +107,7 @@ class _RepositoryRows:
         document = self._catalogue.document_of(version.address)
         edited = ", edited" if document and document.has_unsaved_work else ""
         return Row(
-            (Cell(str(version.number), note=f"{version.state}{edited}"),),
+            (Cell(str(version.number), note=f"{version.status}{edited}"),),
             key=version.number,
             subject=self._opener(version.address),
             fill="selected" if document is self._workspace.document else "",

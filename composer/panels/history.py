@@ -18,6 +18,7 @@ from engine.model.errors import RuleError
 from engine.repository.records import Address, HistoryEvent
 
 _TONES = {"published": "accent", "deployed": "good", "undeployed": "warning", "deleted": "error"}
+_TONES |= {"approved": "good", "rejected": "error", "scheduled": "accent", "cancelled": "warning", "policy": "warning"}
 
 
 class HistoryPanel(Panel):
@@ -57,7 +58,7 @@ class HistoryPanel(Panel):
         if version is None or not self.isVisible():
             return
         name = name_address(version)
-        asked = name, version, self._catalogue.versions_of(name)
+        asked = name, version, self._catalogue.versions_of(name), self._catalogue.listing.in_review
         if asked != self._asked:
             if name != self._name:
                 self._show([])

@@ -26,7 +26,7 @@ from composer.widgets.item_views import line_height
 from composer.widgets.layouts import boxed, column, row
 from composer.widgets.painting import badge_size, paint_badge
 from composer.widgets.panel import Panel
-from composer.wording import MODES, ruleset_title
+from composer.wording import MODES, ruleset_title, time_text
 from engine.model.words import counted, shortened
 
 _READ_ONLY = "Read-only: {}. Changes to test facts are not kept."
@@ -72,7 +72,7 @@ class RulesetTitle(Panel):
         else:
             self._title.say(vocabulary.name if vocabulary else ruleset_title(ruleset))
         self._version.setText(
-            f"{stored.number} {stored.state}" if stored else (vocabulary or ruleset).version[:_LONGEST_VERSION]
+            f"{stored.number} {stored.status}" if stored else (vocabulary or ruleset).version[:_LONGEST_VERSION]
         )
         self._version.setVisible(bool(self._version.text()))
 
@@ -94,30 +94,40 @@ class RulesetTitle(Panel):
 
 
 class DocumentNotice(Panel):
-    """Says that the version in view is read-only, or that its edits were recovered. Otherwise it takes no room."""
+    """Says that the version in view is read-only or in review, or that its edits were recovered. Otherwise it takes no room."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._words = named(ElidedLabel(), "Notice")
         self._edit, self._save = action_button(context.actions["copy_minor"]), action_button(context.actions["save"])
         self._save_all = action_button(context.actions["save_all"])
-        parts = self._words, self._edit, self._save, self._save_all
+        self._review = action_button(context.actions["review"], text="Open the review")
+        parts = self._words, self._review, self._edit, self._save, self._save_all
         notice = row(*parts, margins=(10, 1, 10, 1), spacing=10, grow=[self._words])
         self.setLayout(column(boxed(notice, "question"), margins=(14, 6, 14, 0)))
         self._workspace.changed.connect(self._refresh)
+        self._catalogue.changed.connect(self._refresh)
         self.hide()
         soon(self, self._refresh)  # a flow's is made after the change that brings it into view
 
     def _refresh(self) -> None:
         document, rules = self._workspace.in_view, self._workspace.document
         stored = rules.version if document is rules and rules.is_read_only else None
-        self.setVisible(bool(stored) or (document.is_recovered and document.has_unsaved_work))
+        is_recovered = not stored and document.is_recovered and document.has_unsaved_work
+        is_plain = document is rules and not stored and not is_recovered
+        sign_off = self._catalogue.listing.sign_off(rules.version) if is_plain else None
+        self.setVisible(bool(stored or is_recovered or sign_off))
         others = sum(each.is_recovered and each is not document for each in self._workspace.open_documents)
         recovered = _RECOVERED.format(f", with {counted(others, 'other file')}" if others else "")
-        self._words.say(_READ_ONLY.format(stored.state) if stored else recovered)
+        if stored:
+            state = f"goes live on {time_text(stored.scheduled)}" if stored.scheduled else stored.status
+            self._words.say(_READ_ONLY.format(state))
+        else:
+            self._words.say(sign_off.summary if sign_off else recovered)
+        self._review.setVisible(bool(sign_off))
         self._edit.setVisible(bool(stored))
-        self._save.setVisible(not stored and not others)
-        self._save_all.setVisible(not stored and bool(others))  # they may share a rename
+        self._save.setVisible(is_recovered and not others)
+        self._save_all.setVisible(is_recovered and bool(others))  # they may share a rename
 
 
 class RulesetMode(Panel):

@@ -37,6 +37,14 @@ class WelcomePage(QWidget):
             _button(actions["new_from_data"], "New ruleset…", ""),
             _button(actions["search_repository"], "Open from the repository…", ""),
         )
+        waiting, catalogue = _button(actions["drafts_in_review"], "Drafts in review…", "primary"), context.catalogue
+
+        def show_waiting() -> None:
+            waiting.setText(f"{catalogue.listing.waiting_text}…")
+            waiting.setVisible(bool(catalogue.listing.waiting))
+
+        catalogue.changed.connect(show_waiting)
+        waiting.hide()
         logo = Label()
         logo.setPixmap(QIcon("icons:application.svg").pixmap(56))
         logo.setFixedWidth(56)
@@ -46,7 +54,12 @@ class WelcomePage(QWidget):
             cards.addWidget(_card(sample, actions[sample.file]), *divmod(number, _CARDS_IN_A_ROW))
         content = boxed(
             column(
-                row(logo, column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted", wraps=True)), spacing=16),
+                row(
+                    logo,
+                    column(Label("Rule Composer", "banner"), Label(_PURPOSE, "muted", wraps=True)),
+                    waiting,
+                    spacing=16,
+                ),
                 row(
                     *starts,
                     Label("or drop rules, a folder or a CSV sample here", "muted", wraps=True),

@@ -14,6 +14,7 @@ from composer.document.user_data import chosen_repository
 from composer.state.background import LatestJob
 from composer.state.workspace import Workspace
 from engine.model.errors import RuleError
+from engine.model.words import counted
 from engine.model.words import listing as listing_of
 from engine.repository.errors import NotFoundError
 from engine.repository.locations import default_file
@@ -22,6 +23,7 @@ from engine.repository.records import Address, RepositoryEntry, Version
 if TYPE_CHECKING:
     from engine.repository.contents import VersionContent
     from engine.repository.repository import Repository
+    from engine.repository.sign_offs import SignOff
 
 _POLL_MS = 10_000
 
@@ -33,6 +35,15 @@ class RepositoryListing:
     entries: list[RepositoryEntry] = field(default_factory=list)
     versions: dict[Address, list[Version]] = field(default_factory=dict)
     error: str = ""
+    in_review: list[SignOff] = field(default_factory=list)
+    waiting: int = 0  # how many of those the user can approve
+
+    @property
+    def waiting_text(self) -> str:
+        return f"{counted(self.waiting, 'draft')} for you to review" if self.waiting else ""
+
+    def sign_off(self, version: Version | None) -> SignOff | None:
+        return next((each for each in self.in_review if version and each.version.address == version.address), None)
 
     def current(self, version: Version) -> Version | None:
         """The version as it is listed now."""
@@ -111,7 +122,9 @@ class Catalogue(QObject):
     ) -> tuple[RepositoryListing, list[_NewerSave]]:
         try:
             repository = self.repository()
-            listing = RepositoryListing(repository.entries())
+            in_review = repository.in_review()
+            waiting = sum(each.awaits(repository.author) for each in in_review)
+            listing = RepositoryListing(repository.entries(), in_review=in_review, waiting=waiting)
             for name in wanted:
                 with suppress(NotFoundError):
                     listing.versions[name] = repository.versions(name)
@@ -138,8 +151,11 @@ class Catalogue(QObject):
             version = document.version and not listing.error and listing.current(document.version)
             # Edits that are not saved yet stay editable, until saving moves them to a new version.
             is_free = document.is_read_only or not document.has_unsaved_work
-            if version and document.version and version.state != document.version.state and is_free:
+            own = document.version
+            if version and own and (version.state, version.scheduled) != (own.state, own.scheduled) and is_free:
                 document.mark_state(version)
+        if listing.waiting > self.listing.waiting:
+            self._workspace.announced.emit(f"{listing.waiting_text}: choose Drafts in review, in the Version menu.")
         if listing != self.listing:
             self.listing = listing
             self.changed.emit()

@@ -82,4 +82,4 @@ def other_versions(catalogue: Catalogue, document: RulesDocument) -> list[Compar
         return []
     others = (each for each in catalogue.versions_of(name_address(own)) or () if each.number != own.number)
     ordered = sorted(others, key=lambda each: each.number > own.number)
-    return [in_repository(catalogue, each.address, each.revision, each.state) for each in ordered]
+    return [in_repository(catalogue, each.address, each.revision, each.status) for each in ordered]

@@ -13,7 +13,12 @@ ALIGN_LEFT, ALIGN_CENTRE = Qt.AlignmentFlag.AlignVCenter, Qt.AlignmentFlag.Align
 ALIGN_RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 WRAPPED = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
 
-_BADGES = {"draft": ("warning", "warning_fill"), "deployed": ("good", "good_fill"), "deleted": ("error", "error_fill")}
+_BADGES = {
+    "draft": ("warning", "warning_fill"),
+    "live": ("good", "good_fill"),
+    "scheduled": ("accent", "selected"),
+    "deleted": ("error", "error_fill"),
+}
 _BADGE_PADDING = 9
 
 

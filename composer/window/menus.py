@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from composer.commands.editor import EditorCommands, HistoryCommands
 from composer.commands.fact_types import FactTypeCommands
 from composer.commands.files import FileCommands
+from composer.commands.releases import ReleaseCommands
 from composer.commands.repository import RepositoryCommands
 from composer.commands.rule_book import BookCommands
 from composer.commands.rules import FactSetCommands, RuleCommands, RulesetCommands
@@ -569,12 +570,16 @@ def _test_menu(context: Context, window: QWidget) -> Menu:
 def _version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
     workspace = context.workspace
     repository = RepositoryCommands(context, window, files)
+    releases = ReleaseCommands(context, window, files, repository)
 
     def when(*states: str) -> Callable[[], bool]:
         return lambda: workspace.document.version is not None and workspace.document.version.state in states
 
     def is_outside() -> bool:
         return workspace.document.version is None
+
+    def is_scheduled() -> bool:
+        return workspace.document.version is not None and workspace.document.version.scheduled is not None
 
     is_draft, is_stored = when("draft"), when("draft", "published", "deployed")
     return [
@@ -591,9 +596,23 @@ def _version_menu(context: Context, window: QWidget, files: FileCommands) -> Men
             Command("copy_major", "Edit as new major version", partial(repository.copy, major=True), "", is_stored),
         ],
         [
-            Command("publish", "Publish…", repository.publish, "", lambda: is_draft() or is_outside()),
-            Command("deploy", "Deploy…", partial(repository.set_deployed, True), "", when("published")),
-            Command("undeploy", "Undeploy…", partial(repository.set_deployed, False), "", when("deployed")),
+            Command("review", "Review…", releases.review),
+            global_command("drafts_in_review", "Drafts in review…", releases.choose_review),
+            global_command("policy", "Approval policy…", releases.set_policy),
+        ],
+        [
+            Command("publish", "Publish…", releases.publish, "", lambda: is_draft() or is_outside()),
+            Command("deploy", "Deploy…", releases.deploy, "", when("published")),
+            Command(
+                "deploy_later",
+                "Deploy later…",
+                partial(releases.deploy, is_later=True),
+                "",
+                when("published", "deployed"),
+            ),
+            Command("cancel_deployment", "Cancel the scheduled deployment…", releases.cancel, "", is_scheduled),
+            Command("roll_back", "Roll back…", releases.roll_back, "", is_stored),
+            Command("undeploy", "Undeploy…", releases.undeploy, "", when("deployed")),
         ],
         [
             Command("show_compare", "Compare", partial(workspace.reveal, Spot.COMPARE)),

@@ -39,7 +39,9 @@ class VersionChangesView(QWidget):
         self._found, self.view = found, ChangesView()
         since = f"Since {found.previous.version.number}" if found.previous else if_first
         since += ", the types that come from a schema have changed. In the rules" * found.has_new_types
-        heading = named(Label(f"{since}: {summary(found.changes).lower()}", "subtitle", wraps=True), "Summary of changes")
+        heading = named(
+            Label(f"{since}: {summary(found.changes).lower()}", "subtitle", wraps=True), "Summary of changes"
+        )
         self._words = check_box("In plain language")
         self._words.setChecked(in_words)
         self._words.toggled.connect(self._show)
@@ -128,7 +130,9 @@ def ask_to_publish(context: Context, window: QWidget, review: Review) -> tuple[s
     offers = [impact_offer(context, window, previous, review.content)] if previous and not review.errors else []
     parts = errors, _scenario_verdict(review), view, *offers  # on a small screen, the first are in view
     stage = "" if review.sign_off.stage == "not asked" else f"{review.sign_off.summary} "
-    note = Label(f"{stage}A published version never changes. Callers get it only once it is deployed.", "muted", wraps=True)
+    note = Label(
+        f"{stage}A published version never changes. Callers get it only once it is deployed.", "muted", wraps=True
+    )
     dialog = FormDialog(window, f"Publish {title}", *parts, foot=[why, despite, note], answer="Publish")
     dialog.resize(dialog_size(58, 42))
     for each in (why, dialog.accept_button):

@@ -42,9 +42,13 @@ def ask_draft(window: QWidget, drafts: Sequence[SignOff], person: str) -> Addres
         name = Cell(each.version.name, note=str(each.version.number), keeps_end=True)
         stage = Cell("waiting for you" if each.awaits(person) else each.stage, _TONES[each.stage])
         asked = [one for one in each.remarks if one.action == "submitted"][-1]
-        return Row((name, stage, Cell(asked.author), Cell(time_text(asked.time), "muted"), Cell(asked.text)), tip=each.summary)
+        return Row(
+            (name, stage, Cell(asked.author), Cell(time_text(asked.time), "muted"), Cell(asked.text)), tip=each.summary
+        )
 
-    table = Table("Drafts in review", {"Draft": 0.3, "Stage": 0.2, "Asked by": 0.2, "When": 0.2, "Note": 0}, has_header=True)
+    table = Table(
+        "Drafts in review", {"Draft": 0.3, "Stage": 0.2, "Asked by": 0.2, "When": 0.2, "Note": 0}, has_header=True
+    )
     table.empty_text = "No draft is in review. An author asks for one with Review in the Version menu."
     table.rows.show_items(drafts, row_of)
     table.mark(0 if drafts else -1)
@@ -73,7 +77,9 @@ class Discussion(QPlainTextEdit):
         for each in remarks:
             deed = _DEEDS.get(each.action) or (f"on {each.place}" if each.place else "commented")
             earlier = "" if each.is_current else ", before the last change"
-            said = "".join(f"\n    {line}" for line in each.text.splitlines())  # indented, so none can pass for a heading
+            said = "".join(
+                f"\n    {line}" for line in each.text.splitlines()
+            )  # indented, so none can pass for a heading
             self.appendPlainText(f"{each.author} {deed} · {time_text(each.time)}{earlier}{said}\n")
 
 
@@ -102,18 +108,37 @@ class ReviewDialog(FormDialog):
         checks.setFixedHeight((line_height() + 7) * 4 + 4)
         previous = review.previous
         offers = [impact_offer(context, window, previous, review.content)] if previous and not review.errors else []
-        left = column(changes, Label("SCENARIOS AND FINDINGS", "heading"), checks, *offers, margins=(0, 0, 12, 0), grow=[changes])
-        discussion, about = Discussion(sign_off), combo_box("Comment on", ["The whole draft", *places], least_characters=12)
+        left = column(
+            changes, Label("SCENARIOS AND FINDINGS", "heading"), checks, *offers, margins=(0, 0, 12, 0), grow=[changes]
+        )
+        discussion, about = (
+            Discussion(sign_off),
+            combo_box("Comment on", ["The whole draft", *places], least_characters=12),
+        )
         at_row = named(QSpinBox(), "Row")
         text = text_field("Comment", "", "Write a comment, and press Enter")
         add = QPushButton("Comment")
-        right = column(Label("DISCUSSION", "heading"), discussion, row(about, at_row, grow=[about]), row(text, add), margins=(12, 0, 0, 0), spacing=6)
+        right = column(
+            Label("DISCUSSION", "heading"),
+            discussion,
+            row(about, at_row, grow=[about]),
+            row(text, add),
+            margins=(12, 0, 0, 0),
+            spacing=6,
+        )
         parts = splitter(Qt.Orientation.Horizontal, (boxed(left), 800, 2), (boxed(right), 380, 1))
         why = text_field("Why", "", "A note for the history. Sending back needs one")
         body = column(stage, parts, spacing=8, grow=[parts])
         super().__init__(window, f"Review of {version.name} {version.number}", body, foot=[why], buttons=_Button.Close)
         self._review, self._places, self._act, self._comment = review, places, act, comment
-        self._checks, self._discussion, self._about, self._row, self._text, self._why = checks, discussion, about, at_row, text, why
+        self._checks, self._discussion, self._about, self._row, self._text, self._why = (
+            checks,
+            discussion,
+            about,
+            at_row,
+            text,
+            why,
+        )
         self._add_answers(person)
         at_row.setPrefix("Row ")
         at_row.setSpecialValueText("Any row")

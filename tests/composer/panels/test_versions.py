@@ -43,7 +43,7 @@ def test_a_sample_is_published_deployed_edited_anew_and_rolled_back(pricing, rep
         pricing.click("Publish…")
     with pricing.answering("Go live"):
         pricing.command("Deploy")
-    assert explorer(pricing) == ["Order pricing", "1.0 deployed"]
+    assert explorer(pricing) == ["Order pricing", "1.0 live"]
     pricing.click("Edit as new version")
     assert pricing.reads("Version") == "1.1 draft"
     pricing.select("Subtotal")
@@ -60,7 +60,7 @@ def test_a_sample_is_published_deployed_edited_anew_and_rolled_back(pricing, rep
         pricing.click("Publish…")
     with pricing.answering(ENTER):
         pricing.command("Deploy")
-    assert explorer(pricing) == ["Order pricing", "1.1 deployed", "1.0 deployed"]
+    assert explorer(pricing) == ["Order pricing", "1.1 live", "1.0 published"]
     assert "Quantity >= 1" in stored(repository, "Order pricing")
     with pricing.answering("Not wanted"):
         pricing.command("Undeploy")

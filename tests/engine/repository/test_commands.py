@@ -293,3 +293,33 @@ def test_a_caller_without_scenarios_is_not_said_to_pass(do):
         do("repo", "publish", version)
         said = do("repo", "deploy", version)
     assert "the effect on Main@1.0 is untested" in said.err and "No scenario" not in said.out
+
+
+def test_a_draft_is_reviewed_scheduled_and_rolled_back(do):
+    do("repo", "publish", DRAFT)
+    do("repo", "deploy", DRAFT)
+    assert "needs 1 approval" in do("repo", "policy", "--approvals", "1", "--why", "Audit").out
+    draft = "Example@1.1"
+    do("repo", "copy", DRAFT)
+    do("repo", "save", draft, written("example.ruleset", "E = 7", "E = 8"))
+    assert "An author can submit it" in do("repo", "publish", draft, "--despite", "x", status=2).err
+    do("repo", "submit", draft)
+    assert f"{draft}  waiting" in do("repo", "review", by="second").out
+    do("repo", "comment", draft, "--rule", "R1", "--why", "Why\x1b[2J 8?", by="second")
+    do("repo", "reject", draft, "--why", "Explain", by="second")
+    shown = do("repo", "review", draft).out
+    assert all(each in shown for each in ("E = 7 → E = 8", 'commented on "R1"', "Sent back by second"))
+    assert "\x1b" not in shown
+    do("repo", "submit", draft)
+    assert "Someone other than first can" in do("repo", "approve", draft, status=2).err
+    assert "not 1" in do("repo", "approve", draft, "--save", "1", by="second", status=2).err
+    do("repo", "approve", draft, by="second")
+    do("repo", "publish", draft)
+    assert "with a zone" in do("repo", "deploy", draft, "--at", "2090-04-01", status=2).err
+    assert "E = 7 → E = 8" in do("repo", "deploy", draft, "--at", "2090-04-01T00:00Z").out
+    assert "goes live at 2090-04-01 00:00 UTC" in do("repo", "list").out
+    assert json.loads(do("repo", "list", "--json").out)[0]["scheduled"] == "2090-04-01T00:00:00+00:00"
+    do("repo", "cancel", draft)
+    do("repo", "deploy", draft)
+    assert "Callers get Example@1.0" in do("repo", "rollback", "Example").out
+    assert "policy changed from 0 to 1 approval: Audit" in do("repo", "history", "Example").out
