@@ -94,7 +94,7 @@ class RulesetTitle(Panel):
 
 
 class DocumentNotice(Panel):
-    """Says that the version in view is read-only or in review, or that its edits were recovered. Otherwise it takes no room."""
+    """Says that the version in view is read-only or in review, or was recovered. Otherwise it takes no room."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

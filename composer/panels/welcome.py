@@ -41,6 +41,7 @@ class WelcomePage(QWidget):
 
         def show_waiting() -> None:
             waiting.setText(f"{catalogue.listing.waiting_text}…")
+            named(waiting, waiting.text())
             waiting.setVisible(bool(catalogue.listing.waiting))
 
         catalogue.changed.connect(show_waiting)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 from typing import Literal, NamedTuple, TypeAlias
 
 from engine.model.words import counted, listing
@@ -67,9 +68,10 @@ class SignOff:
 
     @property
     def _round(self) -> list[Remark]:
-        """The last request about this content, and the verdicts on it."""
-        current = [each for each in self.remarks if each.is_current and each.action != "commented"]
-        return current[max((at for at, e in enumerate(current) if e.action == "submitted"), default=len(current)) :]
+        """The last request and the verdicts on it, if it is about the content as it is now."""
+        steps = [each for each in self.remarks if each.action != "commented"]
+        start = max((at for at, each in enumerate(steps) if each.action == "submitted"), default=len(steps))
+        return [*takewhile(lambda each: each.is_current, steps[start:])]
 
     @property
     def request(self) -> Remark | None:

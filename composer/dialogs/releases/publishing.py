@@ -92,7 +92,7 @@ def effect_of(plan: DeploymentPlan) -> str:
 
 
 def ask_to_deploy(window: QWidget, title: str, answer: str, plan: DeploymentPlan) -> tuple[str, str]:
-    """Shows what changes for callers. Gives why, and the reason to go ahead although it breaks rulesets that run this one."""
+    """Shows what changes for callers. Gives why, and the reason to go ahead although others' scenarios fail."""
     scenarios = named(Message(), "Scenarios")
     if plan.failures:
         scenarios.say(_lines("✕ Rulesets that are in use would be affected:", plan.failures), "warning-box")

@@ -62,7 +62,7 @@ def test_a_draft_is_sent_back_approved_scheduled_and_rolled_back(team, location)
     def send_back():
         dialog = dialog_button("Approve").window()
         assert dialog.width() <= 1280 and dialog.height() <= 720
-        reviewer.until(lambda: "Amount is more than 30" in reviewer.find("After").toPlainText())
+        reviewer.until(lambda: "set Fee to 1" in reviewer.find("After").toPlainText())
         assert any('Scenario "Small"' in each for each in reviewer.column("Scenarios and findings", 0))
         assert reviewer.all("Impact on real data")
         reviewer.find("Changes").setFocus()
@@ -74,7 +74,7 @@ def test_a_draft_is_sent_back_approved_scheduled_and_rolled_back(team, location)
 
     caught_up(reviewer)
     with working(reviewer, lambda: push("Open"), send_back):
-        reviewer.click("Drafts in review…")
+        reviewer.click("1 draft for you to review…")
     caught_up(author)
     assert author.reads("Notice").startswith("Sent back by second: “Small orders pay too”")
     author.fill("If", "Amount > 15")

@@ -8,7 +8,8 @@ from threading import Barrier
 
 import pytest
 
-from engine.execution.loading import load_types
+from composer.cli.sources import types_of
+from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
 from engine.model.errors import CheckError
 from engine.repository.errors import ApprovalError, FrozenError, NotFoundError, RepositoryError
@@ -89,9 +90,7 @@ def test_a_save_voids_an_approval_even_if_it_is_taken_back(repository, approve):
 
 
 def test_so_do_other_facts_for_a_scenario_and_other_types(repository, approve, tmp_path):
-    (tmp_path / "rules.ruleset").write_text(
-        f'{FOUR_RULES}scenario "s"\n    given file "facts.json"\n    expect E > 0\n'
-    )
+    (tmp_path / "rules.ruleset").write_text(f'{FOUR_RULES}scenario "s"\n    given "facts.json"\n    expect E > 0\n')
     (tmp_path / "types.json").write_text('{"type": "object", "properties": {"Z": {"type": "integer"}}}')
 
     def save(number, schema=None):
@@ -104,7 +103,7 @@ def test_so_do_other_facts_for_a_scenario_and_other_types(repository, approve, t
     approve(DRAFT)
     assert (save(1), save(2)) == ("approved", "changed")
     approve(DRAFT)
-    assert save(2, load_types(str(tmp_path / "types.json")).schema) == "changed"
+    assert save(2, types_of(RuleSource(schema=tmp_path / "types.json"))) == "changed"
 
 
 def test_a_vocabulary_needs_approval_and_its_next_version_voids_that_of_its_users(repository, approve):
@@ -135,7 +134,7 @@ def test_editors_of_the_draft_and_of_its_sources_cannot_approve(repository, coll
     repository.draw_on("Example@1.3", VersionNumber(1, 0))
     for target in (DRAFT, "Example@1.2", "Example@1.3"):
         repository.submit(target)
-        with pytest.raises(ApprovalError, match="second edited.*Someone other than first, second can"):
+        with pytest.raises(ApprovalError, match=r"second edited.*Someone other than first, second can"):
             colleague.approve(target)
 
 
@@ -241,6 +240,6 @@ def test_changes_are_put_into_words_unless_those_would_hide_them(repository):
     for old, new in (("B == 5", "B >= 5"), ("priority 4", "priority 9"), ("| 2 ", "| 3 ")):
         edit(repository, draft, old, new)
     texts = {each.name: each.texts()[1] for each in repository.review(draft).plain_changes}
-    assert texts["R1"].startswith("if B is at least 5")
+    assert texts["R1"].startswith("if B ≥ 5\nthen set E to 7")
     assert texts["Rate"] == "if A: at least 5\nthen B: 3"
     assert "priority 9" in texts["R4"]

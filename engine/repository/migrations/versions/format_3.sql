@@ -2,10 +2,10 @@
 -- Each function fixes its search path, or a temporary table could stand in for one of ours.
 
 CREATE FUNCTION rule_time(moment timestamptz) RETURNS text LANGUAGE sql
-RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"+00:00"');
+AS $$ SELECT to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"+00:00"') $$;
 
 CREATE FUNCTION rule_approvals_needed() RETURNS integer LANGUAGE sql
-RETURN coalesce((SELECT approvals FROM rule_policies ORDER BY id DESC LIMIT 1), 0);
+AS $$ SELECT coalesce((SELECT approvals FROM rule_policies ORDER BY id DESC LIMIT 1), 0) $$;
 
 -- A line of history has the name of the user who logged in, the server's time, and the next number.
 CREATE FUNCTION rule_sign() RETURNS trigger LANGUAGE plpgsql SET search_path = {schema}, pg_temp AS $$
