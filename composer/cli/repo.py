@@ -430,7 +430,7 @@ def _version_rows(versions: Sequence["Version"]) -> Iterator[tuple[str, ...]]:
 
     for each in versions:
         name = f"{each} (vocabulary)" if each.kind == "vocabulary" else str(each)
-        state = "live" if each.state == "deployed" else each.state
+        state: str = "live" if each.state == "deployed" else each.state
         state += f", goes live at {moment_text(each.scheduled)}" if each.scheduled else ""
         yield name, state, _clock(each.time), each.author
 

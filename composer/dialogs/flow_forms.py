@@ -307,7 +307,7 @@ def ask_ruleset(window: QWidget, inputs: dict[str, Any], folder: Path | None) ->
     boxes = {
         "file": _line(old.get("file"), "leave empty for the repository"),
         "ruleSet": _line(old.get("ruleSetName" if is_function else "ruleSet"), "needed unless the file has only one"),
-        "version": _line(old.get("ruleSetVersion" if is_function else "version"), "the highest deployed"),
+        "version": _line(old.get("ruleSetVersion" if is_function else "version"), "the live one"),
     }
 
     @cancellable

@@ -64,7 +64,7 @@ class _RepositoryRows:
     def rows(self) -> list[Row]:
         listing, version = self._catalogue.listing, self._workspace.document.version
         current = name_address(version) if version else None
-        inputs = listing.entries, current, frozenset(self._unfolded)
+        inputs = listing.entries, listing.versions, current, frozenset(self._unfolded)
         if self._made[0] != inputs:
             self._made = inputs, [self._entry_row(each, each.address == current) for each in listing.entries]
         if listing.waiting:

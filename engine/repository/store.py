@@ -203,7 +203,8 @@ class VersionRow:
     @classmethod
     def of(cls, row: Row[Any], schedule: Schedule) -> VersionRow:
         number = VersionNumber(row.major, row.minor)
-        state = "deployed" if number == schedule.live else "published" if row.state == "deployed" else row.state
+        stored: State = "published" if row.state == "deployed" else row.state  # earlier formats could mark several
+        state: State = "deployed" if number == schedule.live else stored
         moment = schedule.moment_of(number)
         version = Version(row.name, row.kind, number, state, row.revision, row.author, _time(row.time), moment)
         return cls(version, row.id, row.entry, row.vocabularies)

@@ -102,7 +102,9 @@ class ReviewDialog(FormDialog):
         version, sign_off = review.content.version, review.sign_off
         stage = named(Message(), "Stage of the review")
         obstacle = sign_off.obstacle("approved", person) if sign_off.stage == "waiting" else ""
-        stage.say(f"{sign_off.summary}{obstacle and ' You cannot approve it.'}", _LOOKS.get(sign_off.stage, "question"))
+        stage.say(
+            f"{sign_off.summary}{obstacle and ' You cannot approve it.'}", _LOOKS.get(sign_off.stage, "warning-box")
+        )
         changes = VersionChangesView(review, "The first version", in_words=True)
         checks = Table("Scenarios and findings", {"Result": 0}, padding=7)
         checks.setFixedHeight((line_height() + 7) * 4 + 4)
@@ -147,7 +149,8 @@ class ReviewDialog(FormDialog):
         changes.view.chosen.connect(self._aim_at)
         for signal in (add.clicked, text.returnPressed):
             signal.connect(lambda: self._add_comment())
-        for each in self.findChildren(QPushButton):
+        pushed: list[QPushButton] = [*self.findChildren(QPushButton)]
+        for each in pushed:
             each.setAutoDefault(False)  # Enter in a comment must never approve
         self.buttons.rejected.disconnect()
         self.buttons.rejected.connect(self.reject)

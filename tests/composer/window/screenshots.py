@@ -7,6 +7,7 @@ from PySide6.QtGui import QCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from engine.repository.repository import Repository
 from tests.composer.analyst import _answer
 from tests.composer.dialogs import push, working
 from tests.composer.flow_analyst import FlowAnalyst
@@ -51,6 +52,27 @@ def test_order_pricing(take, pricing):
     pricing.command("Accept actual outcome")
     pricing.command("Compare")
     take("compare")
+
+
+def test_review(monkeypatch, pricing):
+    monkeypatch.setenv("RULE_COMPOSER_AUTHOR", "Analyst")
+    deploy_and_start_a_draft(pricing)
+    raise_the_discount(pricing)
+    pricing.press("Ctrl+S")
+    draft = "Order pricing@1.1"
+    author, reviewer = Repository(), Repository(author="Reviewer")
+    author.set_policy(1)
+    author.submit(draft, why="A larger discount for the spring")
+    reviewer.comment(draft, "Was this agreed with sales?", rule="Volume discount")
+    pricing.window.context.catalogue.use(reviewer)
+
+    def take():
+        QTest.qWait(_BACKGROUND_WORK_MS * 2)
+        assert QApplication.activeModalWidget().grab().save(str(ROOT / "docs" / "review.png"))
+        push("Close")
+
+    with working(pricing, take):
+        pricing.command("Review…")
 
 
 def test_matrix(take, analyst):
