@@ -85,6 +85,9 @@ from .repository.schedules import Schedule as Schedule
 from .repository.sign_offs import ApprovalPolicy as ApprovalPolicy
 from .repository.sign_offs import Remark as Remark
 from .repository.sign_offs import SignOff as SignOff
+from .repository.toolkit import PullResult as PullResult
+from .repository.toolkit import PushPlan as PushPlan
+from .repository.toolkit import Toolkit as Toolkit
 from .runtime.budget import Cancel as Cancel
 from .runtime.tracking import AgendaUpdate as AgendaUpdate
 from .runtime.tracking import ConditionTest as ConditionTest

@@ -41,8 +41,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _has_stray_address(words: list[str]) -> bool:
-    """Whether a database's address is not after --repository, where a message would repeat its password."""
+    """Whether a database's address is where none is expected, so that a message would repeat its password."""
+    takes_one = words[:2] == ["repo", "toolkit"] and words[2:3] in (["pull"], ["push"])
     return any(
-        re.search(r"postgres[\w+]*:/", word, re.IGNORECASE) and "--repository" not in (before, word.partition("=")[0])
+        re.search(r"(postgres|mssql)[\w+]*:/", word, re.IGNORECASE)
+        and "--repository" not in (before, word.partition("=")[0])
+        and not (takes_one and not word.startswith("-") and before not in ("--name", "--why", "--message", "-m"))
         for before, word in zip(["", *words], words, strict=False)
     )

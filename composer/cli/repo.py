@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from composer.cli import repo_toolkit
 from composer.cli.console import ExitStatus, can_ask, finish, is_confirmed, one_line, printing_to_stderr, tell, warn
 from composer.cli.options import CommandGroup, Force, Host, Name, Repository, Schema
 from engine.facts.tabular.dialect import UNSTATED, Dialect
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _MOST_MATCHES = 500
 
 commands = CommandGroup(help="Keep versions of rules: draft, then published, then deployed.", no_args_is_help=True)
+commands.add_typer(repo_toolkit.commands, name="toolkit")
 
 _Version = Annotated[str, typer.Argument(metavar="NAME@V", help="A version, such as Pricing@1.2.")]
 _Named = Annotated[str, typer.Argument(metavar="NAME")]

@@ -1,10 +1,15 @@
-"""Commands on the repository and on the version in view: add, find, rename, delete, copy, restore."""
+"""Commands on the repository and on the version in view: add, find, rename, delete, copy, restore.
+
+They also pull from, and push to, the table that the External RuleSet Toolkit's hosts read.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +18,12 @@ from PySide6.QtWidgets import QWidget
 from composer.commands.base import Commands
 from composer.commands.files import FileCommands
 from composer.commands.saving import own_schema
+from composer.dialogs.releases.toolkit import ToolkitChoice, ask_to_push, ask_toolkit, show_pull
 from composer.dialogs.repository import ask_location, ask_note, ask_version
 from composer.document import storage
 from composer.document.edits import nearest_selection
 from composer.document.rules_document import RulesDocument
-from composer.document.user_data import remember_repository
+from composer.document.user_data import read_json, remember_repository, write_json
 from composer.state.catalogue import loaded, name_address
 from composer.state.context import Context
 from composer.state.workspace import Spot
@@ -25,14 +31,18 @@ from composer.widgets import prompts
 from composer.widgets.prompts import Cancelled, cancellable
 from engine.formats.registry import READABLE, file_patterns
 from engine.model.documents import Document
+from engine.model.errors import RuleError
 from engine.model.types import Schema
 from engine.model.words import counted, first_lines, listing
 from engine.repository.errors import RepositoryError, TakenError
-from engine.repository.locations import default_file, location_of
+from engine.repository.locations import data_folder, default_file, location_of
 from engine.repository.records import Address, SearchMatch, Version
 
 if TYPE_CHECKING:
     from engine.repository.repository import Repository
+    from engine.repository.toolkit import Toolkit
+
+_TOOLKIT_SETTINGS = "toolkit.json"
 
 
 class RepositoryCommands(Commands):
@@ -231,6 +241,53 @@ class RepositoryCommands(Commands):
         content = _numbered_like(content, document.content)
         document.edit("restoring", content, nearest_selection(content, document.selection))
         self._files.saving.save(f"Restored save {revision}, of {address.number}.")
+
+
+class ToolkitCommands(Commands):
+    """Keeps the repository and the toolkit's table in step."""
+
+    def __init__(self, context: Context, window: QWidget, files: FileCommands) -> None:
+        super().__init__(context, window)
+        self._drafts = files.saving.drafts
+
+    def pull(self) -> None:
+        with self._reporting("Nothing was pulled."):
+            toolkit = self._toolkit(ask_toolkit(self._window, _last_toolkit()))
+            result = self._drafts.write("Pulling", lambda _: toolkit.pull())
+        show_pull(self._window, toolkit.label, result)
+
+    def push(self) -> None:
+        with self._reporting("Nothing was pushed."):
+            entries = self._drafts.read("Looking at the repository", lambda each: each.entries())
+            live = [each.name for each in entries if each.kind == "ruleset" and each.deployed]
+            if not live:
+                self._refuse("No ruleset is live, so there is nothing to push.", "Publish and deploy one first.")
+            choice = ask_toolkit(self._window, _last_toolkit(), live)
+            toolkit = self._toolkit(choice)
+            plan = self._wait("Comparing with the table", toolkit.plan, choice.names, create=choice.create)
+            why = ask_to_push(self._window, toolkit.label, plan)
+            if not plan.changes:
+                return
+            done = self._drafts.write("Pushing", lambda _: toolkit.push(plan, why=why))
+        self._announce(f"Pushed. {done.outcome}")
+        if unseen := [each for each in done.notices if each not in plan.notices]:
+            prompts.tell(self._window, "The rules were pushed.", "\n".join(unseen))
+
+    def _toolkit(self, choice: ToolkitChoice) -> Toolkit:
+        def made(repository: Repository) -> Toolkit:
+            from engine.repository.toolkit import Toolkit
+
+            return Toolkit(repository, choice.url, password=choice.password)
+
+        toolkit = self._drafts.read("Looking at the repository", made)
+        with suppress(RuleError):  # it only saves typing
+            write_json(data_folder() / _TOOLKIT_SETTINGS, {"location": toolkit.label})
+        return toolkit
+
+
+def _last_toolkit() -> str:
+    kept = read_json(_TOOLKIT_SETTINGS, itemgetter("location"))
+    return kept if isinstance(kept, str) else ""
 
 
 def _opened(place: str, password: str) -> Repository:

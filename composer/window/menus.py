@@ -13,7 +13,7 @@ from composer.commands.editor import EditorCommands, HistoryCommands
 from composer.commands.fact_types import FactTypeCommands
 from composer.commands.files import FileCommands
 from composer.commands.releases import ReleaseCommands
-from composer.commands.repository import RepositoryCommands
+from composer.commands.repository import RepositoryCommands, ToolkitCommands
 from composer.commands.rule_book import BookCommands
 from composer.commands.rules import FactSetCommands, RuleCommands, RulesetCommands
 from composer.commands.scenario_tables import ScenarioTableCommands
@@ -570,6 +570,7 @@ def _test_menu(context: Context, window: QWidget) -> Menu:
 def _version_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
     workspace = context.workspace
     repository = RepositoryCommands(context, window, files)
+    toolkit = ToolkitCommands(context, window, files)
     releases = ReleaseCommands(context, window, files, repository)
 
     def when(*states: str) -> Callable[[], bool]:
@@ -630,6 +631,10 @@ def _version_menu(context: Context, window: QWidget, files: FileCommands) -> Men
                 applies_to=View.WELCOME | View.RULES,
             ),
             global_command("bring_back", "Bring back a deleted draft…", repository.bring_back),
+        ],
+        [
+            global_command("toolkit_pull", "Pull from WF hosts…", toolkit.pull),
+            global_command("toolkit_push", "Push to WF hosts…", toolkit.push),
         ],
         [global_command("choose_repository", "Choose another repository…", repository.choose)],
     ]

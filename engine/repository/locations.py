@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 _FORMS = "Give a file's path, or postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
 # A mistyped URL, or libpq's `key=value` form, must not become the name of a file.
 _NOT_A_PATH = re.compile(r"^\s*[\w+]{2,}:|://|(?<!^\w):[^/\\]*@|\b(password|pwd|dbname)\s*=", re.IGNORECASE)
-_SECRET = r"pass(?!file)|pwd|secret|_key\b"
+_SECRET = r"pass(?!file)|pwd|secret|_key\b|odbc_connect"
+_ODBC_PASSWORD = re.compile(r"\b(?:pwd|password)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))", re.IGNORECASE)
 # What libpq's options are called.
 _OPTION = re.compile(
     r"(host|hostaddr|port|dbname|user|password|passfile|options|service|replication|channel_binding|client_encoding"
@@ -45,7 +46,7 @@ def default_author() -> str:
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    """An SQLite file or a PostgreSQL URL. `label` has no password, so it can be shown, and kept in settings."""
+    """An SQLite file or a server's URL. `label` has no password, so it can be shown, and kept in settings."""
 
     label: str
     file: Path | None = None
@@ -73,6 +74,33 @@ def location_of(given: str | os.PathLike[str] | None) -> Location:
         raise DatabaseError(f"A repository is kept in an SQLite file or in PostgreSQL. {_FORMS}")
     shown = url._replace(drivername="postgresql", password=None).difference_update_query(_secret_keys(url))
     return Location(shown.render_as_string(), url=url.set(drivername="postgresql+psycopg"))
+
+
+def toolkit_location(text: str, password: str = "") -> Location:
+    """Reads the address of the toolkit's database, which may also be on SQL Server. An error never repeats it."""
+    text = text.strip()
+    if text and not _NOT_A_PATH.search(text):
+        return _file_location(text)
+    url = _parsed(text)
+    backend = url and url.get_backend_name()
+    if url and backend == "sqlite" and url.database and not url.username:
+        return _file_location(url.database)
+    is_postgresql = url is not None and url.drivername in _SERVER_SCHEMES
+    if (
+        url is None
+        or not (is_postgresql or backend == "mssql")
+        or (url.host and text.count("@") > 1)
+        or re.search("[@?=;]", f"{url.host}{url.database}")
+        or re.search("[?=;]", url.username or "")
+        or (is_postgresql and _has_cut_password(text, url))
+    ):
+        raise DatabaseError(
+            "The toolkit's address cannot be read. Give an SQLite file's path, postgresql://USER@HOST/DATABASE or "
+            "mssql+pyodbc://USER@HOST/DATABASE?driver=NAME. In a user's name or a password, write @ as %40."
+        )
+    shown = url._replace(password=None).difference_update_query(url.query if _secret_keys(url) else ())
+    url = url.set(drivername="postgresql+psycopg" if is_postgresql else None, password=password or None)
+    return Location(shown.render_as_string(), url=url)
 
 
 def _file_location(text: str) -> Location:
@@ -109,5 +137,6 @@ def _secret_keys(url: URL) -> list[str]:
 
 
 def _secrets(url: URL) -> list[str]:
-    in_query = (value for key in _secret_keys(url) for value in url.normalized_query[key])
-    return [each for each in (url.password, *in_query) if each]
+    in_query = [value for key in _secret_keys(url) for value in url.normalized_query[key]]
+    in_odbc = (braced or bare for value in in_query for braced, bare in _ODBC_PASSWORD.findall(value))
+    return [each for each in (url.password, *in_query, *in_odbc) if each]
