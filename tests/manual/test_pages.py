@@ -29,7 +29,9 @@ def test_every_picture_is_shown():
 
 
 @pytest.mark.parametrize(
-    ("group", "pages"), [(commands, ["command-line", "flows"]), (repo_commands, ["versions"])], ids=["main", "repo"]
+    ("group", "pages"),
+    [(commands, ["command-line", "flows"]), (repo_commands, ["versions", "review"])],
+    ids=["main", "repo"],
 )
 def test_every_command_and_option_is_described(group, pages):
     text = "".join((ROOT / "docs" / f"{each}.md").read_text(encoding="utf-8") for each in pages)
