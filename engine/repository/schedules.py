@@ -46,7 +46,7 @@ class Schedule:
         pending: dict[VersionNumber, Deployment] = {}
 
         def advance(time: datetime) -> None:
-            for each in _soonest_first(pending.values()):
+            for each in _soonest_first(pending.values()) if pending else ():
                 if each.moment <= time:
                     made.pop(each.number, None)
                     made[each.number] = pending.pop(each.number)

@@ -363,21 +363,25 @@ class Transaction:
         }
 
     def _read_deployments(self, condition: ColumnElement[bool]) -> dict[int, list[DeploymentEvent]]:
+        said = events.c.entry, events.c.action, events.c.time, events.c.author, events.c.why
+        query = select(*said, versions.c.major, versions.c.minor).join(versions, events.c.version == versions.c.id)
         if self._format == FORMAT:
-            query = _EVENTS.add_columns(deployments.c.moment, deployments.c.by_number).join(deployments)
+            query = query.add_columns(deployments.c.moment, deployments.c.by_number).join(deployments)
         else:
-            query = _EVENTS.add_columns(null().label("moment"), true().label("by_number"))
-            query = query.where(events.c.action.in_(("deployed", "undeployed")))
+            query = query.add_columns(null(), true()).where(events.c.action.in_(("deployed", "undeployed")))
         found = defaultdict(list)
-        for row in self._execute(query.where(condition).order_by(events.c.id)):
-            made = Deployment(VersionNumber(row.major, row.minor), _time(row.moment or row.time), row.author, row.why)
-            found[row.entry].append(DeploymentEvent(row.action, _time(row.time), made, row.by_number))
+        rows: Sequence[Any] = self._execute(query.where(condition).order_by(events.c.id)).all()
+        for entry, action, text, author, why, major, minor, moment, by_number in rows:
+            time = _time(text)
+            made = Deployment(VersionNumber(major, minor), _time(moment) if moment else time, author, why)
+            found[entry].append(DeploymentEvent(action, time, made, by_number))
         return found
 
     def live_rulesets(self, at: datetime | None = None) -> list[VersionRow]:
-        published = self.where(versions.c.state.in_(("published", "deployed")), entries.c.kind == "ruleset")
-        schedules = self.schedules((each.entry for each in published), at)
-        return [each for each in published if each.version.number == schedules[each.entry].live]
+        schedules = self.schedules(self._execute(select(entries.c.id).where(entries.c.kind == "ruleset")).scalars(), at)
+        live = {(entry, *each.live) for entry, each in schedules.items() if each.live}
+        keys = self._execute(select(versions.c.id, versions.c.entry, versions.c.major, versions.c.minor))
+        return self.where(versions.c.id.in_([each[0] for each in keys if each[1:] in live]))
 
     def add_deployment(
         self, stored: VersionRow, action: Action, why: str, detail: str, moment: datetime | None = None
