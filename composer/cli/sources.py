@@ -39,7 +39,8 @@ def recipe_for(
         document = read_rules(Path(given), types, options.dialect, is_strict=is_strict, with_scenarios=with_scenarios)
         document = RuleSource(document, vocabularies=_finder(options.repository), to_read=to_read).document
         recipe = Recipe(document, options.schema, options.name, options.host)
-        if assembly_named(options.schema) and (types := types_of(recipe.rule_source)):
+        may_lack_parts = assembly_named(options.schema) or (options.schema or "").lower().endswith(".xsd")
+        if may_lack_parts and (types := types_of(recipe.rule_source)):
             for notice in types.notices:
                 warn(notice)
         return recipe

@@ -31,7 +31,7 @@ from composer.widgets import prompts
 from composer.widgets.controls import Label, text_field
 from composer.widgets.prompts import choose_over, wait_for
 from engine.formats.registry import BRL, EDITABLE, READABLE, RULESET, WF, Format, format_by_path
-from engine.formats.saving import document_bytes, export_notice
+from engine.formats.saving import document_bytes
 from engine.model.documents import Document
 from engine.model.errors import CheckError, Diagnostic, FileError, RuleError
 from engine.model.types import Schema
@@ -138,40 +138,43 @@ class Saving(Commands):
         document.edit("New version", replace(content, rulesets=rulesets), document.selection)
         self._save(path)
 
-    def export(self, format_: Format) -> None:
+    def export(self, format_: Format, *, with_classes: bool = False) -> None:
         document = self._document
         suggestion = (self._start_folder() / document.file_name).with_suffix(format_.ending)
         data = self._exported(suggestion)  # first, so that nobody chooses a name only to be refused
-        kinds = [(format_.title, format_.ending), *[("The C# classes that they run on", ".cs")] * (format_ is WF)]
-        path = prompts.ask_target(self._window, "Export", suggestion, kinds)
-        if format_ is WF and path.suffix.lower() == ".cs":
-            self._export_classes(path)
-            return
+        classes = self._classes() if with_classes else None
+        path = prompts.ask_target(self._window, "Export", suggestion, [(format_.title, format_.ending)])
         if (chosen := format_by_path(path)) in READABLE and chosen is not format_:
             data = self._exported(path)
-        if self.document_at(path):
+        # Not plain `.cs`, which in a WF project is the workflow's own code.
+        beside = [StoredFile(path.with_suffix(".classes.cs"), classes)] if classes else []
+        is_open = self.document_at(path) is not None
+        files = [StoredFile(path, data)] * (not is_open) + beside
+        for file in files:
+            with self._reporting(f"{file.path.name} could not be written."):
+                self._confirm_replacing(file)
+        if is_open:
             self._save(path)
-        else:
-            with self._reporting(f"{path.name} could not be written."):
-                self._confirm_replacing(file := StoredFile(path, data))
+        for file in files:
+            with self._reporting(f"{file.path.name} could not be written."):
                 self._store(file, is_export=bool(document.file or document.version))
         tested = tested_types_text(self._workspace, self._window, self._checks.fresh) if chosen is WF else ""
-        tested = tested or self._wait(
-            f"Looking at {path.name}", export_notice, chosen or format_, document.content, data
-        )
-        self._announce(f"Exported to {path}{tested and f'. {tested}'}")
+        if (chosen or format_) is BRL:
+            tested = self._inferred_spellings(StoredFile(path, data))
+        also = "".join(f", with its classes in {each.path.name}" for each in beside)
+        self._announce(f"Exported to {path}{also}{tested and f'. {tested}'}")
 
-    def _export_classes(self, path: Path) -> None:
+    def _classes(self) -> bytes:
         from engine.formats.csharp import csharp_bytes  # slow to import
 
-        document = self._document
-        with self._reporting(f"{path.name} could not be written."):
-            data = self._wait(
-                f"Preparing {path.name}", csharp_bytes, document.standalone_content, document.types.schema
-            )
-            self._confirm_replacing(file := StoredFile(path, data))
-            self._store(file, is_export=True)
-        self._announce(f"Exported to {path}")
+        content, schema = self._document.standalone_content, self._document.types.schema
+        with self._reporting("The C# classes cannot be written."):
+            return self._wait("Preparing the classes", csharp_bytes, content, schema)
+
+    def _inferred_spellings(self, policy: StoredFile) -> str:
+        from engine.formats.brl.versions import inferred_notice
+
+        return self._wait(f"Looking at {policy.path.name}", inferred_notice, policy.data, self._document.content)
 
     def has_changed(self, file: StoredFile) -> bool:
         return self._wait(f"Looking at {file.path.name}", file.has_changed)
@@ -209,12 +212,15 @@ class Saving(Commands):
             self._announce_saved(path, is_merged)
 
     def _announce_saved(self, path: Path, is_merged: bool) -> None:
+        file = None if self._workspace.flow else self._document.file
         if is_merged:
             self._announce(f"Saved, together with the changes made elsewhere to {path.name}.")
         elif format_by_path(path) is WF and any(each.severity == "error" for each in self._checks.diagnostics):
             self._announce("Saved. WF may refuse the whole file until the errors in Problems are mended.")
         elif format_by_path(path) in (BRL, None) and any(each.code == "export" for each in self._checks.diagnostics):
             self._announce("Saved. Microsoft's engine will not see what Problems says cannot be exported.")
+        elif format_by_path(path) is BRL and file and (notice := self._inferred_spellings(file)):
+            self._announce(f"Saved. {notice}")
 
     def _write(self, document: RulesDocument, path: Path) -> bool:
         """Writes rules, merging in what others saved meanwhile. Tells whether it had to merge."""

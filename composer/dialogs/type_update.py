@@ -66,10 +66,15 @@ def _use_assembly(context: Context, window: QWidget, path: Path) -> None:
     root = ask_class(window, ruleset, path)
     new, notices = wait_for(window, f"Reading {path.name}", partial(with_assembly_types, ruleset, path, root))
     note = " ".join([f"These types are kept with the rules, so nobody else needs {path.name}.", *notices])
+    if running := assembly_named(subject.types.host_name):  # its types would hide these, and it may be an older build
+        subject = replace(subject, types=TypeSource())
+        note += f" The rules will stop running on {running[0].name}. To run real code again, choose it in Facts."
     changes = wait_for(window, "Comparing types", lambda: [*line_changes(ruleset, new)])
     outcome = replace(subject, ruleset=replace(subject.ruleset, facts=new.facts, enums=new.enums, this=new.this))
     _review(context, window, path.name, changes, lambda _: outcome, can_choose=False, note=note)
     context.workspace.edit_ruleset("update of types", new)
+    if running:
+        context.workspace.document.use_types(subject.types)
 
 
 def _update_declarations(context: Context, window: QWidget, path: Path) -> None:

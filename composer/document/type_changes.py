@@ -120,7 +120,7 @@ def _lines(ruleset: RuleSet) -> dict[str, list[str]]:
     lines = {each.name: [enum_text(each)] for each in ruleset.enums}
     for fact in (each for each in ruleset.facts if each.assembly or not each.is_external):
         for member in fact.members:
-            lines[f"{fact.name}.{member.path[0]}"] = [member_text(member)]
+            lines[f"{fact.name}.{member.path[0]}"] = [member_text(member).removeprefix(f"{member.path[0]}: ")]
         for code in fact.code:
             lines.setdefault(f"{fact.name}.{code.name or code.kind}", []).append(code_text(code))
     return lines

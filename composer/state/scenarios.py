@@ -133,7 +133,8 @@ def blank_set(checked: Checked) -> dict[str, Any]:
     """Facts in which every member is blank, for a ruleset of any mode. A blank would hide that a result is not set."""
     from engine.language.dependencies import shown  # the window starts without the checker
     from engine.language.dependency_order import DataFlow
-    from engine.language.queries import asked_paths
+    from engine.language.queries import asked_paths, find_all
+    from engine.language.typed import Field
 
     if checked.scope.has_working_memory:
         return blank_working_memory(checked.fact_types, asked_paths(checked.nodes))
@@ -144,7 +145,10 @@ def blank_set(checked: Checked) -> dict[str, Any]:
     declared = checked.scope.declarations.get(root)
     worked_out.update(each.path[0] for each in (declared.members if declared and not declared.is_external else ()))
     results = worked_out.intersection(map(shown, DataFlow(checked).results())) if worked_out else set()
-    return {name: value for name, value in blank.items() if name not in results}
+    # A private field that no rule uses most often stands behind a property, which real code would then override.
+    private = {name for name, each in root.members.items() if each.is_private}
+    unused = private and private - {each.member.name for each in find_all(Field, checked.all_nodes)}
+    return {name: value for name, value in blank.items() if name not in results and name not in unused}
 
 
 def in_lists(facts: dict[str, Any]) -> Memory:

@@ -248,7 +248,8 @@ def _load_types(schema: SchemaSource | None, host: Host | None) -> Schema | None
     elif isinstance(schema, str | PathLike) and Path(schema).suffix.lower() in (".xsd", ".xml"):
         from engine.facts.xml.schemas import read_xml_schema
 
-        described = read_xml_schema(Path(schema))
+        notices: list[str] = []
+        described = replace(read_xml_schema(Path(schema), notices.append), notices=tuple(notices))
     elif schema is not None:
         from engine.facts.json_schema import read_schema
 
@@ -257,4 +258,5 @@ def _load_types(schema: SchemaSource | None, host: Host | None) -> Schema | None
         return described
     from engine.facts.hosts import registered_by, schema_of
 
-    return schema_of(root, () if host is None else registered_by(host), described)
+    joined = schema_of(root, () if host is None else registered_by(host), described)
+    return replace(joined, notices=described.notices) if described else joined

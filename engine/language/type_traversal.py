@@ -18,8 +18,21 @@ from engine.model.types import (
     Property,
     Schema,
     Type,
+    lineage,
     or_null,
     without_null,
+)
+
+# WF's classes that workflows extend, and the names that they hand down. Their assembly is never beside the user's.
+ACTIVITIES = (
+    *(f"System.Workflow.ComponentModel.{each}Activity" for each in ("", "Composite")),
+    *(
+        f"System.Workflow.Activities.{each}Activity"
+        for each in ("Sequence", "SequentialWorkflow", "State", "StateMachineWorkflow")
+    ),
+)
+_ACTIVITY_MEMBERS = frozenset(
+    ["Activities", "Clone", "CompletedStateName", "CurrentStateName", "Description", "DesignMode", "DynamicUpdateCondition", "Enabled", "EnabledActivities", "ExecutionResult", "ExecutionStatus", "GetActivityByName", "GetBinding", "GetDynamicActivities", "GetDynamicActivity", "GetValue", "InitialStateName", "IsBindingSet", "IsDynamicActivity", "Name", "Parent", "PreviousStateName", "QualifiedName", "RaiseEvent", "SetBinding", "SetValue", "Site", "TrackData", "UserData", "WorkflowInstanceId"]
 )
 
 Change: TypeAlias = Callable[[Type], Type]
@@ -122,3 +135,10 @@ def reachable_facts(types: Iterable[Type]) -> Iterator[FactType]:
 def is_unsettled(type_: Type) -> TypeGuard[FactType]:
     """Whether it is a .NET class that we know only from the rules, so not what it derives from or implements."""
     return isinstance(type_, FactType) and type_.is_open and type_.python_class is None
+
+
+def may_gain(fact: FactType, name: str) -> bool:
+    """Whether a fact may have a member or a method that nothing declares. One that extends an activity has few."""
+    base = lineage(fact)[-1]
+    is_activity = bool(fact.assembly) and isinstance(base, FactType) and base.clr in ACTIVITIES
+    return fact.is_open and (not is_activity or name in _ACTIVITY_MEMBERS)

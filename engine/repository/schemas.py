@@ -1,6 +1,6 @@
 """A version's types from a schema: stored as JSON, read back, and written into a ruleset for an export.
 
-Methods and classes are code, and stay with their host.
+Python's methods and classes are code, and stay with their host. An assembly's types are stored as their declarations.
 """
 
 from __future__ import annotations
@@ -10,8 +10,10 @@ from enum import Enum
 from typing import Any
 
 from engine.facts.json_codec import json_text, json_value, parse_json
+from engine.formats.files import read_bytes
+from engine.formats.saving import ruleset_text
 from engine.model import types
-from engine.model.documents import ROOT, FactDeclaration, RuleSet
+from engine.model.documents import ROOT, Document, FactDeclaration, RuleSet
 from engine.model.types import EnumType, FactMember, FactType, ListType, MapType, Nullable, Primitive, Schema, Type
 
 _PRIMITIVES = {each.name: each for each in vars(types).values() if isinstance(each, Primitive)}
@@ -22,6 +24,8 @@ _RARE_TRAITS = ("is_omissible", "spaces", "when_empty", "form")
 
 def schema_bytes(schema: Schema) -> bytes:
     """A schema as JSON. Facts and enums are listed once, and referred to by their place in the list."""
+    if schema.declared:
+        return json_text({"declared": ruleset_text(Document((schema.declared,)))}).encode()
     named: list[FactType | EnumType] = []
     places: dict[Type, int] = {}
 
@@ -71,6 +75,10 @@ def _optional_traits(member: FactMember) -> dict[str, Any]:
 
 def read_stored_schema(data: bytes) -> Schema:
     stored = parse_json(data)
+    if "declared" in stored:
+        from engine.facts.dotnet.metadata import declared_schema
+
+        return declared_schema(read_bytes(stored["declared"].encode(), "").rulesets[0])
     named: list[Any] = [
         EnumType(**each) if "numbers" in each else FactType(**{name: each[name] for name in _FACT_TRAITS})
         for each in stored["named"]
@@ -103,9 +111,12 @@ def read_stored_schema(data: bytes) -> Schema:
 def with_declared_types(ruleset: RuleSet, schema: Schema) -> RuleSet:
     """The ruleset with declarations of the schema's types, so that it runs without the schema."""
     from engine.facts.declarations import declarations_of
+    from engine.facts.dotnet.keeping import with_declarations
     from engine.language.optional_members import allow_tests_for_null
     from engine.language.type_traversal import copy_schema, reachable_facts
 
+    if schema.declared and ruleset.mode != "inference":
+        return with_declarations(ruleset, schema.declared)
     schema = copy_schema(schema)
     if schema.root and ruleset.this:
         schema.root.name = ruleset.this

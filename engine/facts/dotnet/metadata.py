@@ -29,6 +29,7 @@ from engine.facts.dotnet.tables import (
 from engine.facts.json_codec import json_text
 from engine.language.scope import TypeScope, full_name
 from engine.language.suggestions import suggestion
+from engine.language.type_traversal import ACTIVITIES
 from engine.library.clr_types import find_type
 from engine.model.documents import (
     CodeDeclaration,
@@ -64,8 +65,13 @@ class AssemblyTypes(NamedTuple):
 def read_assembly(path: Path, root: str | None = None) -> Schema:
     """The types of an assembly. `root` names the class of `this`, whose private members rules may use too."""
     declared, notices = assembly_types(path, root)
+    return replace(declared_schema(declared), notices=notices)
+
+
+def declared_schema(declared: RuleSet) -> Schema:
+    """The types that an assembly's declarations give."""
     scope = TypeScope(declared, None, lambda item, message: None)
-    return Schema(scope.root if root else None, tuple(scope.named_types), notices=notices)
+    return Schema(scope.root if declared.this else None, tuple(scope.named_types), declared=declared)
 
 
 def assembly_types(
@@ -266,7 +272,9 @@ class _Declarer:
             return EnumDeclaration(name, tuple((each, int(number)) for each, number in values), clr)
         lineage, interfaces = self.lineage(type_), self._interfaces(type_)
         unknown_base = _base_name(lineage[-1]) not in ("", *_PLAIN_BASES)
-        if unknown_base and type_ == self._root:
+        if _base_name(lineage[-1]) in ACTIVITIES:
+            lineage.append(ClrType(_base_name(lineage[-1])))
+        elif unknown_base and type_ == self._root:
             cause = f"{name} extends {_base_name(lineage[-1])}, whose members are not known"
             self._notices[f"{cause}. A name that {name} itself lacks is taken for one of those."] = None
         is_interface = bool(_row(type_)[0] & _INTERFACE)
@@ -274,7 +282,8 @@ class _Declarer:
         lines = [line for each in owners for line in (*self._fields(each), *self._properties(each))]
         lines += (line for each in owners for line in self._methods(each))
         lines += (CodeDeclaration("implements", type=self._written(each)) for each in interfaces if each.home)
-        members = {each.path: each for each in lines if isinstance(each, MemberDeclaration)}
+        found = (each for each in lines if isinstance(each, MemberDeclaration))
+        members = {each.path: each for each in sorted(found, key=lambda each: each.is_private)}
         if _base_name(type_) == "System.ValueType":  # WF would change only a copy
             members = {path: replace(each, is_read_only=True) for path, each in members.items()}
         return FactDeclaration(

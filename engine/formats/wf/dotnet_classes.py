@@ -280,8 +280,10 @@ def _tested_types(checked: Checked) -> dict[str, str]:
             if not (node.member.is_inferred and isinstance(node.type, FactType)):
                 found[owner + name_text(node.member.name)] = f"{node.type}{_remark(node.member)}"
         elif is_unknown_call(node):
-            declared = isinstance(node, Invoke) and isinstance(node.callee, Function) and node.callee.dependencies
-            found[f"{name_text(callee_name(node))}()"] = "a stand-in" + " that reads and sets nothing" * (not declared)
+            assert isinstance(node, Invoke) and isinstance(node.callee, Function)
+            stand_in = "a stand-in" + " that reads and sets nothing" * (not node.callee.dependencies)
+            is_real = node.callee.is_declared and bool(checked.root.assembly)
+            found[f"{name_text(callee_name(node))}()"] = "a method of the assembly, not run" if is_real else stand_in
     return dict(sorted(found.items()))
 
 

@@ -17,7 +17,7 @@ from engine.language.scope import TypeScope, UnknownTypeError, static_owner, sta
 from engine.language.syntax.cells import operands_in, parse_heading
 from engine.language.syntax.lexer import COMPARISON_SIGNS
 from engine.language.tables import unlike_cells
-from engine.language.type_traversal import is_unsettled
+from engine.language.type_traversal import is_unsettled, may_gain
 from engine.library.clr_types import ARRAY_CLASS, generic, is_subtype, item_type
 from engine.library.conversions import converts_implicitly
 from engine.library.members.lookup import constructors, indexer, instance_members
@@ -272,7 +272,7 @@ class Constraints:
         if isinstance(known, FactType):
             if name in known.members:
                 return known.members[name].type
-            if known.is_open and name not in known.methods:
+            if may_gain(known, name) and name not in known.methods:
                 return self._part(self.instances[known].members, name, (known, ()))
         found = instance_members(known).get(name) or instance_members(owner).get(name)
         return found.type if isinstance(found, Property) else types.UNKNOWN
@@ -327,7 +327,7 @@ class Constraints:
             return self._overloads(found, arguments)
         if extensions:
             return self._overloads(extensions, [owner, *arguments])
-        if known and is_unsettled(known):
+        if known and is_unsettled(known) and may_gain(known, name):
             return self._result(self.instances[known], (name, len(arguments)))
         return types.UNKNOWN
 

@@ -163,6 +163,9 @@ class Reflector:
             error = error.InnerException
         name = error.GetType().Name
         kind = name.removesuffix("Exception") or name
+        if kind.endswith(_LOAD_FAULTS) and "System.Workflow." in error.Message:
+            cause = "Its classes need Workflow Foundation, which only .NET Framework on Windows has"
+            return Fault("MissingRuntime", f"{cause}. Run it there, or take its types alone and use no host.")
         if kind in _LOAD_FAULTS and self._lacking and self._lacking in error.Message:
             remedy = f"Put {self._lacking}.dll in {self._folder}, and choose the host again."
             return Fault("MissingDependency", f"It needs the assembly {self._lacking}, which is not there. {remedy}")

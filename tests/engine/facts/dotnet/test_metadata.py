@@ -13,9 +13,11 @@ from engine.facts.dotnet.keeping import likely_classes, with_assembly_types
 from engine.facts.dotnet.metadata import read_assembly
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes, ruleset_text
+from engine.formats.wf.dotnet_classes import types_sentence
 from engine.language.checking.rulesets import check
 from engine.model.documents import Document
-from engine.model.errors import CheckError, FileError
+from engine.model.errors import CheckError, FileError, RuleError
+from engine.repository.repository import Repository
 from tests.dotnet import compiled
 
 SOURCE = (Path(__file__).parents[3] / "data/dotnet/Shop.cs").read_text()
@@ -142,7 +144,8 @@ def test_a_newer_assembly_wins_over_what_was_kept():
 
 
 def test_the_class_that_fits_the_rules_comes_first():
-    assert likely_classes(rules(("Total > 1", "Step = 1")).rulesets[0], compiled(SOURCE))[0] == "Shop.Order"
+    classes = likely_classes(rules(("Total > 1", "Step = 1")).rulesets[0], compiled(SOURCE))
+    assert next(iter(classes.items())) == ("Shop.Order", ["Step", "Total"])
 
 
 @pytest.mark.parametrize("data", [b"", b"text" * 99, b"MZ" + bytes(999)])
@@ -178,3 +181,58 @@ def test_an_imported_file_takes_the_types_of_its_assembly():
     saved = document_bytes(replace(imported, rulesets=kept(imported).rulesets), ".rules")
     checked = check(read_bytes(saved, "r.rules").rulesets[0], None)
     assert (checked.root.assembly, checked.root.is_open, [*checked.errors]) == ("Shop.dll", False, [])
+
+
+def workflow(members):
+    """An assembly whose root extends a WF activity, by way of a class of its own."""
+    activity = "namespace System.Workflow.Activities { public class SequentialWorkflowActivity { } }"
+    base = "public class Sale : System.Workflow.Activities.SequentialWorkflowActivity { }"
+    source = f"namespace Shop {{ {base} public class Order : Sale {{ {members} }} }}"
+    return compiled(source, "Shop", (compiled(activity, "System.Workflow.Activities"),))
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_workflow_has_its_own_names_and_an_activitys_but_no_others(is_kept):
+    path = workflow("int total; public void Send() { }")
+
+    def export(test, action):
+        document = rules((test, action))
+        if is_kept:
+            ruleset, notices = with_assembly_types(document.rulesets[0], path, "Order")
+            assert not notices
+            document = read_bytes(ruleset_text(Document((ruleset,))).encode(), "r.ruleset")
+        return document_bytes(document, ".rules", schema=None if is_kept else read_assembly(path, "Order"))
+
+    assert b'PropertyName="QualifiedName"' in export('QualifiedName == "a" and total > 1', 'TrackData("x")')
+    for action, name in (("totl = 1", "totl"), ("Sned()", "Sned"), ("total = Other.Count", "Other")):
+        with pytest.raises(CheckError, match=name):
+            export("true", action)
+
+
+def test_a_workflow_that_loses_a_member_breaks_the_imported_rule_that_uses_it():
+    old, _ = with_assembly_types(rules(("total > 1", "Halt")).rulesets[0], workflow("int total;"), "Order")
+    data = document_bytes(Document((old,)), ".rules")
+    bare = read_bytes(b"".join(each.partition(b"-->")[2] or each for each in data.split(b"<!--")), "r.rules")
+    for ruleset in (old, bare.rulesets[0]):
+        new, _ = with_assembly_types(ruleset, workflow("int sum;"), "Order")
+        assert "no member named total" in check(new, None).errors[0].message
+
+
+def test_a_workflow_says_where_its_code_can_run():
+    pytest.importorskip("pythonnet")
+    with pytest.raises(RuleError, match=r"only \.NET Framework on Windows"):
+        engine.load(rules(("total > 1", "Halt")), host=f"{workflow('int total;')}:Order").run({"total": 2})
+
+
+def test_an_assemblys_method_is_not_called_a_stand_in():
+    assert "Refresh(): a method of the assembly" in types_sentence(kept(rules(("true", "Refresh()"))).rulesets, None)
+
+
+def test_a_draft_keeps_the_methods_of_an_assembly(tmp_path):
+    repository = Repository(str(tmp_path / "rules.db"))
+    (version,) = repository.add(rules(*SOUND), schema=read_assembly(compiled(SOURCE), "Order"))
+    content = repository.open(version.address)
+    assert not check(content.section, content.schema).errors
+    assert b'FieldName="count"' in content.file_bytes(".rules")
+    alone = read_bytes(content.file_bytes(".ruleset", together=True), "r.ruleset").rulesets[0]
+    assert not check(alone, None).errors
