@@ -99,10 +99,13 @@ def convert(
         cause = "This is the source, which would lose all else that it holds. Name another file."
         raise FileError(cause, Place(str(target)))
     types = types_of(source)
-    if (assembly := assembly_named(options.schema)) and assembly[1]:
+    if assembly := assembly_named(options.schema):
         from engine.facts.dotnet.keeping import with_assembly_types
 
-        kept = (e if e.mode == "inference" else with_assembly_types(e, *assembly).declared for e in document.rulesets)
+        kept = (
+            with_assembly_types(e, *assembly).declared if assembly[1] or e.mode == "inference" else e
+            for e in document.rulesets
+        )
         document = replace(document, rulesets=tuple(kept))
     data = bytes_for(document, target, schema=types)
     write_export(target, data, given, types, force=force)

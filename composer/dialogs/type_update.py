@@ -50,10 +50,8 @@ def reload_types(context: Context, window: QWidget) -> None:
     try:
         if context.workspace.document.types.schema_name:
             _reload_schema(context, window)
-        elif not assembly_named(path := ask_source(window, with_assemblies=not context.workspace.is_inference)):
+        elif not assembly_named(path := ask_source(window, with_assemblies=True)):
             _update_declarations(context, window, path)
-        elif context.workspace.is_inference:
-            tell(window, "Inference rules keep no types from an assembly.", "Name the assembly as their host instead.")
         else:
             _use_assembly(context, window, path)
     except RuleError as error:
@@ -63,8 +61,10 @@ def reload_types(context: Context, window: QWidget) -> None:
 def _use_assembly(context: Context, window: QWidget, path: Path) -> None:
     """Asks for a class of the assembly, and declares their types in the ruleset."""
     ruleset, subject = context.workspace.ruleset, context.checks.subject
-    root = ask_class(window, ruleset, path)
+    root = None if context.workspace.is_inference else ask_class(window, ruleset, path)
     new, notices = wait_for(window, f"Reading {path.name}", partial(with_assembly_types, ruleset, path, root))
+    if not any(each.assembly for each in new.facts):
+        raise RuleError(f"{path.name} has none of the classes that these rules use. Is it the right file?")
     note = " ".join([f"These types are kept with the rules, so nobody else needs {path.name}.", *notices])
     if running := assembly_named(subject.types.host_name):  # its types would hide these, and it may be an older build
         subject = replace(subject, types=TypeSource())

@@ -31,8 +31,11 @@ ACTIVITIES = (
         for each in ("Sequence", "SequentialWorkflow", "State", "StateMachineWorkflow")
     ),
 )
-_ACTIVITY_MEMBERS = frozenset(
-    ["Activities", "Clone", "CompletedStateName", "CurrentStateName", "Description", "DesignMode", "DynamicUpdateCondition", "Enabled", "EnabledActivities", "ExecutionResult", "ExecutionStatus", "GetActivityByName", "GetBinding", "GetDynamicActivities", "GetDynamicActivity", "GetValue", "InitialStateName", "IsBindingSet", "IsDynamicActivity", "Name", "Parent", "PreviousStateName", "QualifiedName", "RaiseEvent", "SetBinding", "SetValue", "Site", "TrackData", "UserData", "WorkflowInstanceId"]
+_ACTIVITY_MEMBERS = (
+    "Activities Clone CompletedStateName CurrentStateName Description DesignMode DynamicUpdateCondition Enabled "
+    "EnabledActivities ExecutionResult ExecutionStatus GetActivityByName GetBinding GetDynamicActivities "
+    "GetDynamicActivity GetValue InitialStateName IsBindingSet IsDynamicActivity Name Parent PreviousStateName "
+    "QualifiedName RaiseEvent SetBinding SetValue Site TrackData UserData WorkflowInstanceId"
 )
 
 Change: TypeAlias = Callable[[Type], Type]
@@ -141,4 +144,4 @@ def may_gain(fact: FactType, name: str) -> bool:
     """Whether a fact may have a member or a method that nothing declares. One that extends an activity has few."""
     base = lineage(fact)[-1]
     is_activity = bool(fact.assembly) and isinstance(base, FactType) and base.clr in ACTIVITIES
-    return fact.is_open and (not is_activity or name in _ACTIVITY_MEMBERS)
+    return fact.is_open and (not is_activity or name in _ACTIVITY_MEMBERS.split())

@@ -38,7 +38,8 @@ def with_assembly_types(ruleset: RuleSet, path: Path, root: str | None) -> Assem
         *(each.name for each in own),
         *(e.name for e in nodes if isinstance(e, syntax.Name | syntax.Member)),
     }
-    given, notices = assembly_types(path, root, wanted, names)
+    is_inference = ruleset.mode == "inference"  # where any class that is declared could be a fact
+    given, notices = assembly_types(path, None if is_inference else root, wanted, names, is_sparing=is_inference)
     return AssemblyTypes(with_declarations(ruleset, given), notices)
 
 
@@ -55,7 +56,8 @@ def with_declarations(ruleset: RuleSet, given: RuleSet) -> RuleSet:
     for new in given.facts:
         before = old.pop(new.name, None)
         lines = [*(before.members if before else ()), *(root_lines if new in lineage else ())]
-        if before and not before.assembly and (not new.assembly or any(e.binding == "extension" for e in lines)):
+        is_bound = before and (before.selector or before.table or any(e.binding == "extension" for e in lines))
+        if before and not before.assembly and (is_bound or not new.assembly):
             facts.append(before)  # it says more than the assembly does
             continue
         by_path = {each.path: each for each in reversed(lines)}
@@ -65,6 +67,9 @@ def with_declarations(ruleset: RuleSet, given: RuleSet) -> RuleSet:
             known = {line.path[0] for each in (lineage if new in lineage else [new]) for line in each.members}
             were_read = {e.path for fact in ruleset.facts if fact.assembly for e in fact.members if e.type}
             members += (each for path, each in by_path.items() if path[0] not in known and path not in were_read)
+        if before and ruleset.mode == "inference":  # its binding in a policy
+            new = replace(before, base=new.base, is_external=new.is_external, assembly=new.assembly, code=new.code)
+            new = replace(new, clr=before.clr or by_name[new.name].clr)
         facts.append(replace(new, members=tuple(members)))
     taken = {*by_name, *(each.name for each in given.enums)}
     facts += (each for name, each in old.items() if name not in taken and not each.assembly)
@@ -74,6 +79,9 @@ def with_declarations(ruleset: RuleSet, given: RuleSet) -> RuleSet:
 
 def _with_own_parts(new: MemberDeclaration, old: MemberDeclaration | None) -> MemberDeclaration:
     """The assembly's member, with what no metadata holds."""
-    if old is None or old.type not in (None, new.type):
+    if old is None:
+        return new
+    new = replace(new, side_effects=old.side_effects, details=old.details)
+    if old.type not in (None, new.type):
         return new
     return replace(new, default=old.default, shown=old.shown, source=old.source)

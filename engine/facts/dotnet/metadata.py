@@ -75,14 +75,19 @@ def declared_schema(declared: RuleSet) -> Schema:
 
 
 def assembly_types(
-    path: Path, root: str | None, wanted: Collection[str] | None = None, names: Mapping[str, str] = {}
+    path: Path,
+    root: str | None,
+    wanted: Collection[str] | None = None,
+    names: Mapping[str, str] = {},
+    *,
+    is_sparing: bool = False,
 ) -> AssemblyTypes:
     """Its types. Of a large one, only the root, those that are `wanted` by a full or short name, and all they lead to.
 
-    `names` says, by their full names, what to call some of them.
+    `names` says, by their full names, what to call some of them. `is_sparing` treats any assembly as a large one.
     """
     with _reading(path):
-        return _Declarer(path, root).declared(wanted, names)
+        return _Declarer(path, root).declared(wanted, names, is_sparing)
 
 
 def class_members(path: Path) -> dict[str, set[str]]:
@@ -202,9 +207,9 @@ class _Declarer:
         lack = f"This assembly has no class named {name}.{suggestion(name, classes)}"
         raise FileError(cause if found else lack, Place(str(self._path)))
 
-    def declared(self, wanted: Collection[str] | None, names: Mapping[str, str]) -> AssemblyTypes:
+    def declared(self, wanted: Collection[str] | None, names: Mapping[str, str], is_sparing: bool) -> AssemblyTypes:
         self._given_names, self._taken = dict(names), {*names.values()}
-        wanted = wanted if len(self._main.type_rows) > _MOST_KEPT_WHOLE else None
+        wanted = wanted if is_sparing or len(self._main.type_rows) > _MOST_KEPT_WHOLE else None
         this = self._name(self._root) if self._root else ""
         for each in self.own_types():
             if wanted is None or full_name(each.name) in wanted or _short_name(each) in wanted:

@@ -284,6 +284,8 @@ class PolicyFacts:
             is_external=noted.is_external,
             clr=bound.clr or noted.clr,
             selector=noted.selector,
+            assembly=noted.assembly,
+            code=noted.code,
             details=bound.details + own_details(noted.details),
         )
 
@@ -391,10 +393,10 @@ class BindingRefs:
         return free_name([word(identity(fact)[-1].rpartition(".")[2], "Class")], self._taken)
 
     def bindings(self) -> list[Binding]:
-        """The bindings in the order of the declarations. Every declared fact has one, even if no rule uses it."""
+        """The bindings in the order of the declarations. Even an unused fact has one, unless it is an assembly's."""
         bound = {name for name, _ in self._refs}
         for fact in self._declared:
-            if fact.name not in bound and self._by_identity[identity(fact)] is fact:
+            if fact.name not in bound and not fact.assembly and self._by_identity[identity(fact)] is fact:
                 self.ref(fact)
         order = {name: at for at, name in enumerate(self.facts)}
         return sorted(self._bindings.values(), key=lambda each: (order[each.fact.name], each.instance))

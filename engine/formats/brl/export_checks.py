@@ -32,7 +32,8 @@ def export_errors(document: Document, export: XmlExport) -> list[Diagnostic]:
     for ruleset in document.rulesets:
         errors += export.name_errors(ruleset.rules, "rule")
         errors += export.unread_errors(ruleset.unread)
-        is_guesswork = ruleset.target == "brl" and export.schema is None
+        is_exact = export.knows_classes(ruleset) and not any(each.is_external for each in ruleset.facts)
+        is_guesswork = ruleset.target == "brl" and export.schema is None and not is_exact
         errors += list(_inexpressible(ruleset, export)) or export.clause_errors(ruleset, is_guesswork)
         errors += _member_errors(ruleset, export)
     return errors

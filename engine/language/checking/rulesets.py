@@ -159,7 +159,7 @@ class Checked:
         return {
             each.name: each
             for each in facts
-            if not (each.is_open or each.python_class) or used.intersection(lineage(each))
+            if not (each.is_open or each.python_class or each.assembly) or used.intersection(lineage(each))
         }
 
     def slots_of(self, rule_index: int) -> tuple[tuple[str, Type], ...]:

@@ -236,3 +236,37 @@ def test_a_draft_keeps_the_methods_of_an_assembly(tmp_path):
     assert b'FieldName="count"' in content.file_bytes(".rules")
     alone = read_bytes(content.file_bytes(".ruleset", together=True), "r.ruleset").rulesets[0]
     assert not check(alone, None).errors
+
+
+POLICY = """format 2
+ruleset "P"
+    mode inference
+    target brl
+fact Order external
+    clr "Shop.Order, Shop, Version=1.0.0.0"
+    instances 3
+rule "a"
+    if Order.Total > 100m
+    then Order.Total = Order.Total + Order.Fee(2)
+"""
+ORDER = """namespace Shop { public class Unused { } public class Buyer { }
+    public class Order { public decimal Total { get; set; } public Buyer By { get; set; } public int Step;
+        public decimal Fee(int n) { return n; } public static int Twice(int n) { return 2 * n; } } }"""
+
+
+def test_a_policy_keeps_the_types_of_its_classes_and_its_bindings():
+    policy = read_bytes(document_bytes(read_bytes(POLICY.encode(), "p.ruleset"), ".xml"), "p.xml")
+    typed, _ = with_assembly_types(policy.rulesets[0], compiled(ORDER), None)
+    data = document_bytes(replace(policy, rulesets=(typed,)), ".xml")
+    assert data.count(b"<class ") == 1
+    again = read_bytes(data, "p.xml").rulesets[0]
+    order = next(each for each in again.facts if each.name == "Order")
+    assert (order.clr, order.instances, order.assembly) == ("Shop.Order, Shop, Version=1.0.0.0", 3, "Shop.dll")
+    assert {each.name for each in again.facts} == {"Order", "Buyer"}
+    checked = check(again, None)
+    assert ([*checked.errors], [*checked.fact_types]) == ([], ["Order"])
+    text = ruleset_text(Document((again,)))
+    document_bytes(read_bytes(text.replace("Fee(2)", "Twice(2)").encode(), "p.ruleset"), ".xml")
+    for slip in ("Fe(2)", 'Fee("a")', "Totl", "Step"):
+        with pytest.raises(CheckError):
+            document_bytes(read_bytes(text.replace("Fee(2)", slip).encode(), "p.ruleset"), ".xml")
