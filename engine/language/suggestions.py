@@ -11,7 +11,9 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
     """A sentence that names the nearest candidate, to append to a message, or nothing."""
     from difflib import get_close_matches
 
-    by_spelling = {candidate.lower(): candidate for candidate in sorted(candidates)}
+    # Of `Person` and `person`, the one that starts as the name does.
+    ordered = sorted(candidates, key=lambda each: (each[:1] == name[:1], each))
+    by_spelling = {candidate.lower(): candidate for candidate in ordered}
     close = get_close_matches(name.lower(), by_spelling, n=1, cutoff=0.7)
     return f" Did you mean {by_spelling[close[0]]}?" if close else ""
 

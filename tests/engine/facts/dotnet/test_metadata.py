@@ -270,3 +270,8 @@ def test_a_policy_keeps_the_types_of_its_classes_and_its_bindings():
     for slip in ("Fe(2)", 'Fee("a")', "Totl", "Step"):
         with pytest.raises(CheckError):
             document_bytes(read_bytes(text.replace("Fee(2)", slip).encode(), "p.ruleset"), ".xml")
+
+
+def test_a_slip_for_a_property_is_not_taken_for_the_field_behind_it():
+    source = "namespace Shop { public class Order { int total; public int Total { get; set; } } }"
+    assert "Did you mean Total?" in check(kept(rules(("Totl > 1", "Halt")), source).rulesets[0], None).errors[0].message
