@@ -55,7 +55,8 @@ class Toolbar(QToolBar):
         self._title, self._facts = RulesetTitle(context), FactsSelector(context)
         self._search = named(action_button(actions["palette"], "search"), "Search or command")
         self._publish = action_button(actions["publish"], "", "Publish…")
-        self._export = menu_button("Export", "Export", (actions[f"export_{each.name}"] for each in EXPORT_ORDER), "")
+        exports = (*(each.name for each in EXPORT_ORDER), "classes")
+        self._export = menu_button("Export", "Export", (actions[f"export_{each}"] for each in exports), "")
         editing, playing = ([self._buttons[name] for name in each] for each in (("save", *_HISTORY), _PLAYER))
         self._tools = boxed(
             row(*editing, STRETCH, self._facts, *playing, STRETCH, self._search, self._publish, self._export, spacing=2)

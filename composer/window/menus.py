@@ -76,7 +76,7 @@ def command_table(context: Context, window: QWidget, files: FileCommands, rules:
 
 
 def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
-    book = BookCommands(context, window)
+    book, export_with_classes = BookCommands(context, window), partial(files.saving.export, WF, with_classes=True)
 
     def on_ruleset() -> bool:
         return bool(context.workspace.document.content.rulesets) and context.workspace.vocabulary is None
@@ -98,18 +98,29 @@ def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
             document_command("save_as", "Save as…", files.saving.save_as, "Ctrl+Shift+S"),
             Command("save_as_new_version", "Save as new version…", files.saving.save_as_new_version, "", on_ruleset),
             document_command("save_all", "Save all", files.save_all, "Ctrl+Alt+S"),
+        ],
+        [
             *(
                 Command(
                     f"export_{each.name}",
                     f"Export as {each.export_label}…",
                     partial(files.saving.export, each),
                     _EXPORT_KEYS.get(each, ""),
+                    submenu="Export",
                 )
                 for each in EXPORT_ORDER
             ),
+            Command("export_classes", f"Export {WF.ending} with its C# classes…", export_with_classes),
         ],
         [
-            Command("export_book_pdf", "Export rule book as PDF…", partial(book.export, ".pdf"), "", on_ruleset),
+            Command(
+                "export_book_pdf",
+                "Export rule book as PDF…",
+                partial(book.export, ".pdf"),
+                "",
+                on_ruleset,
+                submenu="Rule book",
+            ),
             Command(
                 "export_book_html",
                 "Export rule book as web page…",
@@ -257,12 +268,12 @@ def _rule_menu(context: Context, rules: RuleCommands, flow: Callable[[], FlowCom
             ),
         ],
         [
-            edit_command("set_period", "Effective dates…", rules.on_periods.set_period, "", has_rule),
+            edit_command("set_period", "Effective dates…", rules.on_periods.set_period, "", has_rule, submenu="Dates"),
             edit_command("new_period", "New period…", rules.on_periods.add, "", has_rule),
             Command("show_day", "Show what is in effect on a day…", partial(workspace.reveal, Spot.DAY), "", has_dates),
         ],
         [
-            edit_command("add_folder", "Add folder…", on_folders.add, "Ctrl+G", can_paste),
+            edit_command("add_folder", "Add folder…", on_folders.add, "Ctrl+G", can_paste, submenu="Folders"),
             edit_command("move_to_folder", "Move to folder…", on_folders.move, "Ctrl+Shift+M", can_refile),
             Command("open_folders", "Expand all folders", partial(folders.set_closed, ()), "", has_folders),
             Command("close_folders", "Collapse all folders", on_folders.close_all, "", has_folders),
@@ -285,9 +296,13 @@ def _table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
         return has_columns() and grid.area.rows.stop > 1
 
     def edit(
-        name: str, text: str, run: Callable[[], object], is_possible: Callable[[], bool] = lambda: True
+        name: str,
+        text: str,
+        run: Callable[[], object],
+        is_possible: Callable[[], bool] = lambda: True,
+        submenu: str = "",
     ) -> Command:
-        return edit_command(name, text, run, "", lambda: grid.table and is_possible())
+        return edit_command(name, text, run, "", lambda: grid.table and is_possible(), submenu=submenu)
 
     def move_rows(name: str, text: str, by: int) -> Command:
         return edit(name, text, partial(table.move_rows, by), partial(table.can_move_rows, by))
@@ -303,7 +318,7 @@ def _table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
             edit_command("refresh_tables", "Refresh tables from a newer workbook…", workbooks.refresh),
         ],
         [
-            edit("add_if_column", "Add If column…", partial(table.add_column, "if")),
+            edit("add_if_column", "Add If column…", partial(table.add_column, "if"), submenu="Columns"),
             edit("add_then_column", "Add Then column…", partial(table.add_column, "then")),
             edit("change_column", "Change column…", table.change_column, has_columns),
             move_columns("columns_left", "Move column left", -1),
@@ -311,7 +326,7 @@ def _table_menu(context: Context, window: QWidget, rules: RuleCommands) -> Menu:
             edit("delete_columns", "Delete column", table.delete_columns, has_columns),
         ],
         [
-            edit("insert_rows", "Insert rows above", table.insert_rows, has_columns),
+            edit("insert_rows", "Insert rows above", table.insert_rows, has_columns, submenu="Rows"),
             move_rows("rows_up", "Move rows up", -1),
             move_rows("rows_down", "Move rows down", 1),
             edit("delete_rows", "Delete rows", table.delete_rows, has_rows),
@@ -620,7 +635,14 @@ def _version_menu(context: Context, window: QWidget, files: FileCommands) -> Men
             Command("show_history", "History", partial(workspace.reveal, Spot.HISTORY)),
         ],
         [
-            Command("rename_stored", "Rename in the repository…", repository.rename, "", is_stored),
+            Command(
+                "rename_stored",
+                "Rename in the repository…",
+                repository.rename,
+                "",
+                is_stored,
+                submenu="Rename or delete",
+            ),
             Command("delete_draft", "Delete this draft", repository.delete, "", is_draft),
             Command(
                 "reverse",
@@ -633,7 +655,7 @@ def _version_menu(context: Context, window: QWidget, files: FileCommands) -> Men
             global_command("bring_back", "Bring back a deleted draft…", repository.bring_back),
         ],
         [
-            global_command("toolkit_pull", "Pull from WF hosts…", toolkit.pull),
+            global_command("toolkit_pull", "Pull from WF hosts…", toolkit.pull, submenu="WF hosts"),
             global_command("toolkit_push", "Push to WF hosts…", toolkit.push),
         ],
         [global_command("choose_repository", "Choose another repository…", repository.choose)],

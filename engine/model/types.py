@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, Flag
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
-
-if TYPE_CHECKING:
-    from engine.model.documents import RuleSet
+from typing import Any, Literal, TypeAlias
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -316,7 +313,6 @@ class Schema:
     # Methods that any value offers: the first parameter takes the target.
     extensions: Mapping[str, tuple[Function, ...]] = field(default_factory=dict)
     notices: tuple[str, ...] = ()  # what could not be read
-    declared: RuleSet | None = field(default=None, compare=False, repr=False)  # an assembly's, which these came from
 
 
 def lineage(type_: Type) -> list[Type]:

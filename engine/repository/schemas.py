@@ -24,7 +24,9 @@ _RARE_TRAITS = ("is_omissible", "spaces", "when_empty", "form")
 
 def schema_bytes(schema: Schema) -> bytes:
     """A schema as JSON. Facts and enums are listed once, and referred to by their place in the list."""
-    if schema.declared:
+    from engine.facts.dotnet.metadata import AssemblySchema
+
+    if isinstance(schema, AssemblySchema):
         return json_text({"declared": ruleset_text(Document((schema.declared,)))}).encode()
     named: list[FactType | EnumType] = []
     places: dict[Type, int] = {}
@@ -112,10 +114,11 @@ def with_declared_types(ruleset: RuleSet, schema: Schema) -> RuleSet:
     """The ruleset with declarations of the schema's types, so that it runs without the schema."""
     from engine.facts.declarations import declarations_of
     from engine.facts.dotnet.keeping import with_declarations
+    from engine.facts.dotnet.metadata import AssemblySchema
     from engine.language.optional_members import allow_tests_for_null
     from engine.language.type_traversal import copy_schema, reachable_facts
 
-    if schema.declared and ruleset.mode != "inference":
+    if isinstance(schema, AssemblySchema) and ruleset.mode != "inference":
         return with_declarations(ruleset, schema.declared)
     schema = copy_schema(schema)
     if schema.root and ruleset.this:

@@ -6,7 +6,7 @@ import re
 import struct
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from math import isfinite
 from pathlib import Path
@@ -62,6 +62,13 @@ class AssemblyTypes(NamedTuple):
     notices: tuple[str, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class AssemblySchema(Schema):
+    """An assembly's types, with the declarations that they were made from."""
+
+    declared: RuleSet = field(kw_only=True, compare=False, repr=False)
+
+
 def read_assembly(path: Path, root: str | None = None) -> Schema:
     """The types of an assembly. `root` names the class of `this`, whose private members rules may use too."""
     declared, notices = assembly_types(path, root)
@@ -71,7 +78,7 @@ def read_assembly(path: Path, root: str | None = None) -> Schema:
 def declared_schema(declared: RuleSet) -> Schema:
     """The types that an assembly's declarations give."""
     scope = TypeScope(declared, None, lambda item, message: None)
-    return Schema(scope.root if declared.this else None, tuple(scope.named_types), declared=declared)
+    return AssemblySchema(scope.root if declared.this else None, tuple(scope.named_types), declared=declared)
 
 
 def assembly_types(
@@ -166,14 +173,14 @@ def _is_usable(type_: ClrType, depth: int = 0) -> bool:
     return type_ != UNUSABLE and depth <= _DEEPEST and all(_is_usable(each, depth + 1) for each in type_.arguments)
 
 
-def _constant(home: MetadataTables, field: int) -> Any:
+def _constant(home: MetadataTables, number: int) -> Any:
     """The value of a constant or of an enum's member, or None."""
-    for kind, _, index, _ in home.rows_with(tables.CONSTANT, 1, tables.encoded("constant", (FIELD, field))):
+    for kind, _, index, _ in home.rows_with(tables.CONSTANT, 1, tables.encoded("constant", (FIELD, number))):
         if kind in _CONSTANT_LAYOUTS:
             (value,) = struct.unpack("<" + _CONSTANT_LAYOUTS[kind], home.blob(index))
             return chr(value) if kind == 3 else value if isfinite(value) else None
         return home.blob(index).decode("utf-16-le", "surrogatepass") if kind == 14 else None
-    for name, reader in home.attributes((FIELD, field)):
+    for name, reader in home.attributes((FIELD, number)):
         if name == "System.Runtime.CompilerServices.DecimalConstantAttribute":
             scale, sign, high, middle, low = struct.unpack("<BBIII", reader.take(14))
             return Decimal(f"{'-' * bool(sign)}{high << 64 | middle << 32 | low}E-{scale}")

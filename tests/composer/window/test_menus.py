@@ -17,7 +17,7 @@ def menus(analyst):
 
 def test_no_two_menus_share_a_letter_and_no_two_commands_a_text(analyst):
     actions = analyst.window.context.actions.values()
-    keys = [QKeySequence.mnemonic(title).toString() for title in menus(analyst)]
+    keys = [QKeySequence.mnemonic(title).toString() for title in menus(analyst) if "&" in title]
     uses = Counter([*keys, *(each.text() for each in actions)])
     assert [each for each, count in uses.items() if count > 1] == []
 
