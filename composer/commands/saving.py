@@ -31,7 +31,7 @@ from composer.widgets import prompts
 from composer.widgets.controls import Label, text_field
 from composer.widgets.prompts import choose_over, wait_for
 from engine.formats.registry import BRL, EDITABLE, READABLE, RULESET, WF, Format, format_by_path
-from engine.formats.saving import document_bytes
+from engine.formats.saving import document_bytes, export_notice
 from engine.model.documents import Document
 from engine.model.errors import CheckError, Diagnostic, FileError, RuleError
 from engine.model.types import Schema
@@ -159,8 +159,7 @@ class Saving(Commands):
             with self._reporting(f"{file.path.name} could not be written."):
                 self._store(file, is_export=bool(document.file or document.version))
         tested = tested_types_text(self._workspace, self._window, self._checks.fresh) if chosen is WF else ""
-        if (chosen or format_) is BRL:
-            tested = self._inferred_spellings(StoredFile(path, data))
+        tested = tested or self._notice(chosen or format_, StoredFile(path, data))
         also = "".join(f", with its classes in {each.path.name}" for each in beside)
         self._announce(f"Exported to {path}{also}{tested and f'. {tested}'}")
 
@@ -171,10 +170,8 @@ class Saving(Commands):
         with self._reporting("The C# classes cannot be written."):
             return self._wait("Preparing the classes", csharp_bytes, content, schema)
 
-    def _inferred_spellings(self, policy: StoredFile) -> str:
-        from engine.formats.brl.versions import inferred_notice
-
-        return self._wait(f"Looking at {policy.path.name}", inferred_notice, policy.data, self._document.content)
+    def _notice(self, format_: Format, file: StoredFile) -> str:
+        return self._wait(f"Looking at {file.path.name}", export_notice, format_, self._document.content, file.data)
 
     def has_changed(self, file: StoredFile) -> bool:
         return self._wait(f"Looking at {file.path.name}", file.has_changed)
@@ -219,7 +216,7 @@ class Saving(Commands):
             self._announce("Saved. WF may refuse the whole file until the errors in Problems are mended.")
         elif format_by_path(path) in (BRL, None) and any(each.code == "export" for each in self._checks.diagnostics):
             self._announce("Saved. Microsoft's engine will not see what Problems says cannot be exported.")
-        elif format_by_path(path) is BRL and file and (notice := self._inferred_spellings(file)):
+        elif format_by_path(path) is BRL and file and (notice := self._notice(BRL, file)):
             self._announce(f"Saved. {notice}")
 
     def _write(self, document: RulesDocument, path: Path) -> bool:
