@@ -105,7 +105,7 @@ def test_what_a_policy_cannot_say_survives_a_crash_and_closing(analyst, tmp_path
     copy_of_sample("product-returns.scenarios", tmp_path)
     analyst.open(path := copy_of_sample("product-returns.xml", tmp_path))
     before = path.read_bytes()
-    analyst.fill("Then", "Item.Refund = Item.Price * 2")
+    analyst.fill("Then", "Item.Refund = Math.Abs(Item.Price)")
     add_facts(analyst, "Third")
     Snapshot.of(analyst.document).write(tmp_path / "crash", Repository)
     with analyst.answering("Discard"):
@@ -118,7 +118,7 @@ def test_what_a_policy_cannot_say_survives_a_crash_and_closing(analyst, tmp_path
     with analyst.answering("Save", ENTER, tmp_path / "returns") as said:
         analyst.press("Ctrl+W")
     assert ("Refund sealed items" in said[1], path.read_bytes(), analyst.workspace.documents) == (True, before, [])
-    assert "Item.Price * 2" in (tmp_path / "returns.ruleset").read_text(encoding="utf-8")
+    assert "Math.Abs(Item.Price)" in (tmp_path / "returns.ruleset").read_text(encoding="utf-8")
     assert len(scenarios_of(tmp_path / "returns.ruleset")) == 3
 
 
