@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
+import unicodedata
 import uuid
 from collections.abc import Callable
 from decimal import ROUND_HALF_EVEN, Decimal
@@ -36,6 +37,8 @@ from engine.language.suggestions import suggestion
 from engine.library import characters, decimals
 
 _MEDIA_TYPE = "application/xml;charset=utf-8"
+_IN_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
+_IN_QUOTES = _IN_TEXT | str.maketrans({'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
 
 _LONG = 2**63
 
@@ -66,14 +69,7 @@ def _xml(value: Any) -> Any:
         value = {name: each for name, each in value.items() if name != "?xml"}
         if len(value) != 1:
             raise ActionError("An object needs exactly one member to become XML.")
-        from lxml import etree
-
-        holder = etree.Element("holder")
-        try:
-            _fill(holder, value)
-        except ValueError as error:
-            raise ActionError(f"This object cannot become XML: {error}.") from None
-        value = "".join(etree.tostring(each, encoding="unicode") for each in holder)
+        value = _elements(value)
     _tree(value)
     return wrapped(text_of(value).encode(), _MEDIA_TYPE)
 
@@ -102,16 +98,16 @@ def _xml_as_json(document: Any) -> dict[str, Any]:
     stated = {
         f"@{name}": value for name, value in re.findall(r"(\w+)\s*=\s*.([\w.-]*)", declared[1] if declared else "")
     }
-    return ({"?xml": stated} if stated else {}) | {_prefixed(root, root.tag): _content(root, {})}
+    return ({"?xml": stated} if stated else {}) | {_prefixed(root): _content(root, {})}
 
 
 def _content(element: Any, inherited: dict[str | None, str]) -> Any:
     declared = {prefix: uri for prefix, uri in element.nsmap.items() if inherited.get(prefix) != uri}
     members: dict[str, Any] = {f"@xmlns:{prefix}" if prefix else "@xmlns": uri for prefix, uri in declared.items()}
-    members |= {f"@{_prefixed(element, name)}": value for name, value in element.items()}
+    members |= {f"@{element.xpath(f'name(@*[{at}])')}": value for at, value in enumerate(element.values(), 1)}
     children: dict[str, list[Any]] = {}
     for child in element.iterchildren("*"):
-        children.setdefault(_prefixed(child, child.tag), []).append(_content(child, element.nsmap))
+        children.setdefault(_prefixed(child), []).append(_content(child, element.nsmap))
     members |= {name: each if each[1:] else each[0] for name, each in children.items()}
     text = "".join(element.xpath("text()"))
     if not members:
@@ -119,10 +115,9 @@ def _content(element: Any, inherited: dict[str | None, str]) -> Any:
     return members | {"#text": text} if text.strip() else members
 
 
-def _prefixed(element: Any, name: str) -> str:
-    uri, _, local = name.removeprefix("{").rpartition("}")
-    prefix = next((prefix for prefix, each in element.nsmap.items() if each == uri), None)
-    return f"{prefix}:{local}" if prefix else local
+def _prefixed(element: Any) -> str:
+    local = element.tag.rpartition("}")[2]
+    return f"{element.prefix}:{local}" if element.prefix else str(local)
 
 
 def _tree(value: Any) -> Any:
@@ -131,16 +126,23 @@ def _tree(value: Any) -> Any:
     return parse(text_of(expect(value, "The XML", str, dict)))
 
 
-def _fill(element: Any, content: Any) -> None:
-    for name, value in content.items() if isinstance(content, dict) else [("#text", content)]:
-        if name == "#text":
-            element.text = _lexical(value) or None
-        elif name.startswith("@"):
-            element.set(name[1:], _lexical(value))
-        else:
-            for each in value if isinstance(value, list) else [value]:
-                element.append(child := element.makeelement(name))
-                _fill(child, each)
+def _elements(members: dict[str, Any]) -> str:
+    """The members as XML. It is written as text, since a name's prefix may be declared by any member above it."""
+    pairs = (
+        (name, each) for name, value in members.items() for each in (value if isinstance(value, list) else [value])
+    )
+    return "".join(_element(name, each) for name, each in pairs)
+
+
+def _element(name: str, content: Any) -> str:
+    members = dict(content) if isinstance(content, dict) else {"#text": content}
+    attributes = {key[1:]: members.pop(key) for key in [*members] if key.startswith("@")}
+    for each in (name, *attributes):
+        if not re.fullmatch(r"""[^\s<>/="'&!?]+""", each):
+            raise ActionError(f"This object cannot become XML: '{each[:60]}' cannot be a name there.")
+    start = name + "".join(f' {key}="{_lexical(each).translate(_IN_QUOTES)}"' for key, each in attributes.items())
+    inner = _lexical(members.pop("#text", None)).translate(_IN_TEXT) + _elements(members)
+    return f"<{start}>{inner}</{name}>" if inner else f"<{start}/>"
 
 
 def _lexical(value: Any) -> str:
@@ -343,7 +345,10 @@ def _sorted(items: Any, name: Any = None) -> list[Any]:
     def key(item: Any) -> Any:
         value = item if name is None else member_or_item(item, _text(name), False)
         expect(value, "What is sorted by", str, int, Decimal, bool, type(None))
-        return value is not None, (value.casefold(), value.swapcase()) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value is not None, value
+        spelled = unicodedata.normalize("NFD", value.casefold())  # by letters, then by accents, then by case
+        return True, (re.sub("[\u0300-\u036f]", "", spelled), spelled, value.swapcase())
 
     try:
         return sorted(expect(items, "The collection", list), key=key)

@@ -140,21 +140,24 @@ def with_names(pattern: str, moment: datetime, locale: Any) -> str:
     return re.sub(f"{_QUOTED}|(d{{3,}}|M{{3,}}|tt)", named, pattern)
 
 
-def in_english(text: str, locale: Any, has_format: bool) -> str:
-    """A date with English names. Without a format to say otherwise, its month is also moved before its day."""
+def in_english(text: str, locale: Any, pattern: str | None) -> str:
+    """A date with English names. Without a custom format to say otherwise, its month is also moved before its day."""
     if _is_english(locale):
         return text
     known = _locale(locale)
     names: dict[str, str] = {}
-    for width, letters in (("abbreviated", 3), ("wide", None)):
+    days, months = (None if each in (pattern or "") else 3 for each in ("dddd", "MMMM"))  # letters to keep
+    for width in ("abbreviated", "wide"):
         for form in ("format", "stand-alone"):
-            names |= {name.lower(): DAYS[(day + 1) % 7][:letters] for day, name in known.days[form][width].items()}
-            names |= {name.lower(): MONTHS[month - 1][:letters] for month, name in known.months[form][width].items()}
+            names |= {name.lower(): DAYS[(day + 1) % 7][:days] for day, name in known.days[form][width].items()}
+            names |= {name.lower(): MONTHS[month - 1][:months] for month, name in known.months[form][width].items()}
     words = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     text = re.sub(rf"(?i)(?<!\w)(?:{words})(?!\w)", lambda found: names.get(found[0].lower(), found[0]), text)
-    if has_format:
+    if pattern:
         return text
     order = "".join(dict.fromkeys(re.findall("[dMy]", date_pattern("d", locale))))
     text = re.sub(r"(?<=[0-9])\.(?= [A-Z])| de(?= )", "", text)
+    if order == "dMy":  # which may come without their year
+        text = re.sub(r"^\s*([0-9]{1,2})[-./]([0-9]{1,2})\.?(?=$|\s+[0-9]+:)", r"\2/\1", text)
     moved = {"dMy": r"\2/\1/\3", "yMd": r"\2/\3/\1"}.get(order, r"\g<0>")
     return re.sub(r"(?<![0-9:])([0-9]{1,2})[-./] ?([0-9]{1,2})[-./] ?([0-9]{2}\b|[0-9]{4}\b)", moved, text)

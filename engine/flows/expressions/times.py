@@ -76,9 +76,10 @@ def _converted(time: Any, source: Any, target: Any, format_: Any = None) -> str:
 
 
 def _parsed(text: Any, locale: Any = ENGLISH, format_: Any = None) -> str:
-    english = in_english(expect(text, "The timestamp", str), locale, format_ is not None)
-    if format_ not in (None, "o", "O"):
-        moment = parse_date_exactly(english, [date_pattern(expect(format_, "The format", str), locale)])
+    pattern = None if format_ in (None, "o", "O") else date_pattern(expect(format_, "The format", str), locale)
+    english = in_english(expect(text, "The timestamp", str), locale, pattern)
+    if pattern is not None:
+        moment = parse_date_exactly(english, [pattern])
         return written(moment, None, _has_zone(text))
     with suppress(ValueError):
         return written(dates.parse_iso(text), None, _has_zone(text))

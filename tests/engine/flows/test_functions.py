@@ -25,6 +25,9 @@ def record_of(action, body=None):
         ("formatDateTime('2026-04-09', 'dddd MMMM d', 'fr-fr')", "jeudi avril 9"),
         ("parseDateTime('09/04/2026', 'fr-fr')", "2026-04-09T00:00:00.0000000"),
         ("parseDateTime('jueves 9 abril 2026', 'es-es')", "2026-04-09T00:00:00.0000000"),
+        ("parseDateTime('9 juin 2026', 'fr-fr', 'd MMM yyyy')", "2026-06-09T00:00:00.0000000"),
+        ("parseDateTime('9 juin 2026', 'fr-fr', 'd MMMM yyyy')", "2026-06-09T00:00:00.0000000"),
+        ("slice(parseDateTime('09/04 10:30', 'fr-fr'), 5, 16)", "04-09T10:30"),
         ("parseDateTime('09042026', 'fr-fr', 'ddMMyyyy')", "2026-04-09T00:00:00.0000000"),
         ("parseDateTime('2026-04-09T01:00:00.0000000Z', 'en-US', 'o')", "2026-04-09T01:00:00.0000000Z"),
         ("subtractFromTime('2026-03-31T00:00:00Z', 1, 'Month')", "2026-02-28T00:00:00.0000000Z"),
@@ -53,6 +56,7 @@ def record_of(action, body=None):
         ("encodeUriComponent('a/', 1)", "a%2F1"),
         ("chunk('abcde', 2)", ["ab", "cd", "e"]),
         ("reverse(sort(createArray('b', 'C', 'a')))", ["C", "b", "a"]),
+        ("sort(createArray('z', 'É', 'f', 'e', 'é'))", ["e", "é", "É", "f", "z"]),
         ("intersection(createArray(3, 1, 3, 2), createArray(2, 3))", [3, 2]),
         ("""mergeObjects(json('{"a": [1, 2]}'), json('{"A": [3], "b": 4}'))""", {"a": [3, 2], "b": 4}),
         ("dataUriToString(dataUri('é'))", "é"),
@@ -78,6 +82,7 @@ def test_results(expression, value):
         ("convertFromUtc('2026-01-01', 'Mars')", "Windows name"),
         ("sort(createArray(1, 'a'))", "together"),
         ("strongEquals(1, '1')", "one type"),
+        ("""xml(json('{"a><b/></a><a": 1}'))""", "cannot be a name"),
         ("chunk('a', 0)", "from 1"),
         ("pow(10, 999999999)", "pow()"),
         ("pow(-1, 0.5)", "no number"),
@@ -100,6 +105,37 @@ def test_refusals(expression, cause):
 def test_a_respelled_secret_stays_hidden(action):
     record = record_of(action, [{"password": 'open"sesame'}])
     assert record.status == "Succeeded" and record.has_secure_outputs
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<p:a xmlns:p="u" p:x="&quot;&#10;"><p:b>&lt;1&amp;</p:b><p:b/></p:a>',
+        '<a xmlns="u" xmlns:p="u" p:x="1" x="2"><b xml:lang="en">1</b><p:b>2</p:b></a>',
+    ],
+)
+def test_xml_keeps_its_prefixes_through_json(text):
+    assert record_of(act("Compose", "@string(xml(json(xml(triggerBody()))))"), text).outputs == text
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("triggerMultipartBody(1)", {"n": 2}),
+        ("multipartBody('Form', 0)", "one"),
+        ("triggerFormDataValue('note')", {"n": 2}),
+        ("formDataValue('Form', 'absent')", None),
+        ("formDataMultiValues('Form', 'file')", ["one", "three"]),
+        ("triggerMultipartBody(3)", "from 0 to 2"),
+        ("formDataValue('Form', 'file')", "2 fields"),
+    ],
+)
+def test_the_parts_of_a_form(expression, value):
+    named = (('filename="note"; name="file"', "one"), ("name=note", {"n": 2}), ('name="file"', "three"))
+    parts = [{"headers": {"content-disposition": f"form-data; {name}"}, "body": each} for name, each in named]
+    actions = {"Form": act("Compose", {"body": "@triggerBody()"}), "A": act("Compose", f"@{expression}", "Form")}
+    record = flow(actions).run({"$content-type": "multipart/form-data", "$multipart": parts}).actions["A"]
+    assert value in record.error["message"] if record.error else record.outputs == value
 
 
 def test_names_match_in_any_letter_case():
