@@ -45,7 +45,7 @@ class DotnetProcess:
 
     @property
     def is_alive(self) -> bool:
-        return bool(self.end.alive)
+        return self.end.alive and not self._stopped_by  # the watchdog may strike just as a call returns
 
     def ask(self, what: str, request: str, arguments: tuple[Any, ...], released: Iterable[int]) -> Any:
         """Calls a method of `Reflector`. `what` names the user's code that it runs."""

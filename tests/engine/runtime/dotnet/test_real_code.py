@@ -5,6 +5,7 @@ import shutil
 import threading
 from copy import deepcopy
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -106,9 +107,10 @@ def test_a_crash_an_exit_and_a_hang_end_only_that_run(doing, monkeypatch):
         assert raised.value.kind in kinds
         assert pieces == 3 or raised.value.rule == f"R{pieces}"
         assert rules.run({}).facts["Ticket"] == 7
-    monkeypatch.setattr("engine.runtime.dotnet.process.CALL_SECONDS", 0.5)
+    # Only for the call that hangs, as on a busy machine any other may take as long.
+    shorten = partial(monkeypatch.setattr, "engine.runtime.dotnet.process.CALL_SECONDS", 0.5)
     with pytest.raises(RunError, match=r'rule "R3".*stopped after 0.5 seconds in Depot.Order.Hang'):
-        rules.run({"Pieces": 3})
+        rules.run({"Pieces": 3}, tracking=lambda *each: each == ("R3", True) and shorten())
 
 
 def test_the_file_can_be_replaced_while_its_code_runs(doing, depot, tmp_path):
