@@ -226,6 +226,8 @@ class Saving(Commands):
         own = new = self._prepared(content, path, file)
         if file is None or file.path != path:
             self._confirm_new_place(content, new)
+        elif format_by_path(path) is BRL:
+            self._confirm_reviving(content, file, new)
         while file and file.path == path and self.has_changed(file):
             if (found := self._read_theirs(file)) is None:
                 continue
@@ -242,6 +244,16 @@ class Saving(Commands):
             document.take_over(content)
         document.mark_saved(content, new)
         return is_merged
+
+    def _confirm_reviving(self, content: Document, old: StoredFile, new: StoredFile) -> None:
+        """Asks before rules that an earlier release could not write come into force."""
+        from engine.formats.policy_drift import has_skipped_rules, revived_rules
+
+        if has_skipped_rules(content) and (
+            names := self._wait("Comparing", lambda: revived_rules(old.read(), new.read()))
+        ):
+            headline = f"BizTalk skips these rules in {old.path.name}. Once it is saved, BizTalk will run them:"
+            choose_over(self._window, headline, names, "Save")
 
     def _common_base(self, file: StoredFile, saved: Document, theirs: Document) -> Document:
         """The base of the merge: what I saved last, unless their file comes from a copy that is older."""

@@ -16,19 +16,34 @@ from engine.language.syntax.literals import literal_text
 from engine.language.syntax.printer import Printer
 from engine.language.terms import terms_by_key
 from engine.model import syntax
-from engine.model.documents import ItemKey, Rule
+from engine.model.documents import Document, ItemKey, Rule
 from engine.model.errors import Diagnostic, Place
 
 _SKIPPED = (
     "BizTalk skips this rule: the file holds it as `if 1 == 0`, and its text only in a comment. "
-    f"Rewrite it so that BRL can say it and save, or save as {RULESET.noun}."
+    "Saving the policy writes it out, and BizTalk then runs it as it runs here. "
+    f"If BRL cannot say it, rewrite it or save as {RULESET.noun}."
 )
 _OUTDATED = "The file holds what this rule's terms meant when it was saved, and BizTalk runs that. Save it again."
 
 
 def policy_warnings(checked: Checked, *, is_as_read: bool = True) -> list[Diagnostic]:
     """Warnings of outdated constants and skipped rules. `is_as_read` if nothing was edited or saved since reading."""
-    return [*_outdated_constants(checked), *_unlike_the_file(checked, is_as_read)]
+    return [*_outdated_constants(checked), *(_unlike_the_file(checked) if is_as_read else ())]
+
+
+def _origins(document: Document) -> list[PolicyOrigin]:
+    return [each.origin for each in document.rulesets if isinstance(each.origin, PolicyOrigin)]
+
+
+def has_skipped_rules(document: Document) -> bool:
+    return any(each.skipped() for each in _origins(document))
+
+
+def revived_rules(old: Document, new: Document) -> list[str]:
+    """The rules that BizTalk skips in one file and runs in another. Both are as they were read."""
+    skipped = {rule.name for each in _origins(old) for rule in each.skipped()}
+    return [rule.name for each in _origins(new) for rule in each.item.rules if rule.active and rule.name in skipped]
 
 
 def _outdated_constants(checked: Checked) -> Iterator[Diagnostic]:
@@ -50,12 +65,12 @@ def _outdated_constants(checked: Checked) -> Iterator[Diagnostic]:
                 yield Diagnostic("outdated-constant", message, place, "warning", ("rule", index), span, replacement=fix)
 
 
-def _unlike_the_file(checked: Checked, is_as_read: bool) -> Iterator[Diagnostic]:
+def _unlike_the_file(checked: Checked) -> Iterator[Diagnostic]:
     ruleset, origin = checked.ruleset, checked.ruleset.origin
     if not isinstance(origin, PolicyOrigin):
         return
-    skipped = {each.name: clause_trees(each) for each in origin.skipped()}
-    if not skipped and not (is_as_read and ruleset.shared):
+    skipped = {each.name for each in origin.skipped()}
+    if not (skipped or ruleset.shared):
         return
     stored = {each.name: each for each in origin.item.rules}
     written = expanded(checked).written
@@ -67,10 +82,9 @@ def _unlike_the_file(checked: Checked, is_as_read: bool) -> Iterator[Diagnostic]
     for index, rule in enumerate(ruleset.rules):
         key: ItemKey = "rule", index
         plain, place = written.get(key, ()), Place(checked.places.file, rule.line, rule=rule.name)
-        left_out = (each for each in plain or [rule] if each.name in skipped)
-        if any(is_as_read or skipped[each.name] == clause_trees(each) for each in left_out):
+        if any(each.name in skipped for each in plain or [rule]):
             yield Diagnostic("skipped", _SKIPPED, place, "warning", key)
-        elif is_as_read and key not in faulty and any(map(is_outdated, plain)):
+        elif key not in faulty and any(map(is_outdated, plain)):
             yield Diagnostic("outdated-file", _OUTDATED, place, "warning", key)
 
 

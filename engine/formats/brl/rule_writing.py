@@ -246,7 +246,7 @@ class _RuleWriter:
     def _write_action(self, node: Action) -> Markup:
         match node:
             case syntax.Halt(clears):
-                inferred = tag("halt") if clears is None else tag("halt", clearagenda=str(clears).lower())
+                inferred = tag("halt") if clears is None else tag("halt", self._term(Literal(types.BOOL, clears)))
                 return elements.well_formed(self._spelled(elements.halt_spelling(clears))) or inferred
             case syntax.Update(syntax.Member(target)):
                 raise ExportError(f"BRL updates only whole facts. Write Update({Printer(self._ruleset).node(target)}).")

@@ -10,6 +10,7 @@ from composer.document.xml_changes import changed_nodes
 from engine.formats.files import read_bytes
 from engine.formats.saving import without_scenarios, write_document
 from tests.composer.analyst import RULES, copy_of_sample
+from tests.engine.formats.brl.linked_policies import SKIPPED
 from tests.support import CORPUS
 
 FACTS = "Facts at this step"
@@ -122,6 +123,26 @@ def test_what_brl_cannot_say_is_flagged_and_saved_only_as_a_ruleset(analyst, tmp
     document = '<Return><Days>1</Days><Item price="5"><Opened>false</Opened><Refund/></Item></Return>'
     result = engine.load(tmp_path / "out.xml").run({"Shop.Return": document})
     assert "<Refund>7</Refund>" in result.facts["Shop.Return"][0].text()
+
+
+def test_a_save_asks_before_skipped_rules_come_into_force(analyst, tmp_path):
+    path = tmp_path / "old.xml"
+    path.write_bytes(SKIPPED.read_bytes())
+    analyst.open(path)
+
+    def warned():
+        return [each.place.rule for each in analyst.window.context.checks.diagnostics if each.code == "skipped"]
+
+    assert warned() == ["Bonus", "Bands"]
+    with analyst.answering("Cancel") as said:
+        analyst.press("Ctrl+S")
+    assert "BizTalk will run them" in said[0] and "Bonus" in said[0] and "Bands" in said[0]
+    assert path.read_bytes() == SKIPPED.read_bytes()
+    with analyst.answering("Save"):
+        analyst.press("Ctrl+S")
+    assert b'"multiply"' in path.read_bytes()
+    analyst.until(lambda: not warned())
+    analyst.press("Ctrl+S")  # which has nothing left to ask
 
 
 def test_what_wf_cannot_say_is_flagged_as_it_is_typed(analyst):

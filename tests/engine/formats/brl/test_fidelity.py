@@ -99,12 +99,11 @@ def test_written_paths_find_in_biztalk_what_they_found_here():
 def test_a_rule_that_the_first_release_saved_as_dead_opens_whole_with_a_warning():
     content = read_document(SKIPPED)
     assert clause_texts(content)[:2] == ("Head.Points > 10", "Head.Points = Head.Points * 2")
-    assert warnings(content) == warnings(content, is_as_read=False) == [("skipped", "Bonus"), ("skipped", "Bands")]
+    assert warnings(content) == [("skipped", "Bonus"), ("skipped", "Bands")]
     assert warnings(opened(saved(content))) == []
     assert b"Head.Points * 2" in document_bytes(content, ".ruleset")
     mended = with_rule(content, then="Head.Points = Head.Points + Head.Points")
     mended = with_ruleset(mended, rules=mended.rulesets[0].rules[:1])
-    assert warnings(mended, is_as_read=False) == []
     assert clause_texts(opened(re.sub(r"(?s)<!--.*?-->", "", saved(mended)))) == clause_texts(mended)
 
 
