@@ -375,7 +375,8 @@ class _Declarer:
             if not flags & _SPECIAL:
                 line = CodeDeclaration("static method" if flags & _STATIC else "method", name, parameters, written)
                 yield replace(line, dependencies=self._dependencies(owner, (METHOD, number), set()))
-            elif len(given) == 2 and given[0] == owner:  # an operator is a method of its left operand
+            elif given[:1] == [owner] and (given[1:] or (name == "op_Implicit" and returns.name.startswith("System."))):
+                # An operator is a method of its left operand. A conversion is listed since WF compares by it.
                 yield CodeDeclaration("method", name, parameters[1:], written)
 
     def _parameters(self, home: MetadataTables, method: int, given: list[ClrType]) -> tuple[ParameterDeclaration, ...]:

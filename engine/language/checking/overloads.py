@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.language.type_traversal import is_unsettled
 from engine.language.typed import (
@@ -146,6 +146,8 @@ def operation(node: Node, symbol: str, left: Typed, right: Typed) -> Typed | Non
         return _with_unknown(node, symbol, left, right)
     if isinstance(left.type, FactType) and symbol != "==":
         return _overloaded(node, symbol, left.type, left, right)
+    if symbol == "==" and (own := _own_equality(node, left, right)):
+        return own
     if symbol == "==" and may_be_related(*sides):
         return Operation(types.BOOL, node, symbol, _SAME_VALUE, left, right)
     if symbol in COMPARISONS:
@@ -212,6 +214,26 @@ def _overloaded(node: Node, symbol: str, owner: FactType, left: Typed, right: Ty
         if argument := implicit(right, function.parameters[0].type):
             returns = usual if function.returns is types.UNKNOWN else function.returns
             return Invoke(returns, node, function, left, (argument,))
+    return None
+
+
+def _own_equality(node: Node, left: Typed, right: Typed) -> Typed | None:
+    """Types the `==` of an assembly's class. It is static, so either side may be null."""
+    owner = without_null(right.type if left.type is types.NULL else left.type)
+    if not isinstance(owner, FactType):
+        return None
+    is_null_test, mine = types.NULL in (left.type, right.type), Parameter("left", or_null(owner))
+    overloads = [
+        replace(each, parameters=(mine, *(replace(one, type=or_null(one.type)) for one in each.parameters)))
+        for each in owner.methods.get("op_Equality", ())
+        # A test for null needs no stand-in.
+        if not is_null_test or (each.is_dotnet and isinstance(each.parameters[0].type, FactType))
+    ]
+    if match := choose_overload(node, overloads, (left, right)):
+        return Invoke(types.BOOL, node, match.function, None, match.arguments)
+    if "op_Implicit" in owner.methods and not is_null_test and right.type is not types.OBJECT:
+        cause = f"WF would compare what {owner} converts to, and conversion operators are not run here."
+        raise SemanticError(node, "type", f"{cause} Compare members instead.")
     return None
 
 

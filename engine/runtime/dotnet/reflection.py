@@ -236,6 +236,8 @@ class Reflector:
         owner = self._type(overload.owner).type
         if overload.name == ".ctor" and not arguments and owner.IsValueType:
             return self._sent(_create(owner)), []
+        if overload.name == "op_Equality" and owner.IsValueType and None in arguments:  # reflection would pass zeros
+            return arguments[0] is arguments[1], []
         method, types = self._method(overload)
         given = _array(map(self._made, arguments, types))
         result = (
