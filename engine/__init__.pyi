@@ -1,6 +1,8 @@
 """The public API. `__init__.py` imports each of these names when it is first asked for."""
 
 from .analysis.behaviour import compare_behaviour as compare_behaviour
+from .analysis.breakdowns import Breakdown as Breakdown
+from .analysis.breakdowns import ImpactGroup as ImpactGroup
 from .analysis.checks.findings import Assumption as Assumption
 from .analysis.checks.findings import CheckReport as CheckReport
 from .analysis.checks.findings import Finding as Finding
@@ -13,6 +15,7 @@ from .analysis.impact import ChangedRow as ChangedRow
 from .analysis.impact import FieldDifference as FieldDifference
 from .analysis.impact import FieldImpact as FieldImpact
 from .analysis.impact import Impact as Impact
+from .analysis.impact import KeyedRow as KeyedRow
 from .analysis.impact import Replay as Replay
 from .analysis.merging import Clash as Clash
 from .analysis.merging import Merge as Merge
@@ -77,6 +80,7 @@ from .repository.records import RepositoryEntry as RepositoryEntry
 from .repository.records import SearchMatch as SearchMatch
 from .repository.records import Version as Version
 from .repository.records import VersionNumber as VersionNumber
+from .repository.release_reports import ReleaseReport as ReleaseReport
 from .repository.releases import Deployed as Deployed
 from .repository.repository import Repository as Repository
 from .repository.reviews import Review as Review

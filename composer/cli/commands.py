@@ -9,7 +9,17 @@ from typing import Annotated
 import typer
 
 from composer.cli.console import PROGRAM, ExitStatus, finish, print_version
-from composer.cli.options import CommandGroup, FlowOptions, Force, Host, Repository, RulesOptions, RunOutput, Schema
+from composer.cli.options import (
+    CommandGroup,
+    ComparisonOutput,
+    FlowOptions,
+    Force,
+    Host,
+    Repository,
+    RulesOptions,
+    RunOutput,
+    Schema,
+)
 from engine.batch.workers import Workers
 from engine.formats.registry import EDITABLE
 from engine.model.errors import FileError, Place, RuleError
@@ -121,11 +131,14 @@ def _convert(
         str, typer.Option(metavar="NUMBER", help='Write it as this version, or the "next", with an author and a date.')
     ] = "",
     author: Annotated[str, typer.Option(metavar="NAME", help="Who made the new version. It is you by default.")] = "",
+    parts: Annotated[
+        str, typer.Option(metavar="PART,…", help="The parts of the rule book, such as contents,rules. All by default.")
+    ] = "",
 ) -> None:
     """Write rules in another format."""
     from composer.cli.documents import convert
 
-    finish(lambda: convert(source, target, options, force, with_facts, new_version, author))
+    finish(lambda: convert(source, target, options, force, with_facts, new_version, author, parts))
 
 
 @commands.add
@@ -162,12 +175,12 @@ def _compare(
     *,
     options: RulesOptions,
     workers: Workers,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the changes and the verdict as JSON.")] = False,
+    output: ComparisonOutput,
 ) -> None:
     """List what changed in the rules, by meaning, and in their outcomes on any facts given."""
     from composer.cli.compare import compare_rules
 
-    finish(lambda: compare_rules(old, new, facts or (), options, workers, as_json))
+    finish(lambda: compare_rules(old, new, facts or (), options, workers, output))
 
 
 @commands.add

@@ -5,26 +5,34 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from composer.cli.console import ExitStatus, printing_to_stderr, progress_bar, tell, warn
-from composer.cli.options import RulesOptions
+from composer.cli.console import ExitStatus, one_line, printing_to_stderr, progress_bar, tell, warn
+from composer.cli.options import ComparisonOutput, RulesOptions
 from composer.cli.sources import checked_rulesets, options_for_rules, recipe_for
 from engine.analysis.comparison import Change, change_lines, compare, summary
 from engine.analysis.equivalence import NO_RULES, Behaviour, callees_of
 from engine.analysis.impact import Impact, Replay, field_words, rule_words
+from engine.batch.batches import check_output
 from engine.batch.inputs import facts_file
 from engine.batch.recipes import Recipe
 from engine.batch.workers import Workers
 from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import check
 from engine.model.documents import Document
+from engine.model.errors import FileError, Place, RuleError
 from engine.model.words import counted
 
-_MOST_LINES, _MOST_ROWS = 30, 5
+_MOST_LINES, _MOST_ROWS, _MOST_TOTALS = 30, 5, 3
 
 
 def compare_rules(
-    old: str, new: str, facts: Sequence[str], options: RulesOptions, workers: Workers, as_json: bool
+    old: str, new: str, facts: Sequence[str], options: RulesOptions, workers: Workers, output: ComparisonOutput
 ) -> ExitStatus:
+    if (output.by or output.file) and not facts:
+        raise RuleError("--by and --output are for the impact on facts. Name a file of facts after the two versions.")
+    if output.key and not output.file:
+        raise RuleError("--key names the rows of a workbook. Give --output FILE.xlsx too.")
+    if output.file and output.file.suffix.lower() != ".xlsx":
+        raise FileError("The impact is written as an Excel workbook. End the name with .xlsx.", Place(str(output.file)))
     of_rules = options_for_rules(options, map(facts_file, facts))
     before, after = recipe_for(old, of_rules), recipe_for(new, of_rules)
     chosen = _chosen(before), _chosen(after)
@@ -33,13 +41,15 @@ def compare_rules(
     if facts:
         with printing_to_stderr():
             replay = Replay(before, after, facts, dialect=options.dialect)
-        impact = _measured(replay, workers)
+        if output.file:
+            check_output(output.file, [*before.files, *after.files, *(each.file for each in replay.feed.arguments)])
+        impact = measured(replay, workers, output)
         if impact.sample:
             behaviour = Behaviour("different", "Results differ.", replay.given(impact.sample[0]))
     if behaviour is None:
         with printing_to_stderr():
             behaviour = _behaviour(before, after, changes)
-    if as_json:
+    if output.as_json:
         answer = {"changes": [each.as_json() for each in changes], **behaviour.as_json()}
         print(json_text(answer | {"affected": impact.affected if impact else 0} | (impact.as_json() if impact else {})))
     else:
@@ -77,10 +87,17 @@ def _with_vocabularies(*versions: Document) -> Iterator[Document]:
         yield replace(document, vocabularies=(*document.vocabularies, *(found[each] for each in sorted(names))))
 
 
-def _measured(replay: Replay, workers: Workers) -> Impact:
+def measured(replay: Replay, workers: Workers, output: ComparisonOutput) -> Impact:
     replay.feed.listen(warn)
     with progress_bar() as progress:
-        impact = replay.measure(workers, progress, tell)
+        if output.file:
+            from engine.analysis.impact_workbook import impact_workbook
+            from engine.overwriting import write_export
+
+            impact, data = impact_workbook(replay, workers, progress, tell, by=output.by, key=output.key)
+            write_export(output.file, data, force=output.force)
+        else:
+            impact = replay.measure(workers, progress, tell, by=output.by)
     if impact.failed:
         tell(f"{impact.failed:,} of {counted(impact.rows, 'row')} failed in both versions.")
     return impact
@@ -98,6 +115,12 @@ def _impact_lines(impact: Impact) -> Iterator[str]:
     yield from _table("By member", [(name, each.changed, field_words(each)) for name, each in impact.changed_fields()])
     rules = ((f"{name} (edited)" if name in impact.edited else name, each) for name, each in impact.involved_rules())
     yield from _table("By rule", [(name, roles.total(), rule_words(roles)) for name, roles in rules])
+    if impact.breakdown:
+        table = impact.group_table(_MOST_TOTALS)
+        table = [(one_line(label), *rest) for label, *rest in table]
+        first, *widths = (max(map(len, each)) for each in zip(*table, strict=True))
+        yield f"By {table[0][0]}"
+        yield from ("  ".join(("", label.ljust(first), *map(str.rjust, rest, widths))) for label, *rest in table)
     if impact.sample:
         yield "For example"
         yield from (f"  {each.place}  {', '.join(map(str, each.differences))}" for each in impact.sample[:_MOST_ROWS])

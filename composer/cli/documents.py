@@ -53,15 +53,23 @@ def print_code(given: str, options: RulesOptions, without: list[str], is_traced:
 
 
 def convert(
-    given: str, target: Path, options: RulesOptions, force: bool, with_facts: bool, new_version: str, author: str
+    given: str,
+    target: Path,
+    options: RulesOptions,
+    force: bool,
+    with_facts: bool,
+    new_version: str,
+    author: str,
+    parts: str,
 ) -> None:
     from engine.analysis.losses import lost_xml_comments
     from engine.overwriting import write_export
     from engine.repository.releases import Release
 
-    format_ = format_by_path(target)
-    if with_facts and format_ is not RULE_BOOK:
-        cause = f"--with-facts is for the rule book, whose name ends with {RULE_BOOK.ending}."
+    format_ = RULE_BOOK if target.suffix.lower() == ".pdf" else format_by_path(target)
+    if (with_facts or parts) and format_ is not RULE_BOOK:
+        option = "--with-facts" if with_facts else "--parts"
+        cause = f"{option} is for the rule book, whose name ends with {RULE_BOOK.ending} or .pdf."
         raise FileError(cause, Place(str(target)))
     is_strict = format_ is not None and format_.holds_scenarios
     try:
@@ -83,12 +91,12 @@ def convert(
 
         write_export(target, csharp_bytes(document, types_of(source)), given, force=force)
         return
-    if with_facts:
-        from engine.formats.plain_language.book import book_html
+    if format_ is RULE_BOOK:
+        from composer.cli.pages import write_book
+        from engine.formats.vocabularies import linked
 
-        state = stored.version.state if stored else ""
-        page = book_html(document.rulesets, state, with_facts=True)
-        write_export(target, page.encode("utf-8", "backslashreplace"), given, force=force)
+        book = linked(document, to_read=True)
+        write_book(book, stored.version.state if stored else "", target, force, with_facts, parts)
         return
     if stored and len(document.rulesets) == len(source.document.rulesets):
         from engine.repository.repository import Repository
@@ -111,7 +119,7 @@ def convert(
     write_export(target, data, given, types, force=force)
     _tell_tested_types(document, target, types)
     _tell_of_export(document, target, data)
-    if format_ is not RULE_BOOK and options.name is None:
+    if options.name is None:
         for comment in lost_xml_comments(document, lambda: read_bytes(data, str(target), types)):
             warn(f"{target} has no place for the XML comment “{shortened(comment, 80)}”.")
 

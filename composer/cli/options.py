@@ -42,6 +42,7 @@ Force = Annotated[
     bool,
     typer.Option("--force", help="Replace another kind of file, or work that would be lost."),
 ]
+By = Annotated[str, typer.Option("--by", metavar="MEMBER", help="Break the impact down by this member or column.")]
 
 
 def _dialect(
@@ -113,6 +114,21 @@ class RunOutput:
     @property
     def writes_json(self) -> bool:
         return self.as_json or (self.file is not None and not self.wants_document)
+
+
+@dataclass(frozen=True, slots=True)
+class ComparisonOutput:
+    """The options that say what `compare` tells, and where to."""
+
+    as_json: Annotated[bool, typer.Option("--json", help="Print the changes and the verdict as JSON.")] = False
+    by: By = ""
+    file: Annotated[
+        Path | None, typer.Option("--output", metavar="FILE.xlsx", help="Write the impact, with every changed row.")
+    ] = None
+    key: Annotated[
+        str | None, typer.Option("--key", metavar="COLUMN", help="What names the rows in that workbook.")
+    ] = None
+    force: Force = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,8 @@ import typer
 
 from composer.cli import repo_toolkit
 from composer.cli.console import ExitStatus, can_ask, finish, is_confirmed, one_line, printing_to_stderr, tell, warn
-from composer.cli.options import CommandGroup, Force, Host, Name, Repository, Schema
+from composer.cli.options import By, CommandGroup, Force, Host, Name, Repository, RulesOptions, Schema
+from engine.batch.workers import Workers
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.model.errors import CheckError, RuleError
 from engine.model.words import counted
@@ -384,6 +385,36 @@ def _tell_failures(failures: Sequence[str], despite: str, advice: str) -> None:
         tell(failure)
     if failures and not despite.strip():
         raise RuleError(f"{advice}, or give --despite REASON.")
+
+
+@_command
+def _report(
+    version: _Version,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A name that ends in .pdf or .html.")],
+    facts: Annotated[
+        list[str] | None, typer.Argument(metavar="[FACTS...]", help="As for `compare`, to measure the impact on.")
+    ] = None,
+    *,
+    by: By = "",
+    against: Annotated[
+        str, typer.Option(metavar="V", help="The version to compare with, if not the one that it replaces.")
+    ] = "",
+    with_facts: Annotated[
+        bool, typer.Option("--with-facts", help="Show example rows, and why scenarios fail.")
+    ] = False,
+    host: Host = None,
+    repository: Repository = None,
+    dialect: Dialect = UNSTATED,
+    workers: Workers,
+    force: Force = False,
+) -> None:
+    """Write the release report: the changes, who approved, the scenarios and the impact."""
+    from composer.cli.pages import write_report
+
+    options = RulesOptions(host=host, repository=repository, dialect=dialect)
+    write_report(
+        version, file, facts or (), options, workers, against=against, by=by, with_facts=with_facts, force=force
+    )
 
 
 @_command

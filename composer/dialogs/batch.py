@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +10,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
 
-from composer.dialogs.dialects import read_facts, tell_left_out, without_folder
+from composer.dialogs.dialects import read_facts, tell_left_out, without_folder, workers_for
 from composer.state.comparison_sides import ComparisonSide, as_it_is
 from composer.state.context import Context
-from composer.widgets.controls import menu_button
+from composer.widgets.controls import Label, check_box, combo_box, menu_button
 from composer.widgets.prompts import (
+    LabelledForm,
     ask_files,
     ask_target,
     cancellable,
@@ -35,12 +35,12 @@ if TYPE_CHECKING:
     from composer.dialogs.impact_report import ImpactReport
     from engine.analysis.impact import Impact, Replay
     from engine.batch.batches import BatchOutcome, Tally
-    from engine.batch.inputs import Feed
-    from engine.batch.workers import Progress, Workers
+    from engine.batch.inputs import FactsFile
+    from engine.batch.workers import Progress
     from engine.facts.tabular.dialect import Dialect
+    from engine.repository.records import Version
 
 _FACTS = f"Facts ({TABLE_PATTERNS} *.jsonl *.ndjson *.json *.xml)"
-_FEW_ROWS = 5000  # these are done before other processes would have started
 _RESULTS = (("Excel workbook", ".xlsx"), ("CSV", ".csv"), ("JSON lines", ".jsonl"))
 _MOST_FAULTS, _FAULTS_IN_VIEW = 200, 3
 
@@ -66,7 +66,7 @@ def run_on_facts(context: Context, window: QWidget, *, is_folder: bool = False) 
         batch = Batch(replace(source.recipe(ruleset, types), answers=answers), [FactsFile(str(facts), dialect=dialect)])
         batch.feed.can_ask = True
         try:
-            tally = batch.write(target, _workers_for(batch.feed), progress, note)
+            tally = batch.write(target, workers_for(batch.feed), progress, note)
         except RuleError as error:
             error.message = "\n".join((error.message, *[*notes][:_FAULTS_IN_VIEW]))
             raise
@@ -120,26 +120,58 @@ def _report(
 ) -> ImpactReport:
     from composer.dialogs.impact_report import ImpactReport
     from engine.analysis.impact import Replay
-    from engine.batch.inputs import FactsFile
 
     workspace = context.workspace
-    answers = _ask_stand_ins(context, parent)
     facts, ruleset, types = _ask_facts(context, parent, is_folder), workspace.ruleset, workspace.document.types
-
-    def work(dialect: Dialect, progress: Progress) -> tuple[Replay, Impact]:
-        inputs = [FactsFile(str(facts), dialect=dialect)]
-        before, after = (replace(each.recipe(ruleset, types), answers=answers) for each in (old, new))
-        replay = Replay(before, after, inputs)
-        replay.feed.can_ask = True
-        return replay, replay.measure(_workers_for(replay.feed), progress)
-
-    with reporting(parent, f"{facts.name} could not be replayed."):
-        doing = f"Replaying {facts.name} through both versions"
-        replay, impact = read_facts(workspace, parent, doing, facts, work, wait_for_rows, checked_now(context, parent))
-    tell_left_out(parent, replay.feed.warnings)
+    replay, impact = measure_impact(
+        context, parent, facts, lambda inputs: Replay(old.recipe(ruleset, types), new.recipe(ruleset, types), inputs)
+    )
     report = ImpactReport(context, parent, replay, impact, f"{facts.name} · before: {old.title} · after: {new.title}")
     report.show()
     return report
+
+
+def measure_impact(
+    context: Context, parent: QWidget, facts: Path, replay_of: Callable[[list[FactsFile]], Replay], by: str = ""
+) -> tuple[Replay, Impact]:
+    """Replays the facts, and asks whatever is needed to read them."""
+    from engine.batch.inputs import FactsFile
+
+    def work(dialect: Dialect, progress: Progress) -> tuple[Replay, Impact]:
+        replay = replay_of([FactsFile(str(facts), dialect=dialect)])
+        replay.feed.can_ask = True
+        return replay, replay.measure(workers_for(replay.feed), progress, by=by)
+
+    with reporting(parent, f"{facts.name} could not be replayed."):
+        doing, checked = f"Replaying {facts.name} through both versions", checked_now(context, parent)
+        replay, impact = read_facts(context.workspace, parent, doing, facts, work, wait_for_rows, checked)
+    tell_left_out(parent, replay.feed.warnings)
+    return replay, impact
+
+
+def ask_report_options(context: Context, parent: QWidget, earlier: Version | None) -> tuple[Path | None, str, bool]:
+    """The facts for a release report's impact, the member to break that down by, and whether to show test data."""
+    from engine.scenarios.given import row_type
+
+    root = row_type(checked_now(context, parent))
+    names = [
+        f"{name}.{each}" if each else name
+        for name, member in root.members.items()
+        for each in getattr(member.type, "members", None) or [""]
+    ]
+    source = combo_box("Impact", ["Leave it out", "Replay a CSV, Excel or JSON file…", "Replay a folder of XML…"])
+    by, with_facts = combo_box("Break it down by", ["", *names]), check_box("Include test data, such as example rows")
+    by.setEditable(True)  # a column that is no member can be typed
+    source.currentIndexChanged.connect(by.setEnabled)
+    source.setCurrentIndex(1 if earlier else 0)
+    for each in (source, by):
+        each.setEnabled(earlier is not None)
+    dialog = LabelledForm(parent, "Release report")
+    compared = Label(f"{earlier.name} {earlier.number}" if earlier else "Nothing, as this is the first version")
+    dialog.add({"Compared with": compared, "Impact": source, "Break it down by": by, "": with_facts})
+    require(dialog)
+    chosen, member, is_ticked = source.currentIndex(), by.currentText().strip(), with_facts.isChecked()
+    return _ask_facts(context, parent, chosen == 2) if chosen else None, member, is_ticked
 
 
 def _ask_facts(context: Context, parent: QWidget, is_folder: bool) -> Path:
@@ -151,11 +183,3 @@ def _ask_facts(context: Context, parent: QWidget, is_folder: bool) -> Path:
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     require(dialog)
     return Path(dialog.selectedFiles()[0])
-
-
-def _workers_for(feed: Feed) -> Workers:
-    """How many processes to use. A host may carry something from one run to the next, so it stays in one."""
-    from engine.batch.workers import ALONE, Workers
-
-    is_few = (feed.estimated_runs() or _FEW_ROWS) < _FEW_ROWS
-    return ALONE if is_few or feed.recipe.host else Workers(os.cpu_count() or 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,8 @@ from engine.model.errors import FileError
 from engine.model.words import first_lines, listing, shortened
 
 if TYPE_CHECKING:
+    from engine.batch.inputs import Feed
+    from engine.batch.workers import Workers
     from engine.language.checking.rulesets import Checked
     from engine.scenarios.tabular.fact_columns import UnmatchedColumns
 
@@ -35,6 +38,7 @@ _QUESTIONS = {
 }
 _ANSWERS = {"point": "Decimal point", "comma": "Decimal comma", "dmy": "Day first", "mdy": "Month first"}
 _IN_VIEW, _BESIDE_BUTTONS = 8, 2
+_FEW_ROWS = 5000  # these are done before other processes would have started
 
 
 def read_asking(
@@ -192,3 +196,11 @@ def tell_left_out(parent: QWidget, notices: Sequence[str]) -> None:
         notices = [*map(without_folder, notices)]
         details = "\n".join(notices) if len(notices) > _IN_VIEW else ""
         tell(parent, "Please check how the file was read.", first_lines(notices, _IN_VIEW), details)
+
+
+def workers_for(feed: Feed) -> Workers:
+    """How many processes to use. A host may carry something from one run to the next, so it stays in one."""
+    from engine.batch.workers import ALONE, Workers
+
+    is_few = (feed.estimated_runs() or _FEW_ROWS) < _FEW_ROWS
+    return ALONE if is_few or feed.recipe.host else Workers(os.cpu_count() or 1)

@@ -4,25 +4,39 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import TypeAlias
 
 from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
-from composer.dialogs.dialects import without_folder
+from composer.dialogs.dialects import without_folder, workers_for
 from composer.state.context import Context
 from composer.widgets import theme
-from composer.widgets.controls import Label, Message, button, named
+from composer.widgets.controls import Label, Message, button, combo_box, named
 from composer.widgets.item_views import PADDING, Cell, Index, Row, Table, dialog_size
 from composer.widgets.layouts import STRETCH, boxed, column, row, scrolling, splitter
-from composer.widgets.prompts import screen_room, tell
+from composer.widgets.prompts import (
+    FormDialog,
+    ask_target,
+    cancellable,
+    reporting,
+    require,
+    screen_room,
+    tell,
+    wait_for,
+    wait_for_rows,
+)
 from engine.analysis.impact import ERROR, ChangedRow, FieldImpact, Impact, Replay, Role, field_words, rule_words
+from engine.batch.batches import check_output
+from engine.formats.atomic import write_atomically
+from engine.model.errors import FileError
 from engine.model.words import counted, shortened
 
 _Parts: TypeAlias = Sequence[tuple[int, str]]  # counts, each with its tone
 
+_MOST_TOTALS = 3
 _THICKNESS = 12
 _THINNEST = 3  # so that one row in a million is still seen
 
@@ -108,13 +122,24 @@ class ImpactReport(QDialog):
         rows = column(row(self._about_rows, self._all, STRETCH, margins=(14, 10, 8, 0), spacing=12), self._rows)
         heights = (min(len(each) or 1, 6) * 30 + 40 for each in (self._fields, self._rules))
         tables = (self._by_field, next(heights), 1), (self._by_rule, next(heights), 1), (boxed(rows), 190, 2)
-        body = splitter(Qt.Orientation.Vertical, *tables)
-        foot = row(STRETCH, debug, button("Close", self.close, ""), margins=(14, 6, 14, 12), spacing=10)
+        body = self._body = splitter(Qt.Orientation.Vertical, *tables)
+        self._groups: Table | None = None
+        self._break_down = button("Break down…", self._show_groups, "")
+        export = button("Export to Excel…", self._export, "")
+        foot = row(
+            self._break_down,
+            export,
+            STRETCH,
+            debug,
+            button("Close", self.close, ""),
+            margins=(14, 6, 14, 12),
+            spacing=10,
+        )
         self.setLayout(column(scrolling(boxed(column(self._head(subject), body, grow=[body]))), foot))
         for table in (self._by_field, self._by_rule, self._rows):
             lines = 1 + min(max(table.rows.rowCount(), 1), 2)  # with the headings
             table.setMinimumHeight(lines * table.verticalHeader().defaultSectionSize())
-        for each in (body, debug):
+        for each in (body, debug, self._break_down, export):
             each.setVisible(bool(whole))
         self._narrow("", "")
         self.resize(dialog_size(66, 41 if whole else 13).boundedTo(screen_room(parent)))
@@ -152,6 +177,67 @@ class ImpactReport(QDialog):
         self._all.setVisible(bool(kind))
         self._rows.rows.show(len(listed), lambda at: _changed_row(listed[at], name if kind == "field" else ""))
         self._rows.mark(0 if listed else -1)
+
+    def _ask_name(self, title: str, question: str, none: str, usual: str) -> str:
+        """Asks for one of the rows' members and columns, or none."""
+        box = combo_box(question, [none, *self.impact.names], least_characters=20)
+        box.setCurrentText(usual)
+        require(FormDialog(self, title, Label(question), box))
+        return box.currentText() if box.currentIndex() else ""
+
+    @property
+    def _by(self) -> str:
+        return self.impact.breakdown.member if self.impact.breakdown else ""
+
+    @cancellable
+    def _show_groups(self) -> None:
+        by = self._ask_name("Break down", "Break the impact down by", "(nothing)", self._by)
+        self.impact.breakdown = self._measured(by).breakdown if by else None
+        if self._groups:
+            self._groups.setParent(None)
+            self._groups.deleteLater()
+        self._groups = None
+        self._by_rule.setVisible(not by)  # the groups take its room
+        if by:
+            headings, *groups = self.impact.group_table(_MOST_TOTALS)
+            headings = (f"By {headings[0]}", *headings[1:])
+            widths = [0.2, 9, 17, *[0.2] * (len(headings) - 3)]
+            self._groups = Table(
+                "Changes by group", dict(zip(headings, [*widths[:-1], 0], strict=True)), has_header=True
+            )
+            self._groups.rows.show_items(groups, lambda each: Row(tuple(map(Cell, each)), tip="  ·  ".join(each)))
+            self._body.insertWidget(1, self._groups)
+            self._body.setSizes([self._by_field.height(), min(len(groups), 8) * 30 + 40, 0, 150])
+            self._groups.setFocus()
+
+    def _measured(self, by: str) -> Impact:
+        replay = self._replay
+        with reporting(self, f"The impact could not be broken down by {by}."):
+            return wait_for_rows(
+                self, f"Replaying by {by}", lambda each: replay.measure(workers_for(replay.feed), each, by=by)
+            )
+
+    @cancellable
+    def _export(self) -> None:
+        from engine.analysis.impact_workbook import impact_workbook
+
+        replay, by = self._replay, self._by
+        files = [Path(each.file) for each in replay.feed.arguments]
+        with reporting(self, "The impact was not exported."):
+            usual = wait_for(self, "Looking for a key", replay.likely_key)
+            key = self._ask_name("Export to Excel", "Name the rows by", "(their lines in the file)", usual)
+            suggestion = files[0].with_name(f"{files[0].stem} impact.xlsx")
+            path = ask_target(self, "Export the impact", suggestion, [("Excel workbook", ".xlsx")])
+            if path.suffix.lower() != ".xlsx":
+                raise FileError("End a workbook's name with .xlsx.")
+            check_output(path, [*files, *replay.feed.recipe.files])
+            _, data = wait_for_rows(
+                self,
+                f"Writing {path.name}",
+                lambda each: impact_workbook(replay, workers_for(replay.feed), each, by=by, key=key),
+            )
+            write_atomically(path, data)
+        self._context.workspace.announced.emit(f"Exported the impact to {path}")
 
     def _debug(self) -> None:
         workspace, at = self._context.workspace, self._rows.currentIndex().row()

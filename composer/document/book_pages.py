@@ -1,10 +1,11 @@
-"""Lays the rule book out on pages. It works on any thread."""
+"""Lays the rule book and the release report out on pages. It works on any thread."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 
-from PySide6.QtCore import QBuffer, QEventLoop, QIODevice, QMarginsF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QBuffer, QEventLoop, QIODevice, QLocale, QMarginsF, QRectF, QSizeF, Qt
 from PySide6.QtGui import (
     QAbstractTextDocumentLayout,
     QColor,
@@ -27,7 +28,10 @@ _DPI = 96  # the style's pixels are a screen's
 _FOOTER = 30
 
 
-def pdf_bytes(pieces: Iterable[BookPiece], title: str, size: QPageSize, is_cancelled: Callable[[], bool]) -> bytes:
+def pdf_bytes(pieces: Iterable[BookPiece], title: str, is_cancelled: Callable[[], bool] = bool) -> bytes:
+    """The pages, on the paper that is usual where the user lives."""
+    is_letter = QLocale().measurementSystem() == QLocale.MeasurementSystem.ImperialUSSystem
+    size = QPageSize(QPageSize.PageSizeId.Letter if is_letter else QPageSize.PageSizeId.A4)
     buffer = QBuffer()
     buffer.open(QIODevice.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -49,10 +53,14 @@ def paint_book(
         raise FileError("The printer did not take the pages.")
     with painter:
         pages = _Pages(painter, device, title)
-        for piece in pieces:
+        laid = [(each, pages.laid_out(each.html)) for each in takewhile(lambda _: not is_cancelled(), pieces)]
+        numbers = {piece.anchor: number for (piece, _), (number, _) in zip(laid, pages.places(laid), strict=True)}
+        # A page's number stands in a column of its own, so it moves nothing.
+        laid = [(each, pages.laid_out(each.paged(numbers)) if each.paged else text) for each, text in laid]
+        for (_, text), (number, top) in zip(laid, pages.places(laid), strict=True):
             if is_cancelled():
                 return
-            pages.add(piece)
+            pages.add(text, number, top)
 
 
 class _Pages:
@@ -67,7 +75,7 @@ class _Pages:
         self._number, self._top = 1, 0.0
         self._footer()
 
-    def add(self, piece: BookPiece) -> None:
+    def laid_out(self, html: str) -> QTextDocument:
         text = QTextDocument()
         text.setLayoutEnabled(False)  # or each of these steps would lay it out again
         text.setUndoRedoEnabled(False)
@@ -75,21 +83,32 @@ class _Pages:
         text.setDocumentMargin(0)
         text.setDefaultStyleSheet(self._style)
         text.documentLayout().setPaintDevice(self._paper)
-        text.setHtml(f"<body>{piece.html}</body>")
+        text.setHtml(f"<body>{html}</body>")
         text.setPageSize(self._size)
         text.setLayoutEnabled(True)
-        layout, count = text.documentLayout(), text.pageCount()
-        last = layout.blockBoundingRect(text.lastBlock()).bottom() - (count - 1) * self._size.height()
-        # Qt leaves out the margin above a document's first line.
-        self._top += self._top and text.firstBlock().blockFormat().topMargin()
-        if self._top and (piece.starts_page or count > 1 or self._top + last > self._size.height()):
-            self._turn()
-        for page in range(count):
-            if page:
+        text.pageCount()  # which finishes the layout
+        return text
+
+    def places(self, laid: Iterable[tuple[BookPiece, QTextDocument]]) -> Iterator[tuple[int, float]]:
+        """The page on which each piece starts, and how far down."""
+        number, top, height = 1, 0.0, self._size.height()
+        for piece, text in laid:
+            count = text.pageCount()
+            last = text.documentLayout().blockBoundingRect(text.lastBlock()).bottom() - (count - 1) * height
+            # Qt leaves out the margin above a document's first line.
+            top += top and text.firstBlock().blockFormat().topMargin()
+            if top and (piece.starts_page or count > 1 or top + last > height):
+                number, top = number + 1, 0.0
+            yield number, top
+            number, top = number + count - 1, top + last
+
+    def add(self, text: QTextDocument, number: int, top: float) -> None:
+        for page in range(text.pageCount()):
+            if self._number < number + page:
                 self._turn()
+            self._top = 0 if page else top
             area = QRectF(0, page * self._size.height(), self._size.width(), self._size.height())
-            self._paint(layout, area)
-        self._top += last
+            self._paint(text.documentLayout(), area)
 
     def _paint(self, layout: QAbstractTextDocumentLayout, area: QRectF) -> None:
         painter, context = self._painter, QAbstractTextDocumentLayout.PaintContext()

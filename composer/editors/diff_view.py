@@ -157,8 +157,8 @@ def _refiling_row(change: Change) -> Row:
 
 def _gist(change: Change) -> str:
     """The change in one line, without a long common start that would push the difference out of view."""
-    old, new = change.old.split(" "), change.new.split(" ")
+    old, new = (each.split(" ") for each in change.displayed or (change.old, change.new))
     same = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0) - _CONTEXT
     if same > _CONTEXT:
-        change = replace(change, old=" ".join(["…", *old[same:]]), new=" ".join(["…", *new[same:]]))
+        change = replace(change, displayed=(" ".join(["…", *old[same:]]), " ".join(["…", *new[same:]])))
     return "" if change.detail == change.kind else change.detail

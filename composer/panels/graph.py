@@ -38,6 +38,7 @@ from composer.widgets.panel import Hint, Panel
 from composer.wording import rule_title, ruleset_title
 from engine.analysis.graph import ClosedFolder, GraphLink, Node, RuleGraph, Side, Subgraph, folder_hiding
 from engine.debugging.changes import is_same, value_in, value_words
+from engine.debugging.outcomes import words_at
 from engine.facts.values import ABSENT
 from engine.language.checking.rulesets import Checked
 from engine.model.folders import is_within, lineage, name_of, parent_of
@@ -153,9 +154,11 @@ class _Drawing:
         old, new = (value_in(each, tuple(name.split("."))) for each in (self._run.timeline.start, self._facts))
         if new is ABSENT:
             return box
+        timeline, path = self._run.timeline, tuple(name.split("."))
+        was, now = (words_at(timeline, path, each, may_round=True) or value_words(each) for each in (old, new))
         if old is ABSENT or is_same(old, new):
-            return replace(box, note=value_words(new))
-        return replace(box, note=f"{value_words(old)} → {value_words(new)}", note_tone="text", fill="selected")
+            return replace(box, note=now)
+        return replace(box, note=f"{was} → {now}", note_tone="text", fill="selected")
 
     def _more(self, hidden: _HiddenNeighbours, count: int) -> DiagramBox:
         tip = f"Double-click to see more of what comes {hidden.side} {self.name(hidden.node)}."

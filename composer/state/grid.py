@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -26,20 +24,14 @@ from engine.model.types import FRACTIONS, UNKNOWN, Type
 if TYPE_CHECKING:
     from engine.formats.workbook.cells import CellConverter
 
-_VALUE = r"([0-9]{4}-[0-9]{2}-[0-9]{2})|-?[0-9]+(?:\.[0-9]+)?"
-_IS_PLAIN = re.compile(rf"(?:[<>!]=?|=)? *(?:{_VALUE})|[\[(](?:{_VALUE})\.\.(?:{_VALUE})[])]").fullmatch
 _SAMPLED_ROWS = 100  # for the type of a column that no check has given one
 
 
 @lru_cache(maxsize=2**17)  # a filter asks again with each key
-def _in_format(text: str, type_: Type, shown: str) -> str:
-    from engine.facts.display import display_text, is_rounded
+def _in_format(text: str, shown: str) -> str:
+    from engine.facts.display import displayed_cell
 
-    def formatted(found: re.Match[str]) -> str:
-        value = Decimal(found[0]) if found[1] is None else found[0]
-        return found[0] if is_rounded(value, type_, shown) else display_text(value, type_, shown)
-
-    return re.sub(_VALUE, formatted, text) if _IS_PLAIN(text) else ""
+    return displayed_cell(text, shown) or ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,7 +226,7 @@ class Grid(QObject):
     def _formatted(self, column: Column, text: str) -> str:
         """A cell by its display format, or "" if none applies."""
         shown, type_ = self._formats.get(column), self._types.get(column)
-        return _in_format(text, type_, shown) if column is not NOTE and shown and type_ else ""
+        return _in_format(text, shown) if column is not NOTE and shown and type_ else ""
 
     def spelling(self, column: Column, text: str) -> str:
         """A cell in its plainest spelling, which gives the same text when it is typed in again."""

@@ -129,6 +129,7 @@ def _file_menu(context: Context, window: QWidget, files: FileCommands) -> Menu:
                 on_ruleset,
             ),
             Command("print_book", "Print rule book…", book.print, "Ctrl+Shift+P", on_ruleset),
+            Command("book_parts", "Choose the parts of rule books…", book.choose_parts, "", on_ruleset),
             Command(
                 "book_with_facts",
                 "Include test facts in rule books",
@@ -632,6 +633,7 @@ def _version_menu(context: Context, window: QWidget, files: FileCommands) -> Men
         ],
         [
             Command("show_compare", "Compare", partial(workspace.reveal, Spot.COMPARE)),
+            Command("release_report", "Release report…", BookCommands(context, window).export_report, "", is_stored),
             Command("show_history", "History", partial(workspace.reveal, Spot.HISTORY)),
         ],
         [

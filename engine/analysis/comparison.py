@@ -11,12 +11,14 @@ from typing import Any, Literal, TypeAlias, get_args
 from engine.analysis.equivalence import TreeShapes
 from engine.analysis.folder_moves import FolderMove, folder_moves, place_words
 from engine.analysis.items import ItemPrinter, aligned, fields_of, heading, moved, name_of, noun_of, paired, stretches
+from engine.facts.display import displayed_cell
 from engine.formats.files import read_bytes
 from engine.formats.registry import RULESET, Format, format_of
 from engine.formats.ruleset.declarations import for_text
 from engine.formats.saving import document_bytes
 from engine.language.canonical import fields_besides
 from engine.language.checking.rulesets import check
+from engine.language.display_formats import declared_format
 from engine.language.syntax.lexer import scan
 from engine.language.syntax.literals import quoted_text
 from engine.language.syntax.printer import type_text
@@ -63,6 +65,7 @@ class Change:
     texts: Callable[[], tuple[str, str]] = field(default=lambda: ("", ""), compare=False, repr=False)
     folder: str = ""  # that a rule is in now, or was in when it was removed
     rules: tuple[str, ...] = ()  # those that went from the folder `old` to the folder `new`
+    displayed: tuple[str, str] | None = None  # `old` and `new` in their display formats, where they have any
 
     @property
     def is_refiling(self) -> bool:
@@ -78,7 +81,7 @@ class Change:
     @property
     def detail(self) -> str:
         """What happened to the subject."""
-        old, new = _brief(self.old), _brief(self.new)
+        old, new = map(_brief, self.displayed or (self.old, self.new))
         match self.kind:
             case "renamed":
                 return f'renamed from "{old}"'
@@ -167,6 +170,7 @@ class _Comparison:
     printers: tuple[ItemPrinter, ItemPrinter]
     section: str = ""
     owner: str = ""  # the fact whose members these are
+    ruleset: RuleSet | None = None  # the newer, whose display formats are used
 
     def of_lists(self, old: Item, new: Item) -> Iterator[Change]:
         for name in fields_of(new).lists:
@@ -218,7 +222,12 @@ class _Comparison:
         if fields_of(new).lists:
             printers = self.printers[0].within(old), self.printers[1].within(new)
             is_section = isinstance(new, RuleSet | Vocabulary)
-            inner = _Comparison(printers, name_of(new)) if is_section else replace(self, owner=f"{name_of(new)}.")
+            ruleset = new if isinstance(new, RuleSet) else None
+            inner = (
+                _Comparison(printers, name_of(new), "", ruleset)
+                if is_section
+                else replace(self, owner=f"{name_of(new)}.")
+            )
             yield from inner.of_lists(old, new)
 
     def _of_bookkeeping(self, old: Item, new: Item, lists: Iterable[Sequence[Item]]) -> Iterator[Change]:
@@ -267,9 +276,17 @@ class _Comparison:
         if before.columns != after.columns:
             yield change("changed", "columns", (" | ".join(map(str, each.columns)) for each in (before, after)))
         changed = [*_changed_rows(before, after)]
+        formats = [
+            [declared_format(self.ruleset, each.text, new.slots) if self.ruleset else "" for each in table.columns]
+            for table in (before, after)
+        ]
         for kind, was, now in changed:
-            texts = ("" if at is None else " | ".join(each.rows[at]) for each, at in ((before, was), (after, now)))
-            yield change(kind, f"row {(was or 0 if now is None else now) + 1}", texts, was, now)
+            rows = [() if at is None else each.rows[at] for each, at in ((before, was), (after, now))]
+            found = change(kind, f"row {(was or 0 if now is None else now) + 1}", map(" | ".join, rows), was, now)
+            if any(formats[1]):
+                first, second = map(_displayed_row, rows, formats)
+                found = replace(found, displayed=(first, second)) if first != second else found  # 1.0 is not 1.00
+            yield found
         for was, now in _same_rows(before, after, changed) if before.notes or after.notes else ():
             if (notes := (before.note(was), after.note(now)))[0] != notes[1]:
                 yield replace(change("changed", f"note of row {now + 1}", notes, was, now), bears_on_runs=False)
@@ -287,6 +304,10 @@ class _Comparison:
         name = self.owner + name_of(item)
         folder = item.folder if isinstance(item, Rule) else ""
         return Change(kind, noun_of(item), name, self.section, part, before, after, bears, texts, folder)
+
+
+def _displayed_row(row: Row, formats: Sequence[str]) -> str:
+    return " | ".join(displayed_cell(text, shown) or text for text, shown in zip(row, formats, strict=False))
 
 
 def _filing_text(rule: Rule) -> str:

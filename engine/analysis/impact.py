@@ -7,32 +7,40 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
-from contextlib import closing, redirect_stdout
+from contextlib import closing, redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
 from decimal import Context, Decimal
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from engine.analysis.breakdowns import NOT_SET, Breakdown
 from engine.analysis.comparison import compare
 from engine.background import paced
 from engine.batch.batches import Batch, RecordRunner, error_words
-from engine.batch.inputs import Entry, FactsFile, facts_file
+from engine.batch.inputs import Entry, FactsFile, Feed, facts_file
 from engine.batch.recipes import Recipe
 from engine.batch.summaries import verdicts_in
 from engine.batch.workers import ALONE, Progress, Workers
 from engine.debugging.changes import Path, path_words
 from engine.execution.rules import Rules
+from engine.facts.display import display_text, exact_text, is_percentage
 from engine.facts.json_codec import json_text
+from engine.facts.tabular.cells import loosely
+from engine.facts.tabular.columns import key_column
 from engine.facts.tabular.dialect import UNSTATED, Dialect, kept_dialect
+from engine.facts.tabular.tables import FactRow
 from engine.facts.xml.documents import XmlDocument
 from engine.language.checking.rulesets import CheckedRule
 from engine.language.dependencies import UsageFinder, shown
+from engine.language.display_formats import member_at
 from engine.language.queries import every_node
+from engine.language.suggestions import suggestion
 from engine.language.typed import Control, Halt, Invoke, RunOther
 from engine.model.documents import Document
 from engine.model.errors import RuleError, unexpected
-from engine.model.types import VOID
-from engine.model.words import counted, shortened
+from engine.model.types import DECIMAL, UNKNOWN, VOID
+from engine.model.words import counted, growth_words, share, shortened
+from engine.scenarios.given import row_type
 
 # How a rule takes part in a changed row: it fires only in the new rules, only in the old, or in another way.
 Role: TypeAlias = Literal["starts", "stops", "differs"]
@@ -48,6 +56,7 @@ _FIRST_ROWS, _ROWS_OF_EACH, _MOST_ROWS = 1000, 100, 3000
 _MOST_FAULTS = 100
 _DIFFERENCES_OF_A_FIELD = 5
 _LONGEST_VALUE = 200
+_ROWS_FOR_KEY = 200
 
 _NUMBERS = frozenset({int, float, Decimal})
 _EXACT = Context(prec=200, traps=[])  # a total keeps every digit of its decimals
@@ -82,6 +91,16 @@ class ChangedRow(NamedTuple):
         return {("field", each.field) for each in self.differences} | {("rule", each) for each in self.rules}
 
 
+class KeyedRow(NamedTuple):
+    """A changed row in full, for an export: each value that differs, before and after, by its field and its place."""
+
+    key: Any
+    place: str
+    group: Any
+    values: dict[tuple[str, str], tuple[Any, Any]]
+    rules: tuple[str, ...]
+
+
 @dataclass(slots=True)
 class FieldImpact:
     """How one field changes. The totals are over all rows that both versions ran; `moves` count other values."""
@@ -91,6 +110,7 @@ class FieldImpact:
     fell: int = 0
     totals: tuple[Decimal, Decimal] | None = None
     moves: Counter[tuple[str, str]] = field(default_factory=Counter)
+    shown: str = ""  # its display format
 
     @property
     def growth(self) -> Decimal | None:
@@ -125,6 +145,9 @@ class Impact:
     sample: list[ChangedRow] = field(default_factory=list)  # the first, and the first of each field and rule
     faults: list[str] = field(default_factory=list)  # of the first failed rows
     edited: frozenset[str] = frozenset()  # the rules that are not the same in both versions
+    breakdown: Breakdown | None = None
+    names: dict[str, None] = field(default_factory=dict)  # of members and columns that the rows have, in their order
+    keyed: list[KeyedRow] = field(default_factory=list)  # of one chunk only, on their way to an export
     _sampled: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def field_named(self, name: str) -> FieldImpact:
@@ -154,12 +177,41 @@ class Impact:
         if self._wants(later._sampled):
             for row in later.sample:
                 self.keep(row)
+        if self.breakdown and later.breakdown:
+            self.breakdown.add(later.breakdown)
+        if len(self.names) < _MOST_FIELDS:
+            self.names |= later.names
         self.faults += later.faults[: _MOST_FAULTS - len(self.faults)]
 
     def changed_fields(self) -> list[tuple[str, FieldImpact]]:
         """The fields that changed, the most often changed first."""
         changed = ((name, each) for name, each in self.fields.items() if each.changed)
         return sorted(changed, key=lambda each: (-each[1].changed, each[0]))
+
+    def changed_totals(self) -> list[tuple[str, FieldImpact]]:
+        """The changed fields that hold numbers."""
+        return [each for each in self.changed_fields() if each[1].totals and (each[1].rose or each[1].fell)]
+
+    def last_totals(self, most: int) -> list[tuple[str, FieldImpact]]:
+        """The changed totals that the facts have last, from the end, since results follow what they rest on."""
+        order = {name: at for at, name in enumerate(self.names)}
+        return sorted(self.changed_totals(), key=lambda each: -order.get(each[0], -1))[:most]
+
+    def group_table(self, most_fields: int) -> list[tuple[str, ...]]:
+        """The breakdown in words, under a row of headings."""
+        assert self.breakdown is not None
+        fields = self.last_totals(most_fields)
+        table = [(self.breakdown.member, "Rows", "Changed", *(f"Change in {name}" for name, _ in fields))]
+        for label, group in self.breakdown.listed():
+            totals = ((group.totals_of(name), each.shown) for name, each in fields)
+            changes = (
+                change_words(old, new, shown) if old != new else ("no change", "") for (old, new), shown in totals
+            )
+            words = (f"{amount} ({per_cent})" if per_cent else amount for amount, per_cent in changes)
+            table.append(
+                (label, f"{group.rows:,}", f"{group.affected:,} ({share(group.affected, group.rows)})", *words)
+            )
+        return table
 
     def involved_rules(self) -> list[tuple[str, Counter[Role]]]:
         """The rules that had a part, the edited ones first, since the others only follow from them."""
@@ -171,7 +223,7 @@ class Impact:
         if not self.affected:
             return f"No outcome changes in {counted(ran, 'row')}." if ran else "No row could be run."
         verb = "changes" if self.affected == 1 else "change"
-        return f"{self.affected:,} of {counted(ran, 'outcome')} {verb} ({_share(self.affected, ran)})."
+        return f"{self.affected:,} of {counted(ran, 'outcome')} {verb} ({share(self.affected, ran)})."
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -191,29 +243,30 @@ class Impact:
                 {"input": each.place, "changes": [*map(str, each.differences)], "rules": each.rules}
                 for each in self.sample
             ],
-        }
-
-
-def _share(part: int, whole: int) -> str:
-    """A percentage, which is never 0% or 100% unless the share is."""
-    if 0 < part < whole and not 0.001 <= part / whole <= 0.999:
-        return "under 0.1%" if part * 2 < whole else "over 99.9%"
-    return f"{100 * part / whole:.1f}".removesuffix(".0") + "%"
+        } | (self.breakdown.as_json([name for name, _ in self.changed_totals()]) if self.breakdown else {})
 
 
 def field_words(impact: FieldImpact) -> str:
     """A field's totals or, if it holds no numbers, its commonest changes."""
     if impact.totals and (impact.rose or impact.fell):
-        old, new = impact.totals
-        return f"total {_amount(old)} → {_amount(new)} ({_amount(impact.growth or Decimal(0), '+')})"
+        old, new = (amount_words(each, impact.shown) for each in impact.totals)
+        return f"total {old} → {new} ({', '.join(filter(None, change_words(*impact.totals, impact.shown)))})"
     return "; ".join(f"{old} → {new} ({count:,})" for (old, new), count in impact.moves.most_common(3))
 
 
-def _amount(number: Decimal, sign: str = "") -> str:
-    """A number cut to six places, since the 28 digits of a quotient would hide the few that matter."""
-    exact = f"{number:{sign},f}"
+def change_words(old: Decimal, new: Decimal, shown: str) -> tuple[str, str]:
+    """How a total changes, as an amount and as a percentage."""
+    change = _EXACT.subtract(new, old)
+    return ("-" if change.is_signed() else "+") + amount_words(change.copy_abs(), shown), growth_words(old, new)
+
+
+def amount_words(number: Decimal, shown: str) -> str:
+    """A total in its member's format, or else cut to six places, since 28 digits would hide the few that matter."""
+    if shown and not is_percentage(shown):  # a sum of percentages would be taken for one
+        return display_text(number, DECIMAL, shown)
+    exact = f"{number:,f}"
     is_long = len(exact.partition(".")[2]) > 6 and number.copy_abs() > Decimal("0.001")
-    return f"{_EXACT.quantize(number, Decimal('1e-6')):{sign},f}…" if is_long else exact
+    return f"{_EXACT.quantize(number, Decimal('1e-6')):,f}…" if is_long else exact
 
 
 def rule_words(roles: Counter[Role]) -> str:
@@ -249,19 +302,43 @@ class Replay:
         workers: Workers = ALONE,
         progress: Progress | None = None,
         failed: Callable[[str], object] = lambda fault: None,
+        *,
+        by: str = "",
+        key: str = "",
+        changed: Callable[[KeyedRow], object] | None = None,
     ) -> Impact:
-        """Replays every row. `failed` is told of each that neither version can run."""
-        work = _ChunkComparison(*self._runners, _Involvement(*(each.feed.recipe for each in self._runners)))
-        impact = Impact(edited=frozenset(work.involvement.edited))
+        """Replays every row. `failed` is told of each that neither version can run.
+
+        `by` is a member or a column to break the figures down by. `changed` is given each changed row, named by `key`.
+        """
+        involvement = _Involvement(*(each.feed.recipe for each in self._runners))
+        work = _ChunkComparison(*self._runners, involvement, by, key if changed else None)
+        impact = Impact(edited=frozenset(involvement.edited), breakdown=Breakdown(by) if by else None)
         expected = self.feed.estimated_runs() if progress else None
         with closing(self.feed.entries()) as entries, closing(workers.map_chunks(work, entries)) as parts:
             for part in parts:
                 impact.add(part)
                 for fault in part.faults:
                     failed(fault)
+                for row in part.keyed:
+                    assert changed is not None
+                    changed(row)
                 if progress:
                     progress("Replaying", impact.rows, expected)
+        known = {loosely(each): each for each in impact.names}
+        for name in (each for each in (by, key) if each and known and loosely(each) not in known):
+            raise RuleError(f'No row has a member or a column named "{name}".{suggestion(name, impact.names)}')
+        for name, each in impact.fields.items():
+            each.shown = work.format_of(name)
+        if impact.breakdown:
+            impact.breakdown.member = known.get(loosely(by), by)
+            impact.breakdown.shown = work.format_of(impact.breakdown.member)
         return impact
+
+    def likely_key(self) -> str:
+        """The column that tells the rows apart, such as "Quote Ref", or nothing if none plainly does."""
+        rows = [_given_columns(self.feed, each) for each in self.feed.peek(_ROWS_FOR_KEY)]
+        return key_column({name: [each.get(name, "") for each in rows] for name in rows[0]}) if rows else ""
 
     def given(self, row: ChangedRow) -> Any:
         """The facts of that row, as JSON would give them."""
@@ -300,13 +377,24 @@ class _ChunkComparison:
     old: RecordRunner
     new: RecordRunner
     involvement: _Involvement
+    by: str = ""
+    key: str | None = None  # None unless the changed rows are wanted in full
+
+    @cached_property
+    def format_of(self) -> Callable[[str], str]:
+        """Gives a field's display format."""
+        root = row_type(self.new.feed.rules.checked)
+        return lru_cache(_MOST_FIELDS)(lambda name: found.shown if (found := member_at(root, name.split("."))) else "")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name != "format_of"}
 
     @cached_property
     def _traced(self) -> tuple[RecordRunner, RecordRunner]:
         return replace(self.old, trace=True), replace(self.new, trace=True)
 
     def __call__(self, chunk: list[Entry]) -> Impact:
-        impact = Impact(rows=len(chunk))
+        impact = Impact(rows=len(chunk), breakdown=Breakdown(self.by) if self.by else None)
         # Tracing is slow, so only a changed row is run again for it. A host must not be called twice for one run.
         has_host = any(each.feed.recipe.host is not None for each in (self.old, self.new))
         runners = self._traced if has_host else (self.old, self.new)
@@ -319,47 +407,98 @@ class _ChunkComparison:
                 if old.error and new.error and old.error.kind == new.error.kind:
                     impact.failed += 1
                     impact.faults.append(error_words(new.error, entry[1].place))
-                elif old.error or new.error:
-                    self._note_failure(impact, entry, old.error, new.error)
-                elif old.state == new.state:
-                    _gather_numbers(_values_of(new.state), same)
+                    continue
+                now, row = _values_of(new.state), None
+                was = now if old.state == new.state else _values_of(old.state)
+                if old.error or new.error:
+                    row = self._note_failure(impact, entry, old.error, new.error)
+                elif was is now:
+                    _gather_numbers(now, same)
                 else:
-                    was, now = _values_of(old.state), _values_of(new.state)
                     _gather_numbers(was, before)
                     _gather_numbers(now, after)
                     if was != now:
-                        self._note_change(impact, entry, old, new, was, now)
+                        row = self._note_change(impact, entry, old, new, was, now)
+                if self.by or not impact.names or (row and self.key is not None):
+                    self._note_group(impact, entry, row, was, now)
         for path in same | before | after:
             shared = _total(same[path])
             totals = _total([shared, *before[path]]), _total([shared, *after[path]])
             impact.field_named(_field_of(path)).add_totals(*totals)
         return impact
 
-    def _note_failure(self, impact: Impact, entry: Entry, old: RuleError | None, new: RuleError | None) -> None:
+    def _note_group(self, impact: Impact, entry: Entry, row: ChangedRow | None, was: _Values, now: _Values) -> None:
+        """Counts a row in its group, and keeps it for an export. Its group is that under the earlier rules."""
+        columns = _given_columns(self.new.feed, entry)
+        given: _Values = {(name,): each for name, each in columns.items() if each != ""}
+        if len(impact.names) < _MOST_FIELDS:
+            impact.names |= dict.fromkeys([*columns, *(e for e in map(_field_of, was | now) if e[:1] not in "(")])
+        group = _value_named(self.by, was, now, given) if self.by else NOT_SET
+        has_failed = row is not None and row.differences[0].field == ERROR
+        if impact.breakdown:
+            numbers = (
+                ((_field_of(path), _decimal(each)) for path, each in values.items() if type(each) in _NUMBERS)
+                for values in (({}, {}) if has_failed else (was, now))
+            )
+            impact.breakdown.count(group, row is not None, *numbers)
+        if row and self.key is not None:
+            paths = () if has_failed else (each for each in now | was if was.get(each) != now.get(each))
+            values = {(_field_of(each), _place_of(each)): (was.get(each), now.get(each)) for each in paths}
+            values = values or {(ERROR, ERROR): (row.differences[0].old, row.differences[0].new)}
+            key = _value_named(self.key, given, was, now) if self.key else NOT_SET
+            impact.keyed.append(KeyedRow(key, row.place, group, values, tuple(row.rules)))
+
+    def _note_failure(self, impact: Impact, entry: Entry, old: RuleError | None, new: RuleError | None) -> ChangedRow:
         counts = impact.field_named(ERROR)
         counts.changed += 1
         counts.moves[old.kind if old else "none", new.kind if new else "none"] += 1
         difference = FieldDifference(ERROR, ERROR, *(each.message if each else "none" for each in (old, new)))
         names = self.involvement.new_name(old.rule or "") if old else "", new.rule if new else ""
-        _note(impact, ChangedRow(entry, (difference,), dict.fromkeys(filter(None, names), "differs")))
+        return _note(impact, ChangedRow(entry, (difference,), dict.fromkeys(filter(None, names), "differs")))
 
-    def _note_change(self, impact: Impact, entry: Entry, old: _Run, new: _Run, was: _Values, now: _Values) -> None:
+    def _note_change(
+        self, impact: Impact, entry: Entry, old: _Run, new: _Run, was: _Values, now: _Values
+    ) -> ChangedRow:
         if old.evaluations is None:
             old, new = (_run(each, entry) for each in self._traced)
-        differences = _differences(impact, was, now)
+        differences = _differences(impact, was, now, self.format_of)
         # An XML field goes by its place in the document, and not by the name that rules give it.
         fact_types = self.new.feed.rules.fact_types.values()
         is_xml = isinstance(entry[1].content, bytes) or any(each.document for each in fact_types)
         fields = None if is_xml else {each.field for each in differences}
         roles = self.involvement.roles(old.evaluations or (), new.evaluations or (), fields)
-        _note(impact, ChangedRow(entry, differences, roles))
+        return _note(impact, ChangedRow(entry, differences, roles))
 
 
-def _note(impact: Impact, row: ChangedRow) -> None:
+def _note(impact: Impact, row: ChangedRow) -> ChangedRow:
     impact.affected += 1
     for name, role in row.rules.items():
         impact.rules.setdefault(name, Counter())[role] += 1
     impact.keep(row)
+    return row
+
+
+def _given_columns(feed: Feed, entry: Entry) -> dict[str, Any]:
+    """A row as the user has it, also with the columns that are no members. A key such as 007 keeps its spelling."""
+    if isinstance(row := entry[1].content, FactRow):
+        return {str(name): cell for name, cell in zip(row.layout.headings, row.cells, strict=False) if name}
+    with suppress(RuleError):
+        if not isinstance(row, bytes):
+            return {name: each for name, each in feed.given(entry).items() if not isinstance(each, dict | list)}
+    return {}
+
+
+def _value_named(name: str, *sources: _Values) -> Any:
+    """The value of a field in the first source that has it. The items of a list may have several."""
+    wanted = _loosely(name)
+    for values in sources:
+        if found := [each for path, each in values.items() if _loosely(_field_of(path)) == wanted]:
+            value = found[0] if found.count(found[0]) == len(found) else "(several)"
+            return _words(value) if isinstance(value, bool | list | dict) else value
+    return NOT_SET
+
+
+_loosely = lru_cache(_MOST_FIELDS)(loosely)
 
 
 def _gather_numbers(values: _Values, numbers: defaultdict[Path, list[Any]]) -> None:
@@ -368,7 +507,9 @@ def _gather_numbers(values: _Values, numbers: defaultdict[Path, list[Any]]) -> N
             numbers[path].append(value)
 
 
-def _differences(impact: Impact, was: _Values, now: _Values) -> tuple[FieldDifference, ...]:
+def _differences(
+    impact: Impact, was: _Values, now: _Values, format_of: Callable[[str], str]
+) -> tuple[FieldDifference, ...]:
     """The values that differ. They are also counted in `impact`, once for each field."""
     by_field: defaultdict[str, list[Path]] = defaultdict(list)
     for path in now | was:
@@ -377,9 +518,7 @@ def _differences(impact: Impact, was: _Values, now: _Values) -> tuple[FieldDiffe
     found: list[FieldDifference] = []
     for name, paths in by_field.items():
         shown = [
-            FieldDifference(
-                name, path_words([each for each in path if each != ""]), _words(was.get(path)), _words(now.get(path))
-            )
+            FieldDifference(name, _place_of(path), *(_words(each.get(path), format_of(name)) for each in (was, now)))
             for path in paths[:_DIFFERENCES_OF_A_FIELD]
         ]
         found += shown
@@ -394,7 +533,13 @@ def _differences(impact: Impact, was: _Values, now: _Values) -> tuple[FieldDiffe
     return tuple(found)
 
 
-def _words(value: Any) -> str:
+def _place_of(path: Path) -> str:
+    return path_words([each for each in path if each != ""])
+
+
+def _words(value: Any, shown: str = "") -> str:
+    if shown and type(value) in _NUMBERS:
+        return exact_text(value, UNKNOWN, shown)
     text = "not set" if value is None else ("yes" if value else "no") if type(value) is bool else json_text(value)
     return shortened(text, _LONGEST_VALUE)
 
@@ -518,10 +663,15 @@ def _values_of(state: dict[str, Any], owner: Path = (), found: _Values | None = 
     return found
 
 
+@lru_cache(_MOST_FIELDS)
 def _field_of(path: Path) -> str:
     """The name of a path's field, which the items of a list, and the facts of a type, share."""
     return ".".join([each for each in path if isinstance(each, str) and each])
 
 
 def _total(numbers: Iterable[Any]) -> Decimal:
-    return reduce(_EXACT.add, (Decimal(repr(each)) if type(each) is float else each for each in numbers), Decimal(0))
+    return reduce(_EXACT.add, map(_decimal, numbers), Decimal(0))
+
+
+def _decimal(number: Any) -> Decimal:
+    return Decimal(repr(number) if type(number) is float else number)

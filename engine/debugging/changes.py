@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import chain
 from typing import Any, TypeAlias
 
+from engine.facts.display import exact_text
 from engine.facts.json_codec import json_text
 from engine.facts.values import ABSENT
-from engine.model.types import DATETIME, TIMESPAN, EnumType, Type, without_null
+from engine.model.types import DATETIME, TIMESPAN, UNKNOWN, EnumType, Type, without_null
 from engine.model.words import counted
 
 _PART = 64
@@ -168,8 +170,11 @@ def _in_parts(items: list[Any]) -> list[Any]:
     return [items[at : at + _PART] for at in range(0, len(items), _PART)]
 
 
-def value_words(value: Any, *, is_name: bool = False) -> str:
-    """A value as the window spells it. `is_name` leaves the quotation marks off an enum's value or a date."""
+def value_words(value: Any, *, is_name: bool = False, shown: str = "") -> str:
+    """A value as the window spells it. `is_name` leaves the quotation marks off an enum's value or a date.
+
+    `shown` is the display format of its member, which is used unless it would round.
+    """
     if value is ABSENT:
         return "not set"
     match value:
@@ -182,7 +187,9 @@ def value_words(value: Any, *, is_name: bool = False) -> str:
         case dict():
             return counted(len(value), "value")
         case str() if is_name:
-            return value
+            return exact_text(value, TIMESPAN if ":" in value[:9] else DATETIME, shown) if shown else value
+        case int() | float() | Decimal() if shown:
+            return exact_text(value, UNKNOWN, shown)
     return json_text(value)
 
 

@@ -148,6 +148,7 @@ class Probe:
     column: int | None = None  # of a table
     meaning: str = ""  # of an action that is written as a term
     control: str = ""  # which, if the action is a change to working memory
+    shown: str = ""  # the display format of its values
 
     def path_in(self, labels: Mapping[int, str], samples: Mapping[int, Any]) -> Path | None:
         """Where in the facts it read its value. The path stops short at an index that is not known."""

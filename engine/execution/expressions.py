@@ -12,6 +12,7 @@ from engine.language.checking import messages
 from engine.language.checking.inference import InferenceChecker
 from engine.language.checking.lints import WARNING_CODES, lints
 from engine.language.checking.rulesets import Checked, new_checker
+from engine.language.queries import format_of_value
 from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Constant, Invoke, SemanticError, Typed, Variable
 from engine.model.documents import Rule
@@ -33,6 +34,7 @@ class ExpressionEvaluator:
         rule = Rule("", clause, clause)
         value, slots = checked_value(checked, rule, is_condition)
         self.type: Type = value.type
+        self.shown = format_of_value(value)
         keep = Function("keep", (Parameter("value", value.type),), VOID, lambda each: _found.get().append(each))
         always, keeping = Constant(BOOL, value.source, True), Invoke(VOID, value.source, keep, None, (value,))
         slots_by_item = {**checked.slots, ("condition", -1): slots}

@@ -41,6 +41,8 @@ _ONLY_NUMBERS = re.compile(
     r"(?i)(?!=)(?:[-−–+<>=≤≥!()\[\].,;\s0-9]|\b(?:not|from|up|to|and|or|between|at|least|most|over|under|above|below"
     r"|more|less|than)\b)*"
 ).fullmatch
+_VALUE = r"([0-9]{4}-[0-9]{2}-[0-9]{2})|-?[0-9]+(?:\.[0-9]+)?"
+_IS_PLAIN = re.compile(rf"(?:[<>!]=?|=)? *(?:{_VALUE})|[\[(](?:{_VALUE})\.\.(?:{_VALUE})[])]").fullmatch
 
 
 def display_text(value: Any, type_: Type, shown: str = "") -> str:
@@ -98,6 +100,16 @@ def is_rounded(value: Any, type_: Type, shown: str) -> bool:
 def exact_text(value: Any, type_: Type, shown: str = "") -> str:
     """As `display_text`, but without the format where it would round. It is for values that a user has typed."""
     return display_text(value, type_, "" if is_rounded(value, type_, shown) else shown)
+
+
+def displayed_cell(text: str, shown: str) -> str | None:
+    """A table's cell in that format, if it is a value, a comparison or a range. No value is rounded."""
+
+    def formatted(found: re.Match[str]) -> str:
+        value, type_ = (Decimal(found[0]), DECIMAL) if found[1] is None else (found[0], DATETIME)
+        return found[0] if is_rounded(value, type_, shown) else display_text(value, type_, shown)
+
+    return re.sub(_VALUE, formatted, text) if shown and _IS_PLAIN(text) else None
 
 
 def without_quoted_per_cent(typed: str, shown: str) -> str:

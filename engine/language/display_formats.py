@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from engine.language.type_traversal import leaf_types, reachable_facts
 from engine.library.excel_formats import format_fault
-from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, RuleSet
+from engine.model.documents import ROOT, FactDeclaration, MemberDeclaration, RuleSet, Slot
 from engine.model.types import OBJECT, UNKNOWN, FactMember, FactType, Type, lineage
 
 if TYPE_CHECKING:
@@ -20,6 +20,26 @@ def member_at(start: Type, path: Sequence[str]) -> FactMember | None:
     owner = leaf_types(start)[-1]
     member = owner.members.get(path[0]) if isinstance(owner, FactType) and path else None
     return member_at(member.type, path[1:]) if member and path[1:] else member
+
+
+def declared_format(ruleset: RuleSet, text: str, slots: Sequence[Slot] = ()) -> str:
+    """The format of a member such as `Order.Total`, from the declarations alone, which needs no check of the rules."""
+    facts = {each.name: each for each in ruleset.facts}
+
+    def within(name: str, path: tuple[str, ...], seen: tuple[str, ...] = ()) -> str:
+        if name not in facts or name in seen:
+            return ""
+        for line in facts[name].members:
+            if line.path == path and line.shown:
+                return line.shown
+            if line.type and line.path == path[:1] and path[1:]:
+                return within(line.type.name, path[1:])
+        return within(facts[name].base, path, (*seen, name))
+
+    path = tuple(each.strip("` ") for each in text.removeprefix("this.").split("."))
+    if ruleset.mode == "inference":
+        return within(next((each.type.name for each in slots if each.name == path[0]), path[0]), path[1:])
+    return within(ruleset.this, path) or within(ROOT, path)
 
 
 def member_format_fault(shown: str, type_: Type) -> str:

@@ -355,3 +355,8 @@ def asked_paths(roots: Iterable[Typed | None]) -> list[tuple[FactType, str]]:
                 case [fact, typed.Constant(value=str(path))] if isinstance(fact.type, FactType):
                     found.append((fact.type, path))
     return list(dict.fromkeys(found))
+
+
+def format_of_value(node: Typed | None) -> str:
+    """The display format of the member that the node reads, if it reads one."""
+    return node.member.shown if isinstance(node, typed.Field) else ""

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Container, Sequence
 from datetime import datetime
+from decimal import Context, Decimal, localcontext
 
 from engine.model.documents import RuleSet
 from engine.model.tables import DecisionTable
@@ -61,3 +62,23 @@ def name_words(name: str) -> str:
     """A programmer's name as words: `GetHTTPHeader` is "get HTTP header"."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])|(?<=[a-z])(?=[0-9])|_", " ", name)
     return " ".join(each if each[1:] != each[1:].lower() else each.lower() for each in spaced.split()) or name
+
+
+def share(part: int, whole: int) -> str:
+    """A percentage, which is never 0% or 100% unless the share is."""
+    if 0 < part < whole and not 0.001 <= part / whole <= 0.999:
+        return "under 0.1%" if part * 2 < whole else "over 99.9%"
+    return f"{100 * part / (whole or 1):.1f}".removesuffix(".0") + "%"
+
+
+def growth_words(old: Decimal, new: Decimal) -> str:
+    """Such as `+3%`. There is none from zero, or where the sign changes."""
+    if not (old.is_finite() and new.is_finite()) or not old or (new and old.is_signed() != new.is_signed()):
+        return ""
+    with localcontext(Context()):  # the caller's may round or trap
+        per_cent = (100 * (new - old) / abs(old)).normalize()
+    if not per_cent:
+        return "0%"
+    if per_cent.copy_abs() < Decimal("0.05"):
+        return f"{'up' if per_cent > 0 else 'down'} under 0.1%"
+    return f"{per_cent:+,.1f}".removesuffix(".0") + "%"

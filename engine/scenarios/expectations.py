@@ -15,6 +15,7 @@ from typing import Any, Literal, TypeAlias, TypeGuard
 from engine.debugging.changes import value_words
 from engine.debugging.recording.coverage import CoveredRun
 from engine.execution.expressions import ExpressionEvaluator
+from engine.facts.display import exact_text
 from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, MismatchError, converter, stored_value
 from engine.language.checking.rulesets import Checked
@@ -246,6 +247,8 @@ class ExpectationEvaluator:
         words = [value_text(each, type_) or value_words(json_value(each, type_)) for each in values[:_MOST_VALUES]]
         if words == [part]:
             return ""
+        if evaluator.shown:
+            words = [exact_text(each, type_, evaluator.shown) for each in values[:_MOST_VALUES]]
         more = " or …" if len(values) > _MOST_VALUES else ""
         subject = f"{found[1]}, rounded," if (found := re.fullmatch(_ROUNDED, part)) else part
         return f"{subject} is {' or '.join(words)}{more}" if words else f"no fact gives {part}"

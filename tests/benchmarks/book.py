@@ -3,7 +3,7 @@
 import os
 import time
 
-from PySide6.QtGui import QGuiApplication, QPageSize
+from PySide6.QtGui import QGuiApplication
 
 from composer.document.book_pages import pdf_bytes
 from engine.formats.plain_language.book import book_html, book_pieces
@@ -26,7 +26,7 @@ def main():
         ruleset, start = document(text).rulesets[0], time.process_time()
         book_html([ruleset])
         middle = time.process_time()
-        pdf_bytes(book_pieces(ruleset), label, QPageSize(QPageSize.PageSizeId.A4), lambda: False)
+        pdf_bytes(book_pieces([ruleset]), label)
         print(f"{label:12} HTML {middle - start:5.2f} s   PDF {time.process_time() - middle:5.2f} s")
 
 

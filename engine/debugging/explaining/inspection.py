@@ -215,7 +215,11 @@ class _Samples:
             return None
         value = self.taken[probe.number]
         return EvaluatedValue(
-            probe.text, probe.span, value, value_words(value, is_name=probe.is_name), self.path_of(probe)
+            probe.text,
+            probe.span,
+            value,
+            value_words(value, is_name=probe.is_name, shown=probe.shown),
+            self.path_of(probe),
         )
 
     def values(self, probe: Probe) -> tuple[EvaluatedValue, ...]:

@@ -27,7 +27,7 @@ from engine.facts.values import ABSENT, converter
 from engine.facts.xml.documents import XmlDocument
 from engine.language import typed
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import call_name, every_node, find_all, member_path, memory_searches
+from engine.language.queries import call_name, every_node, find_all, format_of_value, member_path, memory_searches
 from engine.language.syntax.parser import parse_condition
 from engine.language.typed import Invoke, Typed
 from engine.library.dates import in_zone
@@ -229,7 +229,7 @@ class Watch:
         for each in find_all(Invoke, [node]):
             if reaches_outside(each):
                 raise RuleError(f"{call_name(each)} cannot be watched, since looking at a run never calls it again.")
-        self._type = node.type
+        self._type, self._shown = node.type, format_of_value(node)
         self.expression = ReplayExpression(checked, item, node)
 
     def at(self, timeline: Timeline, step: int, action: int | None = None) -> list[WatchValue]:
@@ -256,7 +256,7 @@ class Watch:
             value = json_value(replay.evaluate(self.expression, labels), self._type)
         except RuleError as error:
             return WatchValue(facts, None, "error", error.message)
-        return WatchValue(facts, value, value_words(value, is_name=is_name(self._type)))
+        return WatchValue(facts, value, value_words(value, is_name=is_name(self._type), shown=self._shown))
 
 
 def fields_of(replay: Replayer, label: str) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from engine.debugging.timeline import AgendaEntry, Timeline, moment, step_and_ac
 from engine.facts.json_codec import json_value
 from engine.facts.values import ABSENT, converter
 from engine.language.periods import period_words
+from engine.language.queries import format_of_value
 from engine.language.syntax.cells import BLANKS
 from engine.language.tables import folded, passes
 from engine.language.typed import Typed
@@ -273,7 +274,8 @@ class EvaluatedTable:
         """The value of an `if` column."""
         column = self._table.columns[number]
         try:
-            return value_words(json_value(self._value(number), column.type), is_name=is_name(column.type))
+            value = json_value(self._value(number), column.type)
+            return value_words(value, is_name=is_name(column.type), shown=format_of_value(column.value))
         except RuleError:
             return "not known"
 

@@ -32,6 +32,7 @@ from engine.language.queries import (
     call_name,
     callee_name,
     every_node,
+    format_of_value,
     is_logical,
     is_new,
     key_of,
@@ -182,7 +183,7 @@ class Prober:
             return self._inside(node)
         target: Any = self._inside(node.target)
         probe.target = old = self._probe("value", node.target)
-        old.path, probe.is_name = self._path(node.target), old.is_name
+        old.path, probe.is_name, probe.shown = self._path(node.target), old.is_name, old.shown
         value = self._sampling(probe, self._value(node.value))
         if isinstance(target, Field):
             owner = _through(partial(listener.storing, old.number, target.member), target.owner)
@@ -207,7 +208,8 @@ class Prober:
         text = self._printer.node(source) if span is None else self._printer.text(self._clause)[slice(*span)]
         text = self._printer.node(source) if "\n" in text and self._clause.text is None else text
         words = readable_xpath(" ".join(map(str.strip, text.splitlines())))
-        return Probe(next(self._numbers), kind, words, span, is_name(node.type), column=cell[1] if cell else None)
+        column, shown = cell[1] if cell else None, format_of_value(node)
+        return Probe(next(self._numbers), kind, words, span, is_name(node.type), column=column, shown=shown)
 
     def _sampling(self, probe: Probe, node: Typed) -> Typed:
         return Convert(node.type, node.source, node, partial(listener.sample, probe.number, node.type))

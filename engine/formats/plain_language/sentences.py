@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from engine.facts.display import displayed_cell
 from engine.formats.plain_language.expressions import ExpressionParaphraser, Phrase, Precedence
+from engine.language.display_formats import declared_format
 from engine.language.syntax.cells import CellTest, Comparison, parse_result, parse_test
 from engine.language.syntax.parser import parse_condition
 from engine.language.syntax.printer import type_text
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from engine.formats.brl.terms import ImportedTerms
 
 _BOUNDS = {"==": "", "!=": "not ", "<": "less than ", "<=": "at most ", ">": "more than ", ">=": "at least "}
+_STATED_NUMBER = re.compile(r"([\w.]+) (?:[=!<>]=|<|>) (-?[0-9.]+)").fullmatch
 _TYPES = {
     "string": "text",
     "bool": "yes/no",
@@ -40,7 +45,7 @@ class Paraphraser:
     """Puts the items of one ruleset into words. Making one costs a pass over its declarations, but not its rules."""
 
     def __init__(self, ruleset: RuleSet) -> None:
-        self._expressions = ExpressionParaphraser(ruleset)
+        self._ruleset, self._expressions = ruleset, ExpressionParaphraser(ruleset)
         self._imported: ImportedTerms | None = None
         if any(each.definitions for each in ruleset.shared):
             from engine.formats.brl import terms
@@ -78,29 +83,40 @@ class Paraphraser:
         node = parse_result(column.text)
         return column.text if node is None or isinstance(node, syntax.Unparsed) else self.value(node)
 
-    def cell(self, part: str, text: str) -> str:
+    def cell_readers(self, rule: Rule) -> list[Callable[[str], str]]:
+        """For each column of a table, what puts its cells into words, in the display format of its member."""
+        return [
+            cache(partial(self.cell, each.part, shown=declared_format(self._ruleset, each.text, rule.slots)))
+            for each in (rule.table.columns if rule.table else ())
+        ]
+
+    def cell(self, part: str, text: str, shown: str = "") -> str:
         parsed = parse_test(text) if part == "if" else parse_result(text)
         if parsed is None:
             return "any" if part == "if" else "no change"
         if isinstance(parsed, syntax.Unparsed):
             return _unfinished(text)
         if not isinstance(parsed, CellTest):
-            return self.value(parsed)
-        alternatives = [self._bounds(each) for each in parsed.alternatives]
+            return _displayed(self.value(parsed), shown)
+        alternatives = [self._bounds(each, shown) for each in parsed.alternatives]
         least = Precedence.TEST if alternatives[1:] else Precedence.LOOSE
         text = " or ".join(each.within(least) for each in alternatives)
         return f"not ({text})" if parsed.is_negated else text
 
     def expectation(self, text: str) -> str:
         clause = parse_condition(text)
-        return " ".join(text.split()) if _as_typed(clause) else self.condition(clause.nodes[0])
+        words = " ".join(text.split()) if _as_typed(clause) else self.condition(clause.nodes[0])
+        if (stated := _STATED_NUMBER(text)) and words.endswith(stated[2]):
+            return words.removesuffix(stated[2]) + _displayed(stated[2], declared_format(self._ruleset, stated[1]))
+        return words
 
     def imported_terms(self, rules: Iterable[Rule]) -> list[Term]:
         """The terms that the paraphrases of imported rules use."""
         return self._imported.used_in(rules) if self._imported else []
 
-    def _bounds(self, bounds: Sequence[Comparison[Expression]]) -> Phrase:
-        texts = (_BOUNDS[symbol] + self._expressions.value(bound).within(Precedence.WORDS) for symbol, bound in bounds)
+    def _bounds(self, bounds: Sequence[Comparison[Expression]], shown: str) -> Phrase:
+        values = ((symbol, self._expressions.value(bound).within(Precedence.WORDS)) for symbol, bound in bounds)
+        texts = (_BOUNDS[symbol] + _displayed(value, shown) for symbol, value in values)
         return Phrase(" but ".join(texts), Precedence.LOOSE if bounds[1:] else Precedence.TEST)
 
     def _rule(self, item: Rule) -> list[Sentence]:
@@ -150,6 +166,10 @@ def type_words(type_: TypeName) -> str:
         case TypeName("List" | syntax.ARRAY, (item,)):
             return f"list of {type_words(item)}"
     return _TYPES.get(type_.name) or type_text(type_)
+
+
+def _displayed(words: str, shown: str) -> str:
+    return displayed_cell(words, shown) or words
 
 
 def _as_typed(clause: Clause) -> list[str]:

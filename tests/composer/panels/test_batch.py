@@ -59,7 +59,7 @@ def test_the_impact_of_an_edit_leads_to_the_debugger(analyst):
     edited(analyst)
     replay(analyst, amounts(5, 15, 18, 50))
     assert analyst.reads("Outcomes that change") == "2 of 4 outcomes change (50%)."
-    assert analyst.rows("Changes by member") == [("Fee", "", "2", "", "▼ 2", "total 3 → 1 (-2)")]
+    assert analyst.rows("Changes by member") == [("Fee", "", "2", "", "▼ 2", "total 3 → 1 (-2, -66.7%)")]
     assert analyst.rows("Changes by rule") == [("Fee edited", "", "2", "no longer fires in 2")]
     QTest.keyClick(analyst.find("Changed rows"), Qt.Key.Key_Down)
     QTest.keyClick(analyst.find("Changed rows"), Qt.Key.Key_Return)
@@ -112,3 +112,44 @@ def test_publishing_offers_the_impact_and_debugging_puts_it_off(analyst, reposit
         analyst.command("Publish")
     assert (analyst.document.version.state, analyst.player.source.title) == ("draft", "rows.csv:3")
     assert analyst.rows("Changed rows") == [("rows.csv:3", "Fee: 1 → 0")]
+
+
+def test_the_impact_is_broken_down_and_exported(analyst):
+    edited(analyst)
+    Path("rows.csv").write_text("Policy No,Area,Amount\nP1,North,5\nP2,North,15\nP3,South,18")
+    replay(analyst, Path("rows.csv").resolve())
+    with analyst.answering("Area"):
+        analyst.click("Break down…")
+    assert analyst.rows("Changes by group") == [
+        ("North", "2", "1 (50%)", "-1 (-100%)"),
+        ("South", "1", "1 (100%)", "-1 (-100%)"),
+    ]
+    with analyst.answering(Qt.Key.Key_Return, Path("impact.xlsx").resolve()):
+        analyst.click("Export to Excel…")
+    assert [row[0] for row in openpyxl.load_workbook("impact.xlsx").active.values] == ["Policy No", "P2", "P3"]
+
+
+def test_the_release_report_and_a_book_of_chosen_parts_are_exported(analyst):
+    analyst.open_text("fees.ruleset", RULES)
+    analyst.command("Add to the repository")
+    with analyst.answering(Qt.Key.Key_Return):
+        analyst.command("Publish")
+    analyst.command("Edit as new version")
+    analyst.select("Fee")
+    analyst.fill("If", "Amount > 20")
+    analyst.press("Ctrl+S")
+    with analyst.answering(Qt.Key.Key_Return, amounts(5, 15), Path("report.html").resolve()):
+        analyst.command("Release report")
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "1 of 2 outcomes changes" in page and "Amount &gt; 10" in page and "Amount &gt; 20" in page
+
+    def without_signatures():
+        QTest.keyClick(analyst.find("Sign-off"), Qt.Key.Key_Space)
+        push("OK")
+
+    with working(analyst, without_signatures):
+        analyst.command("Choose the parts")
+    with analyst.answering(Path("book.html").resolve()):
+        analyst.command("book as web")
+    book = Path("book.html").read_text(encoding="utf-8")
+    assert "Fact types" in book and "Sign-off" not in book

@@ -42,7 +42,7 @@ def test_a_rule_opens_from_the_graph(pricing):
 def test_the_run_is_laid_over_it_step_by_step(pricing):
     open_graph(pricing)
     pricing.press("F5")
-    assert {("ƒ Total", "✓ fired ×4"), ("Discount", "0 → 0.07")} <= {*shown(pricing)}
+    assert {("ƒ Total", "✓ fired ×4"), ("Discount", "0% → 7%")} <= {*shown(pricing)}
     pricing.press(*["F9"] * 4)
     assert {("Gold bonus", "▸ next"), ("Discount", "0 → 0.05")} <= {*shown(pricing)}
 

@@ -149,7 +149,7 @@ def test_the_callers_decimal_context_changes_no_figure():
     )
     with localcontext(prec=2, rounding=ROUND_DOWN, traps=[Inexact]):
         impact = impact_of(rules, rules.replace("/ 3", "/ 4"), {"A": 1000}, {"A": 1000})
-        assert field_words(impact.fields["B"]) == "total 666.666667… → 500 (-166.666667…)"
+        assert field_words(impact.fields["B"]) == "total 666.666667… → 500 (-166.666667…, -25%)"
 
 
 def test_modes_that_take_other_facts_are_refused():

@@ -1,6 +1,7 @@
 """The rule book as HTML."""
 
 import json
+from importlib import resources
 
 from lxml import html
 
@@ -40,7 +41,7 @@ def texts(element, path):
 
 def test_a_book_has_every_part_and_its_rules_in_firing_order():
     book = page(document(PRICING, "version 1.2"), "published")
-    assert texts(book, "//h2") == ["Rules", "Terms", "Fact types", "Scenarios", "Sign-off"]
+    assert texts(book, "//h2") == ["Contents", "Rules", "Terms", "Fact types", "Scenarios", "Sign-off"]
     assert texts(book, "//h3")[:4] == ["1. Shipping", "2. Low", "the order is large", "Percent"]
     assert {"Rule book · Version 1.2 · published", "Priority 0 · switched off"} < set(texts(book, "//p"))
     assert [texts(row, "*") for row in book.xpath("(//table[@class='grid'])[1]//tr")] == [
@@ -57,6 +58,7 @@ def test_folders_are_nested_headings_and_the_firing_order_follows_them():
     paths = {"A": "Rates/2026", "B": MARKUP.replace("/", ""), "C": "Rates", "D": "", "E": "Rates/2026"}
     book = page(filed(document("".join(rule("true", name=each) for each in "EDCBA")), paths.get))
     assert [(each.tag, each.text_content()) for each in book.xpath("//h2 | //h3 | //h4 | //h5")] == [
+        ("h2", "Contents"),
         ("h2", "Rules"),
         ("h3", "4. D"),
         ("h3", "Rates · 3 rules"),
@@ -75,7 +77,7 @@ def test_folders_are_nested_headings_and_the_firing_order_follows_them():
 
 def test_folders_that_keep_to_the_firing_order_need_no_list_of_it():
     book = page(filed(document(rule("true", name="A") + rule("true", name="B")), str.lower))
-    assert texts(book, "//h2") == ["Rules", "Sign-off"]
+    assert texts(book, "//h2") == ["Contents", "Rules", "Sign-off"]
 
 
 def test_the_facts_of_scenarios_are_left_out_unless_asked_for():
@@ -131,3 +133,13 @@ scenario {text}
     assert not book.xpath("//img | //b | //@onerror")
     assert texts(book, "//h1") == [MARKUP]
     assert book.text_content().count("<img") == book.text_content().count(MARKUP) > 35
+
+
+def test_a_matrix_is_shown_as_one_in_its_format_with_only_the_chosen_parts():
+    motor = read_bytes((resources.files("resources") / "samples/motor-rating.ruleset").read_bytes(), "motor.ruleset")
+    book = html.fromstring(book_html(motor.rulesets, parts=("contents", "rules", "periods")))
+    assert texts(book, "//h2") == ["Contents", "Rules", "Periods"]
+    rows = [texts(row, "*") for row in book.xpath("//tr")]
+    assert ['"Small"', "£270.00", "£325.00", "£415.00"] in rows and ['"Rural"', '"Town"', '"City"'] in rows
+    for link in book.xpath("//a"):
+        assert link.text in book.get_element_by_id(link.get("href")[1:]).text_content()
