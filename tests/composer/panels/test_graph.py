@@ -44,7 +44,7 @@ def test_the_run_is_laid_over_it_step_by_step(pricing):
     pricing.press("F5")
     assert {("ƒ Total", "✓ fired ×4"), ("Discount", "0% → 7%")} <= {*shown(pricing)}
     pricing.press(*["F9"] * 4)
-    assert {("Gold bonus", "▸ next"), ("Discount", "0 → 0.05")} <= {*shown(pricing)}
+    assert {("Gold bonus", "▸ next"), ("Discount", "0% → 5%")} <= {*shown(pricing)}
 
 
 def test_the_keyboard_walks_zooms_and_opens(loans):
