@@ -33,7 +33,7 @@ OutputKind = Literal["results", "trace", "test results", "log", "rule book"]
 
 # How each kind of file starts.
 _STARTS: dict[OutputKind, str] = {
-    "results": r'\{"(facts|error|conditions?)": |"?\(input\)"?[,;\t].*\(error\)"?\r?$',
+    "results": r'\{"(facts|error|conditions?)": |(.*[,;\t]|(?:"[^"]*"[,\t])+)?"?\(input\)"?[,;\t].*\(error\)"?\r?$',
     "trace": r'\{"trace": \d',
     "test results": r"(<\?xml[^>]*>\s*)?<testsuites?\b",
     "log": r'\{.*"category": "WorkflowRuntime"',
@@ -282,5 +282,5 @@ def _is_results_workbook(path: Path) -> bool:
         (sheet,) = book.worksheets
         headings = next(sheet.iter_rows(values_only=True))
         is_edited = book.properties.lastModifiedBy or book.properties.revision  # Excel's and LibreOffice's marks
-        return (headings[0], headings[-1]) == ("(input)", "(error)") and not is_edited
+        return "(input)" in headings and headings[-1] == "(error)" and not is_edited
     return False

@@ -5,29 +5,33 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, redirect_stdout, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from engine.background import paced
 from engine.batch.inputs import Entry, FactsFile, Feed, FileNumber, facts_file
 from engine.batch.recipes import Recipe
 from engine.batch.workers import ALONE, Progress, Workers, reported
 from engine.execution.rules import Result, sound_condition
 from engine.facts.files import STANDARD_INPUT
-from engine.facts.json_codec import json_text
+from engine.facts.json_codec import json_text, json_texts, json_value
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.xml.documents import XmlDocument
 from engine.formats.atomic import atomic_file
 from engine.formats.registry import EDITABLE
+from engine.library.dates import in_zone
 from engine.library.errors import check_length
-from engine.model.errors import FileError, Place, RuleError, RunError, located, unexpected
+from engine.model.errors import FactError, FileError, Place, RuleError, RunError, located, unexpected
+from engine.model.types import UNKNOWN, FactMember, FactType
 
-# What `run --json` prints, as a dict or as text; the same as the cells of a row; or lines for a person to read.
-Form: TypeAlias = Literal["values", "json", "cells", "summary"]
+# What `run --json` prints, as a dict or as text, or lines for a person to read.
+Form: TypeAlias = Literal["values", "json", "summary"]
 Ending: TypeAlias = Literal["fine", "failed", "refused"]
 
 _TABLES = (".csv", ".tsv", ".xlsx")
@@ -70,31 +74,46 @@ class RecordRunner:
         return (self._asked,) if self._asked else () if rules.checked.ruleset.rules else rules.condition_names
 
     def __call__(self, entry: Entry) -> BatchOutcome:
-        with redirect_stdout(_Printed()) as printed:
-            try:
-                outcome = self._outcome(entry)
-            except Exception as error:
-                outcome = self._failure(error if isinstance(error, RuleError) else unexpected(error), entry)
-        return outcome._replace(printed=printed.getvalue()) if printed.tell() else outcome
+        (outcome,), (value,) = self.each([entry])
+        value = json_text(value) + "\n" if self.form == "json" and type(value) is dict else value
+        return BatchOutcome(outcome.source, outcome.ending, value, *outcome[3:])
 
-    def _failure(self, error: RuleError, entry: Entry) -> BatchOutcome:
+    def each(self, entries: Iterable[Entry], *, keeps_facts: bool = False) -> tuple[list[BatchOutcome], list[Any]]:
+        """The outcomes, and apart from them their values. With `keeps_facts`, a dict of facts is left as it ran."""
+        outcomes, values = list[BatchOutcome](), list[Any]()
+        facts_of, run, fine = self.feed.facts_of, self.feed.rules.run, _fine(FileNumber(0))
+        is_bare = keeps_facts and not (self.conditions or self.trace or self.trace_file or self.wants_document)
+        with redirect_stdout(_Printed()) as printed:
+            for entry in paced(entries):
+                try:
+                    facts = facts_of(entry, is_only_run=True)
+                    if is_bare and type(facts) is dict:
+                        result = run(facts)
+                        value: Any = {"facts": facts, "halted": result.halted}
+                        outcome = fine = fine if fine[0] == entry[0] else _fine(entry[0])
+                        if result.warnings:
+                            outcome = fine._replace(warnings=self._warnings(result, entry))
+                    else:
+                        outcome, value = self._outcome(entry, facts)
+                except Exception as error:
+                    outcome, value = self.failure(error, entry)
+                if printed.tell():
+                    outcome = outcome._replace(printed=printed.taken())
+                outcomes.append(outcome)
+                values.append(value)
+        return outcomes, values
+
+    def failure(self, fault: Exception, entry: Entry) -> tuple[BatchOutcome, Any]:
+        error = fault if isinstance(fault, RuleError) else unexpected(fault)
         message = error_words(error, entry[1].place)
         line = {"error": {"kind": error.kind, "rule": error.rule, "message": message}}
-        value = "" if self.form == "summary" else self._formed(line, entry)
-        return BatchOutcome(entry[0], "failed" if isinstance(error, RunError) else "refused", value, error=message)
+        outcome = BatchOutcome(entry[0], "failed" if isinstance(error, RunError) else "refused", None, error=message)
+        return outcome, "" if self.form == "summary" else line
 
-    def _formed(self, line: dict[str, Any], entry: Entry) -> Any:
-        if self.form == "json":
-            return json_text(line) + "\n"
-        if self.form == "cells":
-            from engine.batch.result_tables import cells_of
-
-            return cells_of(line, str(entry[1].place), self.feed.is_inference)
-        return line
-
-    def _outcome(self, entry: Entry) -> BatchOutcome:
-        rules, facts = self.feed.rules, self.feed.facts_of(entry, is_only_run=True)
+    def _outcome(self, entry: Entry, facts: Any) -> tuple[BatchOutcome, Any]:
+        rules = self.feed.rules
         documents = self._documents(facts) if self.wants_document else {}
+        value: Any
         if self.form == "summary":
             from engine.batch.summaries import RunSummary
 
@@ -104,11 +123,15 @@ class RecordRunner:
         else:
             result, summary = self.result(facts)
             shown = {"facts": rules.plain(result.facts)}
-            value = self._formed(summary | shown if self.conditions else shown | summary, entry)
+            value = summary | shown if self.conditions else shown | summary
+            value = json_text(value) + "\n" if self.form == "json" else value
+        document = _changed(documents) if documents else b""
+        return BatchOutcome(entry[0], "fine", None, "", "", self._warnings(result, entry), document), value
+
+    def _warnings(self, result: Result, entry: Entry) -> tuple[str, ...]:
         # A wrap spoils one result, which must be named. Inference warns of kinds of fact, and once is enough.
         place = "" if self.feed.is_inference or not result.warnings else f"{entry[1].place}: "
-        warnings = tuple(place + each for each in result.warnings)
-        return BatchOutcome(entry[0], "fine", value, "", "", warnings, _changed(documents) if documents else b"")
+        return tuple(place + each for each in result.warnings)
 
     def result(self, facts: Any) -> tuple[Result, dict[str, Any]]:
         """Runs the rules or tests the conditions. It also gives what a JSON line says beside the facts."""
@@ -141,6 +164,58 @@ class _Printed(io.StringIO):
         check_length(self.tell() + len(text))
         return super().write(text)
 
+    def taken(self) -> str:
+        """What has been printed, which it then forgets."""
+        text = self.getvalue()
+        self.truncate(self.seek(0))
+        return text
+
+
+@lru_cache(maxsize=16)
+def _fine(source: FileNumber) -> BatchOutcome:
+    return BatchOutcome(source, "fine", None)
+
+
+@dataclass(frozen=True)
+class _ChunkWriter:
+    """Runs a chunk of records, and spells their results as the file needs them. It can be sent to another process."""
+
+    runner: RecordRunner
+    path: Path
+
+    @cached_property
+    def _line_type(self) -> FactType:
+        feed = self.runner.feed
+        facts = FactMember("facts", UNKNOWN if feed.is_inference else feed.row_type)
+        return FactType("line", members={"facts": facts})
+
+    def __call__(self, chunk: list[Entry]) -> tuple[list[BatchOutcome], Any]:
+        feed = self.runner.feed
+        # A host may change an object that it has put in the facts of an earlier run.
+        outcomes, lines = self.runner.each(chunk, keeps_facts=not (feed.is_inference or feed.recipe.host))
+        spelled = in_zone(feed.rules.checked.ruleset.timezone, self._spelled)
+        try:
+            return outcomes, spelled(lines, chunk)
+        except (FactError, RecursionError):
+            pass
+        for at, line in enumerate(lines):
+            try:
+                json_text(json_value(line, self._line_type))
+            except FactError as error:
+                failure, lines[at] = self.runner.failure(error, chunk[at])
+                outcomes[at] = failure._replace(printed=outcomes[at].printed)
+        return outcomes, spelled(lines, chunk)
+
+    def _spelled(self, lines: list[dict[str, Any]], chunk: list[Entry]) -> Any:
+        if self.path.suffix.lower() not in _TABLES:
+            return "\n".join([*json_texts(lines, self._line_type), ""]).encode()
+        from engine.batch.result_tables import table_block
+
+        feed = self.runner.feed
+        for line in (each for each in lines if "facts" in each) if feed.is_inference else ():
+            line["facts"] = {name: each[0] if len(each) == 1 else each for name, each in line["facts"].items() if each}
+        return table_block(lines, [record for _, record in chunk], feed.row_type, self.path)
+
 
 def error_words(error: RuleError, row: Place) -> str:
     """The error's message, with the row's place unless it names that file already."""
@@ -165,8 +240,8 @@ class Tally:
     def __init__(self) -> None:
         self._counts: Counter[tuple[FileNumber, Ending]] = Counter()
 
-    def add(self, outcome: BatchOutcome) -> None:
-        self._counts[outcome.source, outcome.ending] += 1
+    def add(self, *outcomes: BatchOutcome) -> None:
+        self._counts.update(map(itemgetter(0, 1), outcomes))
 
     def count(self, *endings: Ending) -> int:
         return sum(count for (_, ending), count in self._counts.items() if ending in endings)
@@ -221,7 +296,10 @@ class Batch:
         progress: Progress | None = None,
         seen: Callable[[BatchOutcome], object] | None = None,
     ) -> Tally:
-        """Writes CSV, Excel or else JSON lines, by the ending. The file appears only when it is complete."""
+        """Writes CSV, Excel or else JSON lines, by the ending. The file appears only when it is complete.
+
+        `seen` is given each outcome, without its value.
+        """
         path, tally = Path(output), Tally()
         check_output(path, [*self.feed.recipe.files, *(each.file for each in self.feed.arguments)])
         ending = path.suffix.lower()
@@ -229,19 +307,24 @@ class Batch:
             cause = "Results are written as JSON lines, CSV or Excel. End the name with .jsonl, .csv or .xlsx."
             raise FileError(cause, Place(str(path)))
 
-        def values(outcomes: Iterable[BatchOutcome]) -> Iterator[Any]:
-            for outcome in outcomes:
-                tally.add(outcome)
-                if seen:
-                    seen(outcome)
-                yield outcome.value
+        def blocks() -> Generator[Any, None, None]:
+            total = self.feed.estimated_runs() if progress else None
+            work = _ChunkWriter(replace(self.runner, form="values"), path)
+            with (
+                closing(self.feed.entries()) as entries,
+                closing(workers.map_promptly(work, reported(entries, "Running", total, progress))) as parts,
+            ):
+                for outcomes, block in parts:
+                    tally.add(*outcomes)
+                    if seen:
+                        deque(map(seen, outcomes), maxlen=0)
+                    yield block
             if tally.ending == "refused" and not tally.count("fine", "failed"):
                 raise FileError("Nothing ran, so this file was not written.", Place(str(path)))
 
-        form: Form = "cells" if ending in _TABLES else "json"
-        with atomic_file(path, is_result=True) as stream, closing(self.outcomes(workers, progress, form)) as outcomes:
-            if form == "json":
-                stream.writelines(map(str.encode, values(outcomes)))
+        with atomic_file(path, is_result=True) as stream, closing(blocks()) as results:
+            if ending not in _TABLES:
+                stream.writelines(results)
             else:
                 from engine.batch import result_tables
 
@@ -249,7 +332,7 @@ class Batch:
                     result_tables.check_sheet_rows(
                         sum(1 for _ in reported(self.feed.entries(), "Counting", None, progress)), path
                     )
-                result_tables.write_table(values(outcomes), stream, path, progress)
+                result_tables.write_table(results, stream, path, progress)
         return tally
 
 

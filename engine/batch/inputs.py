@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from engine.batch.conforming import Conformer
 from engine.batch.recipes import Recipe
 from engine.execution.rules import Rules
 from engine.facts.files import STANDARD_INPUT, FactRecord, ParsedJson, check_facts_file, is_table, read_records
@@ -221,7 +222,8 @@ class Feed:
         self.is_inference = ruleset.mode == "inference"
         self._shared = shared = SharedFacts(self.rules, arguments, self._warn) if self.is_inference else None
         self.series = shared.series if shared else [*map(self._untyped, arguments)]
-        self._row_type = row_type(self.rules.checked)
+        self.row_type = row_type(self.rules.checked)
+        self._conformed = Conformer(self.rules).facts
         self._begun: tuple[list[Entry], Generator[Entry, None, None]] | None = None
 
     def listen(self, notify: Notify) -> None:
@@ -280,27 +282,29 @@ class Feed:
 
     def _records(self, argument: FactsFile) -> Iterator[FactRecord]:
         if not argument.is_folder:
-            yield from read_records(argument.file, self._row_type, argument.dialect, self._warn, self.rules.checked)
+            yield from read_records(argument.file, self.row_type, argument.dialect, self._warn, self.rules.checked)
             return
         for file in _documents_in(argument.file):
             try:
-                yield from read_records(file, self._row_type)
+                yield from read_records(file, self.row_type)
             except RuleError as error:
                 yield FactRecord(file, None, error)
 
     def facts_of(self, entry: Entry, *, is_only_run: bool = False) -> Any:
         """The entry's facts, ready to run. Unless `is_only_run`, a run changes nothing that the next one gets."""
+        source, record = entry
+        if not self._shared and type(record[2]) is not ParsedJson:
+            return self._conformed(record)
         if self._shared and is_only_run and not self.series:
             return self._shared.facts  # which then need no copy
-        source, record = entry
-        row = record.facts(self._row_type)
+        row = record.facts(self.row_type)
         if not is_only_run and isinstance(record.content, ParsedJson):
             row = deepcopy(row)
         return self._shared.joined(row, self._file_of(source)) if self._shared else self.rules.conformed(row)
 
     def given(self, entry: Entry) -> Any:
         """The facts as JSON would give them, with no defaults filled in."""
-        row = entry[1].facts(self._row_type)
+        row = entry[1].facts(self.row_type)
         if self._shared:
             return self._shared.given(row, self._file_of(entry[0]))
         return row.text() if isinstance(row, XmlDocument) else row

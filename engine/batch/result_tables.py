@@ -1,79 +1,197 @@
 """Writes outcomes as CSV or as an Excel workbook, a row each. Text stays text, and no number loses a digit.
 
-The columns are headed as those of a table of facts are. What is no member stands in brackets.
+The input's columns come first, under their own headings. Other members are headed as in a table of facts, and what is
+no member stands in brackets. Rows are spelled a column at a time, since the values of one are nearly always alike.
 """
 
 from __future__ import annotations
 
-import csv
-import io
-import pickle
-from collections.abc import Iterable, Iterator, Sequence
+import codecs
+import marshal
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
+from itertools import chain, repeat
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
-from engine.batch.summaries import verdicts_in
-from engine.batch.workers import Progress, reported
-from engine.facts.json_codec import json_text
-from engine.facts.tabular.sheet_writing import append_headings, exact_cell, is_like_a_formula, written_sheet
+from engine.background import paced
+from engine.batch.workers import Progress
+from engine.facts.files import FactRecord
+from engine.facts.json_codec import json_text, json_values, plain_texts
+from engine.facts.tabular import sheet_writing
+from engine.facts.tabular.columns import FactColumn
+from engine.facts.tabular.sheet_writing import is_like_a_formula
+from engine.model import types
 from engine.model.errors import FileError, Place
+from engine.model.types import FactType, Type, without_null
 
 Heading: TypeAlias = tuple[str, ...]
-Cells: TypeAlias = dict[Heading, Any]
 
 INPUT, ERROR = ("(input)",), ("(error)",)
 
 MOST_SHEET_ROWS = 1_048_575  # below the headings
 _MOST_COLUMNS = 16_384
+_IS_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d").fullmatch
+_MAY_NEED_CARE = re.compile(r'\n[-+=@\s]|"').search  # in texts that each follow a line break
+_CSV_WORDS = {True: '"true"', False: '"false"', None: '""'}
 
 
-def cells_of(line: dict[str, Any], place: str, is_inference: bool) -> Cells:
-    """Turns a line of `run --json` into a row. A list is one cell of JSON, and so are several facts of one type."""
-    cells: Cells = {}
-    facts = line.get("facts", {})
-    if isinstance(facts, str):
-        facts = {"(document)": facts}
-    elif is_inference:
-        facts = {name: group[0] if len(group) == 1 else group for name, group in facts.items() if group}
-    _spread(facts, (), cells)
-    extras = verdicts_in(line) | {name: line[name] for name in ("halted", "evaluations") if name in line}
-    _spread({f"({name})": value for name, value in extras.items()}, (), cells)
-    cells[INPUT], cells[ERROR] = place, line["error"]["message"] if "error" in line else None
-    return cells
+class TableBlock(NamedTuple):
+    """Some rows of results, with their cells spelled as the file needs them."""
+
+    size: int
+    inputs: dict[Heading, str]  # the columns of the input, with their own headings
+    is_filled: dict[Heading, bool]  # for each column, in order
+    cells: bytes  # the columns, marshalled
 
 
-def _spread(members: dict[str, Any], owner: Heading, cells: Cells) -> None:
-    for name, value in members.items():
-        if type(value) is dict and value:
-            _spread(value, (*owner, name), cells)
-        else:
-            cells[*owner, name] = json_text(value) if isinstance(value, dict | list) else value
+def table_block(lines: list[dict[str, Any]], records: Sequence[FactRecord], root: FactType, path: Path) -> TableBlock:
+    """Turns lines of `run --json` into rows. A row that failed keeps the cells of its input."""
+    facts = [each.get("facts") for each in lines]
+    columns = dict(_spread([{"(document)": each} if type(each) is str else each for each in facts], root, ()))
+    inputs: dict[Heading, str] = {}
+    headed: dict[int, list[FactColumn]] = {}
+    rows: list[Any] = [*map(itemgetter(2), records)]
+    for key, layout in {id(each): each for each in map(getattr, rows, repeat("layout"), repeat(None)) if each}.items():
+        headed[key] = [column for column, _ in layout.readers(root)]
+        inputs |= {each.path: str(each.heading) for each in headed[key] if each.path not in inputs}
+    for at in (at for at, each in enumerate(facts) if each is None and hasattr(rows[at], "layout")):
+        for position, _, heading, type_ in headed[id(rows[at].layout)]:
+            column, _ = columns.setdefault(heading, ([None] * len(lines), type_ or types.UNKNOWN))
+            column[at] = rows[at].given(position, root)
+    for name in dict.fromkeys(chain.from_iterable(lines)):
+        if name not in ("facts", "error", "condition"):
+            columns |= _verdicts(name, lines)
+    places = [f"{file}:{line}" if line else file for file, line, _ in records]
+    columns[INPUT] = places, types.STRING
+    columns[ERROR] = [each["error"]["message"] if "error" in each else None for each in lines], types.STRING
+    spell = sheet_writing.column_xml if _is_sheet(path) else _csv_column
+    cells = []
+    for heading, (values, type_) in columns.items():
+        try:
+            cells.append(spell(_for_people(values, type_, heading in inputs)))
+        except sheet_writing.LongCellError as error:
+            cause = f"{'.'.join(heading)} of {places[error.row]} {error} Give a name that ends in .csv or .jsonl."
+            raise FileError(cause, Place(str(path))) from None
+    is_filled = {heading: any(each is not None for each in values) for heading, (values, _) in columns.items()}
+    return TableBlock(len(lines), inputs, is_filled, marshal.dumps(cells))
 
 
-def write_table(rows: Iterable[Cells], stream: BinaryIO, path: Path, progress: Progress | None) -> None:
+_Columns: TypeAlias = Iterator[tuple[Heading, tuple[list[Any], Type]]]
+
+
+def _verdicts(name: str, lines: list[dict[str, Any]]) -> _Columns:
+    values = [*map(dict.get, lines, repeat(name))]
+    if name == "result":
+        name = next(each["condition"] for each in lines if "condition" in each)
+    for heading, column in _spread(values, types.UNKNOWN, () if name == "conditions" else (name,)):
+        yield (f"({heading[0]})",), column
+
+
+def _spread(values: list[Any], type_: Type, heading: Heading) -> _Columns:
+    """The column of these values and, if some are facts, those of their members."""
+    fact = without_null(type_)
+    kinds = {*map(type, values)}
+    if not (isinstance(fact, FactType) and kinds <= {dict, type(None)}):
+        values = json_values(values, type_)
+        kinds = {*map(type, values)}
+    if dict not in kinds:
+        yield from [(heading, (values, type_))] if heading else []
+        return
+    owners = values if len(kinds) == 1 else [each if type(each) is dict else {} for each in values]
+    if heading:
+        yield heading, ([None if type(each) is dict and each else each for each in values], type_)
+    members = fact.members if isinstance(fact, FactType) else {}
+    for name in dict.fromkeys(chain.from_iterable(owners)):
+        inner = members[name].type if name in members else types.UNKNOWN
+        yield from _spread([*map(dict.get, owners, repeat(name))], inner, (*heading, name))
+
+
+def _for_people(values: list[Any], type_: Type, is_input: bool) -> list[Any]:
+    """The values with dates as such, and with text in place of lists."""
+    if not {list, dict, tuple}.isdisjoint(map(type, values)):
+        values = [_list_text(each, is_input) if type(each) in (list, dict, tuple) else each for each in values]
+    return [*map(_moment, values)] if without_null(type_) is types.DATETIME else values
+
+
+@lru_cache(maxsize=4096)
+def _moment(text: Any) -> Any:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text) if type(text) is str and _IS_ISO(text) else text
+    return text
+
+
+def _list_text(items: Any, is_input: bool) -> str | None:
+    """Texts with semicolons between. JSON where that would be unclear, and in a column that is to be read again."""
+    if items == [] and not is_input:
+        return None
+    if is_input or type(items) is not list or not all(type(each) is str and each and ";" not in each for each in items):
+        return json_text(items)
+    return "; ".join(items)
+
+
+def _is_sheet(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx"
+
+
+def write_table(blocks: Iterable[TableBlock], stream: BinaryIO, path: Path, progress: Progress | None) -> None:
     """Writes the rows. They wait in a temporary file, as the headings are known only after the last."""
-    is_sheet = path.suffix.lower() == ".xlsx"
-    found: dict[Heading, Any] = {INPUT: None}
+    inputs: dict[Heading, str] = {}
+    found: dict[Heading, bool] = {}
     count = 0
     with TemporaryFile() as waiting:
-        for count, cells in enumerate(rows, 1):
-            found |= cells
-            if is_sheet:
+        for block in blocks:
+            count += block.size
+            inputs |= {heading: name for heading, name in block.inputs.items() if heading not in inputs}
+            found |= {heading: is_filled or found.get(heading, False) for heading, is_filled in block.is_filled.items()}
+            if _is_sheet(path):
                 check_sheet_rows(count, path)
             if len(found) > _MOST_COLUMNS:
                 cause = f"The results have more than {_MOST_COLUMNS:,} columns. Give a name that ends in .jsonl."
                 raise FileError(cause, Place(str(path)))
-            pickle.dump(cells, waiting)
+            marshal.dump((block.size, [*block.is_filled], block.cells), waiting)
         waiting.seek(0)
-        headings = [*(each for each in found if each != ERROR), ERROR]
-        table = ([*map(pickle.load(waiting).get, headings)] for _ in reported(range(count), "Writing", count, progress))
-        names = [".".join(each) for each in headings]
-        if is_sheet:
-            _write_sheet(names, table, stream, path)
-        else:
-            _write_csv(names, table, stream, "\t" if path.suffix.lower() == ".tsv" else ",")
+        headings = _in_order(inputs, found)
+        names = [inputs.get(each) or ".".join(each) for each in headings]
+
+        def parts(spell: Callable[[list[Any]], list[str]]) -> Iterator[list[list[str]]]:
+            done = 0
+            while done < count:
+                if progress:
+                    progress("Writing", done, count)
+                size, own, cells = marshal.load(waiting)
+                columns = dict(zip(own, marshal.loads(cells), strict=True))
+                yield [columns.get(each) or spell([None] * size) for each in headings]
+                done += size
+
+        if _is_sheet(path):
+            try:
+                sheet_writing.write_rows(stream, "Results", names, count, paced(parts(sheet_writing.column_xml)))
+            except sheet_writing.LongCellError as error:
+                cause = f"A heading of the results {error} Give a name that ends in .csv or .jsonl."
+                raise FileError(cause, Place(str(path))) from None
+            return
+        # Without the mark, Excel does not read UTF-8.
+        stream.write(codecs.BOM_UTF8)
+        line = ("\t" if path.suffix.lower() == ".tsv" else ",").join
+        for columns in paced(chain([[[_csv_cell(each)] for each in names]], parts(_csv_column))):
+            stream.write("\r\n".join([*map(line, zip(*columns, strict=True)), ""]).encode("utf-8", "backslashreplace"))
+
+
+def _in_order(inputs: dict[Heading, str], found: dict[Heading, bool]) -> list[Heading]:
+    """The input's columns, the other members with those of each fact together, and what is said of the run."""
+    owners = {each[:-1] for each in found}
+    ranks = {heading: rank for rank, heading in enumerate(found)}
+    others = [each for each in found if each not in inputs and (found[each] or each not in owners)]
+    others.sort(key=lambda each: [ranks.get(each[: length + 1], 0) for length in range(len(each))])
+    others.sort(key=lambda each: (each == ERROR, each == INPUT, each[0].startswith("(") and each != ("(document)",)))
+    return [*(each for each in inputs if found.get(each) or each not in owners), *others]
 
 
 def check_sheet_rows(count: int, path: Path) -> None:
@@ -82,42 +200,23 @@ def check_sheet_rows(count: int, path: Path) -> None:
         raise FileError(f"{cause} Give a name that ends in .csv or .jsonl.", Place(str(path)))
 
 
-class _Digits(Decimal):
-    """A decimal that is written without an exponent."""
-
-    def __str__(self) -> str:
-        return format(self, "f")
-
-
-def _write_csv(names: list[str], rows: Iterator[Sequence[Any]], stream: BinaryIO, separator: str) -> None:
-    # Without the mark, Excel does not read UTF-8. With quotes, no other separator can start a cell within a text.
-    text = io.TextIOWrapper(stream, "utf-8-sig", "backslashreplace", newline="")
-    try:
-        writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_csv_cell, names))
-        writer.writerows(map(_csv_cell, row) for row in rows)
-    finally:
-        text.detach()
+def _csv_column(values: list[Any]) -> list[str]:
+    kinds = {*map(type, values)}
+    if kinds <= {bool, type(None)}:
+        return [*map(_CSV_WORDS.__getitem__, values)]
+    if kinds == {datetime}:
+        return [*map({each: _csv_cell(each) for each in {*values}}.__getitem__, values)]
+    if kinds <= {int, Decimal}:
+        return plain_texts(values)
+    if kinds == {str} and not _MAY_NEED_CARE("\n" + "\n".join(values)):
+        return [f'"{each}"' for each in values]
+    return [*map(_csv_cell, values)]
 
 
-def _csv_cell(value: Any) -> Any:
+def _csv_cell(value: Any) -> str:
+    """Text is always in quotes, so that no other separator can start a cell within it."""
+    if type(value) is datetime:
+        value = value.isoformat().removesuffix("T00:00:00")
     if type(value) is str:
-        return f"'{value}" if is_like_a_formula(value) else value
-    if type(value) is bool:
-        return "true" if value else "false"
-    return _Digits(value) if type(value) is Decimal else value
-
-
-def _write_sheet(names: list[str], rows: Iterator[Sequence[Any]], stream: BinaryIO, path: Path) -> None:
-    def cell_for(value: Any, name: str, place: str) -> Any:
-        try:
-            return exact_cell(sheet, value)
-        except ValueError as error:
-            cause = f"{name} of {place} {error} Give a name that ends in .csv or .jsonl."
-            raise FileError(cause, Place(str(path))) from None
-
-    with written_sheet(stream, "Results", "B2") as sheet:
-        headings = [cell_for(each, "A heading", "the results") for each in names]
-        append_headings(sheet, headings, [22, *[12] * (len(names) - 1)])
-        for row in rows:
-            sheet.append([cell_for(value, name, row[0]) for value, name in zip(row, names, strict=True)])
+        return '"' + "'" * bool(is_like_a_formula(value)) + value.replace('"', '""') + '"'
+    return _CSV_WORDS[value] if value is None or type(value) is bool else json_text(value)

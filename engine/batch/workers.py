@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, repeat
+from time import monotonic
 from typing import Any, TypeAlias, TypeVar
 
 from engine.background import paced
@@ -16,6 +17,7 @@ Result = TypeVar("Result")
 
 CHUNK = 250  # items sent at once, so that sending costs little beside the work
 _SMALL_CHUNKS, _LARGE_CHUNK = 40, 1000  # a long input goes on in larger ones
+_CHUNK_SECONDS = 0.1
 _ROWS_BETWEEN_REPORTS = 10
 
 # Given what is being done, the rows done and about how many there are. To cancel the batch, it raises.
@@ -71,6 +73,19 @@ class Workers:
         from engine.batch.processes import map_in_pool
 
         yield from map_in_pool(work, chain(first, chunks), self.jobs, self.scheduler)
+
+    def map_promptly(
+        self, work: Callable[[list[Item]], Result], items: Iterable[Item]
+    ) -> Generator[Result, None, None]:
+        """Like `map_chunks`. On its own, it keeps each chunk short in time, so that slow rules show progress."""
+        if self.jobs > 1 or self.scheduler:
+            yield from self.map_chunks(work, items)
+            return
+        remaining, size = iter(items), 1
+        while chunk := list(islice(remaining, size)):
+            began = monotonic()
+            yield work(chunk)
+            size = min(4 * size, 2 * CHUNK) if monotonic() - began < _CHUNK_SECONDS else max(size // 2, 1)
 
 
 ALONE = Workers()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeAlias
 
@@ -64,6 +65,8 @@ class FactRecord(NamedTuple):
             case row:
                 return row.facts(root)
 
+
+_new_record: Callable[[tuple[Any, ...]], FactRecord] = partial(tuple.__new__, FactRecord)  # quicker than the class
 
 Reader: TypeAlias = Callable[[str, FactType, Dialect, Notify], Iterator[FactRecord]]
 
@@ -166,7 +169,7 @@ def _xml(file: str, *_: object) -> Iterator[FactRecord]:
 
 def _line_records(stream: TextIO, file: str) -> Iterator[FactRecord]:
     lines = enumerate(limited_lines(stream, file), 1)
-    return (FactRecord(file, number, line) for number, line in lines if line.strip())
+    return (_new_record((file, number, line)) for number, line in lines if line.strip())
 
 
 def _json_lines(file: str, *_: object) -> Iterator[FactRecord]:
@@ -185,13 +188,13 @@ def _standard_input(file: str, *_: object) -> Iterator[FactRecord]:
 def _csv(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[FactRecord]:
     from engine.facts.tabular.csv_files import csv_rows
 
-    return (FactRecord(file, number, row) for number, row in csv_rows(file, root, dialect, notify))
+    return (_new_record((file, number, row)) for number, row in csv_rows(file, root, dialect, notify))
 
 
 def _workbook(file: str, root: FactType, dialect: Dialect, notify: Notify) -> Iterator[FactRecord]:
     from engine.facts.tabular.workbooks import workbook_rows  # openpyxl is slow to import
 
-    return (FactRecord(file, number, row) for number, row in workbook_rows(file, root, dialect, notify))
+    return (_new_record((file, number, row)) for number, row in workbook_rows(file, root, dialect, notify))
 
 
 _READERS: dict[str, Reader] = {

@@ -11,11 +11,13 @@ import decimal
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache, partial
+from itertools import filterfalse, repeat
 from json.encoder import encode_basestring as _quoted
 from typing import Any, TypeAlias
 
@@ -203,6 +205,54 @@ def json_value(value: Any, type_: Type) -> Any:
         return _encoder(type_)(value)
     except RecursionError:
         raise FactError("The facts refer to each other in a circle, or nest too deeply to write as JSON.") from None
+
+
+def json_values(values: Sequence[Any], type_: Type) -> list[Any]:
+    """`json_value` of each of many values of one type."""
+    kinds, encode = {*map(type, values)}, _encoder(type_)
+    if encode is _decimal and kinds == {Decimal}:
+        is_plain = all(map(Decimal.is_finite, values)) and not any(map(Decimal.is_signed, filterfalse(None, values)))
+    else:
+        is_plain = kinds <= (_ALREADY_PLAIN if encode in (_untyped, _whole) else {type(None)})
+    if is_plain:
+        return [*values]
+    if len(kinds - {type(None)}) == 1 and kinds <= {str, datetime, type(None)} and _are_alike_if_equal(values, kinds):
+        encode = {each: encode(each) for each in {*values}}.__getitem__
+    return [*map(encode, values)]
+
+
+def _are_alike_if_equal(values: Sequence[Any], kinds: set[type]) -> bool:
+    return datetime not in kinds or not any(each and each.tzinfo for each in values)
+
+
+def plain_texts(values: Sequence[Any]) -> list[str]:
+    """The text of each of many trees such as `json_value` gives."""
+    kinds = {*map(type, values)}
+    if kinds <= {int, Decimal}:
+        with suppress(ValueError):
+            if "E" not in (whole := "".join(texts := [*map(str, values)])) and "e" not in whole:
+                return texts
+    elif len(kinds) == 1 and kinds <= {str, bool} and "".join(texts := [*map(_WRITERS[kinds.pop()], values)]).isascii():
+        return texts
+    return [*map(json_text, values)]
+
+
+def json_texts(values: Sequence[Any], type_: Type) -> list[str]:
+    """`json_text` of the `json_value` of each of many values. Facts with the same members are written by column."""
+    fact = without_null(type_)
+    if not (isinstance(fact, FactType) and {*map(type, values)} == {dict}):
+        return plain_texts(json_values(values, type_))
+    shapes = [*map(tuple, values)]
+    groups: dict[tuple[Any, ...], list[Any]] = {each: [] for each in set(shapes)}
+    for shape, each in zip(shapes, values, strict=True):
+        groups[shape].append(each.values())
+    texts: dict[tuple[Any, ...], Iterator[str]] = {}
+    for names, group in groups.items():
+        layout = "{" + ", ".join(json_text(str(each)).replace("%", "%%") + ": %s" for each in names) + "}"
+        own = (fact.members[each].type if each in fact.members else types.UNKNOWN for each in names)
+        columns = [*map(json_texts, zip(*group, strict=True), own)]
+        texts[names] = map(layout.__mod__, zip(*columns, strict=True)) if names else repeat(layout, len(group))
+    return [*texts[shapes[0]]] if len(texts) == 1 else [next(texts[each]) for each in shapes]
 
 
 @lru_cache(maxsize=1024)

@@ -58,25 +58,27 @@ def refuse_non_fact(facts: Any) -> None:
         raise FactError(f"The facts must be a dict or an object with members, not {type(facts).__name__}.")
 
 
-class _Check(NamedTuple):
+class MemberCheck(NamedTuple):
+    """What to do with one member's value."""
+
     member: FactMember
     convert: Converter
     descend: Callable[[Any, Seen], Any] | None
     needs_no_check: type | None
 
 
-def _check(member: FactMember, descend: Callable[[Any, Seen], Any] | None) -> _Check:
+def _check(member: FactMember, descend: Callable[[Any, Seen], Any] | None) -> MemberCheck:
     has_parts = isinstance(member.type, FactType | ListType | MapType)
-    return _Check(member, member_converter(member), descend, None if has_parts else usual_class(member.type))
+    return MemberCheck(member, member_converter(member), descend, None if has_parts else usual_class(member.type))
 
 
 @dataclass(slots=True)
-class _Plan:
+class ValidationPlan:
     """What to do with one fact."""
 
     fact: FactType
     may_be_absent: list[tuple[str, Callable[[], Any] | None]] = field(default_factory=list)
-    checks: list[_Check] = field(default_factory=list)
+    checks: list[MemberCheck] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)  # of the members that are declared `from` another name
 
     @property
@@ -96,19 +98,19 @@ class Validator:
     ) -> None:
         self._wanted = wanted
         self._elsewhere = checked_elsewhere
-        self._plans: dict[FactType, _Plan] = {}
-        self._unfilled: list[_Plan] = []
-        self._root = self._filled(_Plan(root), ())
+        self._plans: dict[FactType, ValidationPlan] = {}
+        self._unfilled: list[ValidationPlan] = []
+        self.plan = self._filled(ValidationPlan(root), ())
         while self._unfilled:  # not by recursion, as hundreds of types may lead one to the next
             self._filled(self._unfilled.pop(), None)
 
     @property
     def has_work(self) -> bool:
-        return self._root.has_work
+        return self.plan.has_work
 
     def __call__(self, facts: Any) -> Any:
         try:
-            return self._admit(self._root, facts, set())
+            return self._admit(self.plan, facts, set())
         except MismatchError as mismatch:
             raise fact_error(mismatch) from None
         except RecursionError:
@@ -117,14 +119,14 @@ class Validator:
     def _is_wanted(self, member: FactMember) -> bool:
         return not member.is_computed and (self._wanted is None or member in self._wanted)
 
-    def _shared_plan(self, fact: FactType) -> _Plan:
+    def _shared_plan(self, fact: FactType) -> ValidationPlan:
         """The plan for a type wherever it stands, except along paths that are checked elsewhere."""
         if fact not in self._plans:
-            self._plans[fact] = _Plan(fact)
+            self._plans[fact] = ValidationPlan(fact)
             self._unfilled.append(self._plans[fact])
         return self._plans[fact]
 
-    def _filled(self, plan: _Plan, path: Path | None) -> _Plan:
+    def _filled(self, plan: ValidationPlan, path: Path | None) -> ValidationPlan:
         plan.names = other_names(plan.fact)
         for name, member in plan.fact.members.items():
             is_elsewhere = path is not None and (*path, name) in self._elsewhere
@@ -133,14 +135,14 @@ class Validator:
             elif member.is_optional and self._is_wanted(member) and not is_elsewhere:
                 plan.may_be_absent.append((name, None))
             if is_elsewhere and path is not None and isinstance(member.type, FactType):
-                inner = self._filled(_Plan(member.type), (*path, name))
+                inner = self._filled(ValidationPlan(member.type), (*path, name))
                 if inner.has_work:
                     plan.checks.append(_check(member, self._entering(inner)))
             elif not is_elsewhere and (self._is_wanted(member) or _holds_defaults(member)):
                 plan.checks.append(_check(member, self._descent(member.type)))
         return plan
 
-    def _entering(self, plan: _Plan) -> Callable[[Any, Seen], Any]:
+    def _entering(self, plan: ValidationPlan) -> Callable[[Any, Seen], Any]:
         return lambda value, seen: self._admit(plan, value, seen)
 
     def _descent(self, type_: Type) -> Callable[[Any, Seen], Any] | None:
@@ -164,7 +166,7 @@ class Validator:
 
         return descend_into_each
 
-    def _admit(self, plan: _Plan, owner: Any, seen: Seen) -> Any:
+    def _admit(self, plan: ValidationPlan, owner: Any, seen: Seen) -> Any:
         is_dict = type(owner) is dict
         if (key := (id(owner), id(plan))) in seen or (
             not is_dict and isinstance(owner, str | list | NodeFact | ForeignObject)
@@ -252,9 +254,9 @@ def instance_of(fact: FactType, python_class: type, values: dict[str, Any]) -> A
     return instance
 
 
-_whole_validator = lru_cache(maxsize=32)(Validator)
+whole_validator = lru_cache(maxsize=32)(Validator)
 
 
 def validated(facts: dict[str, Any], root: FactType) -> Any:
     """Facts from a file, each member checked and converted in place. Types that have classes become objects."""
-    return _whole_validator(root)(facts)
+    return whole_validator(root)(facts)

@@ -178,6 +178,8 @@ def loosely(name: str) -> str:
 
 
 def _kept(cell: Cell) -> Any:
+    if type(cell) is str:
+        return cell
     return cell_text(cell) if isinstance(cell, FormattedNumber | time | ErrorCell) else json_value(cell, types.UNKNOWN)
 
 

@@ -162,9 +162,10 @@ def _encoding_of(source: Path | bytes, stated: str, file: str, notify: Notify) -
             cause = f'There is no encoding "{stated}". Name one such as utf-8, utf-16 or windows-1252.'
             raise FileError(cause, Place(file)) from None
         return stated
-    import chardet
+    if (sample := _sample(source)).isascii() and b"\0" not in sample:
+        return "utf-8"
+    import chardet  # which is slow to start
 
-    sample = _sample(source)
     guesses = [
         each["encoding"] for each in chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
     ]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import chain, compress, dropwhile, islice, pairwise, takewhile, zip_longest
+from functools import cached_property, lru_cache, partial
+from itertools import chain, compress, dropwhile, islice, pairwise, repeat, takewhile, zip_longest
+from operator import not_
 from typing import Any, NamedTuple, TypeAlias
 
 from engine.background import give_way
@@ -16,6 +17,7 @@ from engine.facts.tabular.cells import (
     AmbiguousCellError,
     Cell,
     CellReader,
+    ErrorCell,
     cell_reader,
     date_readings,
     dialect_evidence,
@@ -35,6 +37,7 @@ from engine.model.words import counted, listing, shortened
 HEADER_ROWS = 30  # the header is looked for among this many
 
 _ROWS_AT_ONCE = 500
+_ROWS_IN_A_BLOCK = 128
 _MOST_NOTICES = 100
 _CASES = (str, str.lower, str.upper, str.title)
 _NAME = re.compile(r"[^;\t|]*[^\W\d][^;\t|]*").fullmatch  # has a letter, and no sign of a wrong separator
@@ -44,6 +47,7 @@ _SENTENCE = re.compile(r"[^:]+: |(?:\S+ ){2}\S|\*").match
 _MAY_BE_AMBIGUOUS = re.compile(r"[-/., ．，](?:\d{3}(?!\d)|\d\d?(?:[A-Za-z]{2})?[-/., ]{1,2}\d{4})").search
 _TIME = re.compile(r"[0-9]+:[0-9][0-9](?::[0-9][0-9](?:\.[0-9]+)?)?")
 _CURRENCY = re.compile(CURRENCY).search
+_CURRENCIES = re.compile(CURRENCY).findall
 _NAMES_CURRENCY = re.compile("(?i)curr|ccy|währung|devise|moneda|valuta").search
 _ONES = str.maketrans("23456789", "1" * 8)
 TOTALS = "This looks like a row of totals. Delete it or, if it holds facts, move it to another place."
@@ -60,6 +64,10 @@ class RowLayout(NamedTuple):
     is_grid: bool  # a sheet, whose cells cannot slip into the next column as a CSV file's can
     sheet: str = ""
     columns: tuple[tuple[str, str], ...] = ()  # the dialect's, by which equal headings can differ
+
+    def readers(self, root: FactType) -> list[tuple[FactColumn, CellReader]]:
+        """The columns, each with the reader of its cells."""
+        return _readers(self, root)
 
 
 class FactRow(NamedTuple):
@@ -82,14 +90,14 @@ class FactRow(NamedTuple):
             cells = [*cells, *[""] * width]
         facts: dict[str, Any] = {}
         causes, ambiguity = [], None
-        for position, owners, name, read in _readers(layout, root):
+        for (position, _, path, _), read in _readers(layout, root):
             cell = cells[position]
             if cell != "":
                 owner = facts
-                for each in owners:
+                for each in path[:-1]:
                     owner = owner.setdefault(each, {})
                 try:
-                    owner[name] = read(cell)
+                    owner[path[-1]] = read(cell)
                 except ValueError as error:
                     where = f'In the column "{layout.headings[position]}"{self._address(position)}, '
                     causes.append(where + (error.advice if isinstance(error, AmbiguousCellError) else str(error)))
@@ -101,12 +109,24 @@ class FactRow(NamedTuple):
             raise FactError(" ".join(causes))
         return facts
 
+    def given(self, position: int, root: FactType) -> Any:
+        """One cell as JSON would give it or, if it cannot be read, as its text."""
+        if (cell := self.cells[position] if position < len(self.cells) else "") == "":
+            return None
+        try:
+            return next(read for each, read in _readers(self.layout, root) if each.position == position)(cell)
+        except ValueError:
+            return cell_reader(None)(cell) if not isinstance(cell, ErrorCell) else None
+
     def _address(self, position: int) -> str:
         if not self.layout.sheet:
             return ""
         from openpyxl.utils import get_column_letter
 
         return f" ({self.layout.sheet}!{get_column_letter(position + 1)}{self.number})"
+
+
+_new_row: Callable[[tuple[Any, ...]], FactRow] = partial(tuple.__new__, FactRow)  # twice as quick as the class
 
 
 class Header(NamedTuple):
@@ -171,37 +191,74 @@ class FactTable:
         is_amount = [] if any(map(_NAMES_CURRENCY, headings)) else [at in amounts for at in range(len(headings))]
         is_footnote = False
         above: Line = 0, ()
-        for (number, cells), (next_number, below) in pairwise(chain(lines, [(0, ())])):
-            if isinstance(cells, str):
-                yield number, FactError(cells)
+        for block in _blocks(lines):
+            is_calm = not (is_footnote or totals.has_just_found) and block[0][0] == above[0] + 1
+            if is_calm and (rows := self._ordinary_rows(block, layout, names, totals, is_amount, may_vary)):
+                above = block[-2]
+                yield from rows
                 continue
-            if not names.isdisjoint(cells) and self._repeats_header(number, cells):
-                continue
-            if number > above[0] + 1 and above[0] and self._starts_table(cells, below, above[1]):
-                raise self._second_header(next_number if is_note(cells) else number, self.header.line)
-            texts: Any = cells if self.separator else [each if type(each) is str else "" for each in cells]
-            if is_footnote or totals.has_just_found:
-                is_footnote = self.header.width > 1 and is_note(cells)
-            else:
-                is_footnote = (not below or "" in below or len(below) == 1) and _is_footnote(
-                    above, (number, cells), below
-                )
-            above = number, cells
-            if is_footnote:
-                self._notice(number, f"{_shown(cells)} was left out, as a note.")
-            elif totals.finds(number, cells, texts, below):
-                yield number, FactError(TOTALS)
-            elif _CURRENCY("".join(compress(texts, is_amount))) and (mixed := self._other_currency(texts, is_amount)):
-                yield number, mixed
-            else:
-                if totals.caveat:
-                    self._notice(number, f"{_shown(cells)} was read as facts, {totals.caveat}.", (cells[0],))
-                if unnamed or len(cells) > len(headings):
-                    self._mention_unnamed(number, cells, unnamed)
-                if _MAY_BE_AMBIGUOUS("\n".join(compress(texts, may_vary))):
-                    yield number, self._disambiguated(cells, number)
+            for (number, cells), (next_number, below) in pairwise(block):
+                if isinstance(cells, str):
+                    yield number, FactError(cells)
+                    continue
+                if not names.isdisjoint(cells) and self._repeats_header(number, cells):
+                    continue
+                if number > above[0] + 1 and above[0] and self._starts_table(cells, below, above[1]):
+                    raise self._second_header(next_number if is_note(cells) else number, self.header.line)
+                texts: Any = cells if self.separator else [each if type(each) is str else "" for each in cells]
+                if is_footnote or totals.has_just_found:
+                    is_footnote = self.header.width > 1 and is_note(cells)
                 else:
-                    yield number, FactRow(layout, cells, number)
+                    is_footnote = (not below or "" in below or len(below) == 1) and _is_footnote(
+                        above, (number, cells), below
+                    )
+                above = number, cells
+                if is_footnote:
+                    self._notice(number, f"{_shown(cells)} was left out, as a note.")
+                elif totals.finds(number, cells, texts, below):
+                    yield number, FactError(TOTALS)
+                elif _CURRENCY("".join(compress(texts, is_amount))) and (
+                    mixed := self._other_currency(texts, is_amount)
+                ):
+                    yield number, mixed
+                else:
+                    if totals.caveat:
+                        self._notice(number, f"{_shown(cells)} was read as facts, {totals.caveat}.", (cells[0],))
+                    if unnamed or len(cells) > len(headings):
+                        self._mention_unnamed(number, cells, unnamed)
+                    yield number, self._settled(FactRow(layout, cells, number), may_vary)
+
+    def _ordinary_rows(
+        self,
+        block: list[Line],
+        layout: RowLayout,
+        names: set[str],
+        totals: TotalsDetector,
+        is_amount: list[bool],
+        may_vary: list[bool],
+    ) -> Iterator[tuple[int, FactRow | RuleError]] | None:
+        """The rows of a block, if none has a sign of anything that `rows` looks for. They are searched by column."""
+        numbers, rows = zip(*block, strict=True)
+        if len(block) < 2 or numbers[-1] - numbers[0] != len(block) - 1 or str in map(type, rows):
+            return None
+        columns: list[Any] = [*zip_longest(*rows, fillvalue="")]
+        headings, distinct = self.header.headings, [*map(set, columns)]
+        if len(columns) > len(headings) or any(own != {""} for own in compress(distinct, map(not_, headings))):
+            return None
+        if "" in distinct[0] or not all(map(names.isdisjoint, distinct)):
+            return None
+        if all("" in each for each in distinct[1:]) and any(map(is_note, rows)):
+            return None
+        texts = distinct if self.separator else [[each for each in own if type(each) is str] for own in distinct]
+        for at, own in compress(enumerate(texts), is_amount):
+            if not {*_CURRENCIES("".join(own))} <= {self._currencies.get(at)}:
+                return None
+        if not totals.passes_over(numbers[:-1], chain(*texts[:2]), rows[-2]):
+            return None
+        made = zip(numbers[:-1], map(_new_row, zip(repeat(layout), rows, numbers)), strict=False)
+        if not _MAY_BE_AMBIGUOUS("\n".join(chain(*compress(texts, may_vary)))):
+            return made
+        return ((number, self._settled(row, may_vary)) for number, row in made)
 
     @cached_property
     def _columns(self) -> list[FactColumn]:
@@ -277,10 +334,13 @@ class FactTable:
         settings = tuple((each.decimal, each.dates) for each in by_position)
         return RowLayout(self.header.headings, settings, not self.separator, self.sheet, self.dialect.columns)
 
-    def _disambiguated(self, cells: Sequence[Cell], number: int) -> FactRow | RuleError:
-        """The row under the inferred dialects, or the error that asks the user for one."""
+    def _settled(self, row: FactRow, may_vary: list[bool]) -> FactRow | RuleError:
+        """The row under the inferred dialects if it needs them, or the error that asks the user for one."""
+        _, cells, number = row
+        if not _MAY_BE_AMBIGUOUS("\n".join([each for each in compress(cells, may_vary) if type(each) is str])):
+            return row
         layout, is_ambiguous = self._inferred_layout
-        row = FactRow(layout, cells, number)
+        row = _new_row((layout, cells, number))
         try:
             if is_ambiguous:  # it is found out here, so that whoever can ask need not wait for another process
                 row.facts(self.root)
@@ -315,6 +375,24 @@ class FactTable:
                 shown.add("point")  # so it stays ambiguous, or 0,5 would be a number only in rows with such a cell
             dialects[column.position] = inferred_dialect(self.dialect, shown)
         return self._layout(dialects), any(_may_be_ambiguous(each, dialects[each.position]) for each in columns)
+
+
+def _blocks(lines: Iterator[Line]) -> Iterator[list[Line]]:
+    """Some lines at a time, each time with the one that follows them, or else with an empty one."""
+    block = [*islice(lines, 1)]
+    for size in chain([1], repeat(_ROWS_IN_A_BLOCK)):  # the first row is often all that is wanted
+        if not block:
+            return
+        try:
+            block.extend(islice(lines, size))
+        except RuleError:
+            yield block  # the rows above a fault still count
+            raise
+        if len(block) <= size:
+            yield [*block, (0, ())]
+            return
+        yield block
+        block = block[-1:]
 
 
 def _is_word(cell: Cell) -> bool:
@@ -359,8 +437,7 @@ def _shown(cells: Sequence[Cell]) -> str:
 
 
 @lru_cache(maxsize=8)
-def _readers(layout: RowLayout, root: FactType) -> list[tuple[int, tuple[str, ...], str, CellReader]]:
-    """For each column: its position, the path of the fact that it fills, the member's name, and its reader."""
+def _readers(layout: RowLayout, root: FactType) -> list[tuple[FactColumn, CellReader]]:
     dialects = [Dialect(decimal=decimal, dates=dates) for decimal, dates in layout.dialects]
     columns = columns_of(layout.headings, root)
-    return [(at, path[:-1], path[-1], cell_reader(type_, dialects[at])) for at, _, path, type_ in columns]
+    return [(each, cell_reader(each.type, dialects[each.position])) for each in columns]

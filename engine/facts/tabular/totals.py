@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from math import gcd
@@ -90,6 +90,19 @@ class TotalsDetector:
             self._above = cells
         self.has_just_found = is_found
         return is_found
+
+    def passes_over(self, numbers: Sequence[int], labels: Iterable[str], last: Sequence[Cell]) -> bool:
+        """Passes over rows if none can hold totals, given the texts of their first two columns.
+
+        Each must start with a filled cell, and have a row below it that is no note.
+        """
+        text = "\n".join(labels).lower()
+        if _HINT(text) and (_IN_LABEL(text) or any(_MEASURE(each) or _LABEL(each) for each in text.split("\n"))):
+            return False
+        if not self._subtotals[0].isdisjoint(numbers) or any(map(self._summing.__contains__, numbers)):
+            return False
+        self._above, self.caveat = last, ""
+        return True
 
     def _is_labelled_sum(self, number: int, cells: Sequence[Cell], text: str, below: Sequence[Cell]) -> bool:
         label = str(next(cell for cell in cells if cell != "")).lower()

@@ -35,7 +35,7 @@ def test_a_workbook_keeps_text_as_text_and_every_digit(command, rows):
     assert [last[each].value for each in ("Total", "Who.Id", "Who.Tags")] == [
         "0." + "3" * 28,
         "12345678901234567",
-        '["a"]',
+        "a",
     ]
 
 
