@@ -20,7 +20,7 @@ from engine.batch.recipes import Recipe
 from engine.batch.workers import ALONE, Progress, Workers, reported
 from engine.execution.rules import Result, sound_condition
 from engine.facts.files import STANDARD_INPUT
-from engine.facts.json_codec import json_text, json_texts, json_value
+from engine.facts.json_codec import ValueColumn, json_text, json_texts, json_value
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.xml.documents import XmlDocument
 from engine.formats.atomic import atomic_file
@@ -208,7 +208,7 @@ class _ChunkWriter:
 
     def _spelled(self, lines: list[dict[str, Any]], chunk: list[Entry]) -> Any:
         if self.path.suffix.lower() not in _TABLES:
-            return "\n".join([*json_texts(lines, self._line_type), ""]).encode()
+            return "\n".join([*json_texts(ValueColumn(lines), self._line_type), ""]).encode()
         from engine.batch.result_tables import table_block
 
         feed = self.runner.feed

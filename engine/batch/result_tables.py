@@ -10,10 +10,8 @@ import codecs
 import marshal
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import lru_cache
 from itertools import chain, repeat
 from operator import itemgetter
 from pathlib import Path
@@ -23,22 +21,22 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 from engine.background import paced
 from engine.batch.workers import Progress
 from engine.facts.files import FactRecord
-from engine.facts.json_codec import json_text, json_values, plain_texts
+from engine.facts.json_codec import ValueColumn, json_text, json_values, plain_texts
 from engine.facts.tabular import sheet_writing
-from engine.facts.tabular.columns import FactColumn
 from engine.facts.tabular.sheet_writing import is_like_a_formula
 from engine.model import types
 from engine.model.errors import FileError, Place
 from engine.model.types import FactType, Type, without_null
 
 Heading: TypeAlias = tuple[str, ...]
+_TypedColumn: TypeAlias = tuple[ValueColumn, Type]
 
 INPUT, ERROR = ("(input)",), ("(error)",)
 
 MOST_SHEET_ROWS = 1_048_575  # below the headings
 _MOST_COLUMNS = 16_384
 _IS_ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d").fullmatch
-_MAY_NEED_CARE = re.compile(r'\n[-+=@\s]|"').search  # in texts that each follow a line break
+_ODD_START = re.compile(r"\n[-+=@\s]").search  # of a line
 _CSV_WORDS = {True: '"true"', False: '"false"', None: '""'}
 
 
@@ -53,78 +51,86 @@ class TableBlock(NamedTuple):
 
 def table_block(lines: list[dict[str, Any]], records: Sequence[FactRecord], root: FactType, path: Path) -> TableBlock:
     """Turns lines of `run --json` into rows. A row that failed keeps the cells of its input."""
-    facts = [each.get("facts") for each in lines]
-    columns = dict(_spread([{"(document)": each} if type(each) is str else each for each in facts], root, ()))
-    inputs: dict[Heading, str] = {}
-    headed: dict[int, list[FactColumn]] = {}
-    rows: list[Any] = [*map(itemgetter(2), records)]
-    for key, layout in {id(each): each for each in map(getattr, rows, repeat("layout"), repeat(None)) if each}.items():
-        headed[key] = [column for column, _ in layout.readers(root)]
-        inputs |= {each.path: str(each.heading) for each in headed[key] if each.path not in inputs}
-    for at in (at for at, each in enumerate(facts) if each is None and hasattr(rows[at], "layout")):
-        for position, _, heading, type_ in headed[id(rows[at].layout)]:
-            column, _ = columns.setdefault(heading, ([None] * len(lines), type_ or types.UNKNOWN))
-            column[at] = rows[at].given(position, root)
-    for name in dict.fromkeys(chain.from_iterable(lines)):
-        if name not in ("facts", "error", "condition"):
-            columns |= _verdicts(name, lines)
-    places = [f"{file}:{line}" if line else file for file, line, _ in records]
+    parts = ValueColumn(lines).members()
+    facts = parts.pop("facts", None) or ValueColumn([None] * len(lines))
+    if str in facts.kinds:
+        facts = ValueColumn({"(document)": each} if type(each) is str else each for each in facts)
+    columns = dict(_spread(facts, root, ()))
+    inputs = _add_inputs(columns, facts, [*map(itemgetter(2), records)], root)
+    errors, asked = parts.pop("error", None), parts.pop("condition", None)
+    for name, values in parts.items():
+        label = next(filter(None, asked)) if asked and name == "result" else name
+        for heading, column in _spread(values, types.UNKNOWN, () if name == "conditions" else (label,)):
+            columns[f"({heading[0]})",] = column
+    places = ValueColumn([f"{file}:{line}" if line else file for file, line, _ in records])
     columns[INPUT] = places, types.STRING
-    columns[ERROR] = [each["error"]["message"] if "error" in each else None for each in lines], types.STRING
-    spell = sheet_writing.column_xml if _is_sheet(path) else _csv_column
+    columns[ERROR] = ValueColumn([each and each["message"] for each in errors or [None] * len(lines)]), types.STRING
+    is_sheet = _is_sheet(path)
+    spell = sheet_writing.column_xml if is_sheet else _csv_column
     cells = []
     for heading, (values, type_) in columns.items():
         try:
-            cells.append(spell(_for_people(values, type_, heading in inputs)))
+            cells.append(spell(_for_people(values, type_, heading in inputs, is_sheet)))
         except sheet_writing.LongCellError as error:
             cause = f"{'.'.join(heading)} of {places[error.row]} {error} Give a name that ends in .csv or .jsonl."
             raise FileError(cause, Place(str(path))) from None
-    is_filled = {heading: any(each is not None for each in values) for heading, (values, _) in columns.items()}
+    is_filled = {heading: values.kinds != {type(None)} for heading, (values, _) in columns.items()}
     return TableBlock(len(lines), inputs, is_filled, marshal.dumps(cells))
 
 
-_Columns: TypeAlias = Iterator[tuple[Heading, tuple[list[Any], Type]]]
+def _add_inputs(
+    columns: dict[Heading, _TypedColumn], facts: ValueColumn, rows: list[Any], root: FactType
+) -> dict[Heading, str]:
+    """Gives the headings of the rows that come from tables, and puts the cells of those that failed in the columns."""
+    layouts = [*map(getattr, rows, repeat("layout"), repeat(None))]
+    distinct = dict(zip(map(id, layouts), layouts, strict=True))
+    given = {key: [column for column, _ in each.readers(root)] if each else [] for key, each in distinct.items()}
+    inputs: dict[Heading, str] = {}
+    for column in chain(*given.values()):
+        inputs.setdefault(column.path, str(column.heading))
+    if type(None) in facts.kinds:
+        columns |= {each: (ValueColumn(columns[each][0]), columns[each][1]) for each in inputs if each in columns}
+        for at in (at for at, each in enumerate(facts) if each is None):
+            for position, _, path, type_ in given[id(layouts[at])]:
+                if path not in columns:
+                    columns[path] = ValueColumn([None] * len(rows)), type_ or types.UNKNOWN
+                columns[path][0][at] = rows[at].given(position, root)
+    return inputs
 
 
-def _verdicts(name: str, lines: list[dict[str, Any]]) -> _Columns:
-    values = [*map(dict.get, lines, repeat(name))]
-    if name == "result":
-        name = next(each["condition"] for each in lines if "condition" in each)
-    for heading, column in _spread(values, types.UNKNOWN, () if name == "conditions" else (name,)):
-        yield (f"({heading[0]})",), column
-
-
-def _spread(values: list[Any], type_: Type, heading: Heading) -> _Columns:
+def _spread(values: ValueColumn, type_: Type, heading: Heading) -> Iterator[tuple[Heading, _TypedColumn]]:
     """The column of these values and, if some are facts, those of their members."""
     fact = without_null(type_)
-    kinds = {*map(type, values)}
-    if not (isinstance(fact, FactType) and kinds <= {dict, type(None)}):
+    if not (isinstance(fact, FactType) and values.kinds <= {dict, type(None)}):
         values = json_values(values, type_)
-        kinds = {*map(type, values)}
-    if dict not in kinds:
+    if dict not in values.kinds:
         yield from [(heading, (values, type_))] if heading else []
         return
-    owners = values if len(kinds) == 1 else [each if type(each) is dict else {} for each in values]
     if heading:
-        yield heading, ([None if type(each) is dict and each else each for each in values], type_)
+        yield heading, (ValueColumn([None if type(each) is dict and each else each for each in values]), type_)
+    owners = values if len(values.kinds) == 1 else ValueColumn([each if type(each) is dict else {} for each in values])
     members = fact.members if isinstance(fact, FactType) else {}
-    for name in dict.fromkeys(chain.from_iterable(owners)):
-        inner = members[name].type if name in members else types.UNKNOWN
-        yield from _spread([*map(dict.get, owners, repeat(name))], inner, (*heading, name))
+    for name, column in owners.members().items():
+        yield from _spread(column, members[name].type if name in members else types.UNKNOWN, (*heading, name))
 
 
-def _for_people(values: list[Any], type_: Type, is_input: bool) -> list[Any]:
-    """The values with dates as such, and with text in place of lists."""
-    if not {list, dict, tuple}.isdisjoint(map(type, values)):
-        values = [_list_text(each, is_input) if type(each) in (list, dict, tuple) else each for each in values]
-    return [*map(_moment, values)] if without_null(type_) is types.DATETIME else values
+def _for_people(values: ValueColumn, type_: Type, is_input: bool, is_sheet: bool) -> ValueColumn:
+    """The values with text in place of lists, and dates as such in a sheet or else without a time of midnight."""
+    if not values.kinds.isdisjoint((list, dict, tuple)):
+        texts = (_list_text(each, is_input) if type(each) in (list, dict, tuple) else each for each in values)
+        values = ValueColumn(texts)
+    if without_null(type_) is not types.DATETIME:
+        return values
+    if is_sheet:
+        return ValueColumn(map(_moment, values))
+    return ValueColumn([each.removesuffix("T00:00:00") if type(each) is str else each for each in values])
 
 
-@lru_cache(maxsize=4096)
 def _moment(text: Any) -> Any:
-    with suppress(ValueError):
+    try:
         return datetime.fromisoformat(text) if type(text) is str and _IS_ISO(text) else text
-    return text
+    except ValueError:  # the cell of a row that failed
+        return text
 
 
 def _list_text(items: Any, is_input: bool) -> str | None:
@@ -160,14 +166,14 @@ def write_table(blocks: Iterable[TableBlock], stream: BinaryIO, path: Path, prog
         headings = _in_order(inputs, found)
         names = [inputs.get(each) or ".".join(each) for each in headings]
 
-        def parts(spell: Callable[[list[Any]], list[str]]) -> Iterator[list[list[str]]]:
+        def parts(spell: Callable[[ValueColumn], list[str]]) -> Iterator[list[list[str]]]:
             done = 0
             while done < count:
                 if progress:
                     progress("Writing", done, count)
                 size, own, cells = marshal.load(waiting)
                 columns = dict(zip(own, marshal.loads(cells), strict=True))
-                yield [columns.get(each) or spell([None] * size) for each in headings]
+                yield [columns.get(each) or spell(ValueColumn([None] * size)) for each in headings]
                 done += size
 
         if _is_sheet(path):
@@ -200,23 +206,23 @@ def check_sheet_rows(count: int, path: Path) -> None:
         raise FileError(f"{cause} Give a name that ends in .csv or .jsonl.", Place(str(path)))
 
 
-def _csv_column(values: list[Any]) -> list[str]:
-    kinds = {*map(type, values)}
-    if kinds <= {bool, type(None)}:
-        return [*map(_CSV_WORDS.__getitem__, values)]
-    if kinds == {datetime}:
-        return [*map({each: _csv_cell(each) for each in {*values}}.__getitem__, values)]
+def _csv_column(values: ValueColumn) -> list[str]:
+    kinds = values.kinds
     if kinds <= {int, Decimal}:
         return plain_texts(values)
-    if kinds == {str} and not _MAY_NEED_CARE("\n" + "\n".join(values)):
+    if kinds == {str} and not _may_need_care("\n" + "\n".join(values)):
         return [f'"{each}"' for each in values]
+    if kinds <= {str, bool, type(None)}:
+        return [*map({each: _csv_cell(each) for each in {*values}}.__getitem__, values)]
     return [*map(_csv_cell, values)]
+
+
+def _may_need_care(lines: str) -> bool:
+    return '"' in lines or bool(_ODD_START(lines))
 
 
 def _csv_cell(value: Any) -> str:
     """Text is always in quotes, so that no other separator can start a cell within it."""
-    if type(value) is datetime:
-        value = value.isoformat().removesuffix("T00:00:00")
     if type(value) is str:
         return '"' + "'" * bool(is_like_a_formula(value)) + value.replace('"', '""') + '"'
     return _CSV_WORDS[value] if value is None or type(value) is bool else json_text(value)

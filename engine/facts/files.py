@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 STANDARD_INPUT = "-"
 NO_TABLE_FILE = "A table is a .csv or .xlsx file, or an .xls, .xlsb or .ods workbook."
+_NOWHERE = Place()
 
 
 class ParsedJson(NamedTuple):
@@ -51,15 +52,16 @@ class FactRecord(NamedTuple):
 
     def facts(self, root: FactType) -> Any:
         """The facts as JSON would give them, or an XmlDocument. Raises RuleError if they cannot be read."""
-        match self.content:
-            case str(text):
-                if not text.isascii() and has_undecoded_bytes(text):
-                    raise FileError(NOT_UTF8)
-                return as_facts(parse_json(text.rstrip(), self.file, self.line or 1), Place())
+        file, line, content = self
+        if isinstance(content, str):
+            if not content.isascii() and has_undecoded_bytes(content):
+                raise FileError(NOT_UTF8)
+            return as_facts(parse_json(content.rstrip(), file, line or 1), _NOWHERE)
+        match content:
             case bytes(data):
                 return XmlDocument(data, file=self.file)
             case ParsedJson(value):
-                return as_facts(value, Place())
+                return as_facts(value, _NOWHERE)
             case RuleError() as error:
                 raise error
             case row:

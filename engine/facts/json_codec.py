@@ -11,13 +11,14 @@ import decimal
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import lru_cache, partial
-from itertools import filterfalse, repeat
+from functools import cached_property, lru_cache, partial
+from itertools import chain, filterfalse, repeat
 from json.encoder import encode_basestring as _quoted
 from typing import Any, TypeAlias
 
@@ -100,7 +101,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-_decode = json.JSONDecoder(parse_float=exact_number, object_pairs_hook=_without_repeats).decode
+_DECODER: Any = json.JSONDecoder(parse_float=exact_number, object_pairs_hook=_without_repeats)
+
+
+def _decode(text: str) -> Any:
+    """Most texts are one object with nothing around it, and `decode` takes as long again to look for spaces."""
+    if text[:1] == "{" and text[-1] == "}" and (found := _DECODER.raw_decode(text))[1] == len(text):
+        return found[0]
+    return _DECODER.decode(text)
 
 
 def _is_too_deep(value: Any) -> bool:
@@ -207,52 +215,71 @@ def json_value(value: Any, type_: Type) -> Any:
         raise FactError("The facts refer to each other in a circle, or nest too deeply to write as JSON.") from None
 
 
-def json_values(values: Sequence[Any], type_: Type) -> list[Any]:
-    """`json_value` of each of many values of one type."""
-    kinds, encode = {*map(type, values)}, _encoder(type_)
+class ValueColumn(list[Any]):
+    """Many values of one type. Work on a column takes a fraction of the time that it takes value by value."""
+
+    @cached_property
+    def kinds(self) -> set[type]:
+        """The classes of its values. It must not change after this is asked."""
+        return {*map(type, self)}
+
+    def members(self) -> dict[Any, ValueColumn]:
+        """The columns of a column of dicts, with None for what one lacks."""
+        if names := self.shared_names():
+            return dict(zip(names, map(ValueColumn, zip(*map(dict.values, self), strict=True)), strict=True))
+        return {each: ValueColumn(map(dict.get, self, repeat(each))) for each in dict.fromkeys(chain(*self))}
+
+    def shared_names(self) -> list[Any]:
+        """The keys of its dicts, if all have the same in the same order."""
+        return names if self and [*chain.from_iterable(self)] == (names := [*self[0]]) * len(self) else []
+
+
+def json_values(values: ValueColumn, type_: Type) -> ValueColumn:
+    """`json_value` of each."""
+    kinds, encode = values.kinds, _encoder(type_)
     if encode is _decimal and kinds == {Decimal}:
         is_plain = all(map(Decimal.is_finite, values)) and not any(map(Decimal.is_signed, filterfalse(None, values)))
     else:
         is_plain = kinds <= (_ALREADY_PLAIN if encode in (_untyped, _whole) else {type(None)})
     if is_plain:
-        return [*values]
-    if len(kinds - {type(None)}) == 1 and kinds <= {str, datetime, type(None)} and _are_alike_if_equal(values, kinds):
+        return values
+    if kinds == {str}:
         encode = {each: encode(each) for each in {*values}}.__getitem__
-    return [*map(encode, values)]
+    elif kinds == {datetime} and encode is _datetime:
+        encode = iso_text
+    return ValueColumn(map(encode, values))
 
 
-def _are_alike_if_equal(values: Sequence[Any], kinds: set[type]) -> bool:
-    return datetime not in kinds or not any(each and each.tzinfo for each in values)
-
-
-def plain_texts(values: Sequence[Any]) -> list[str]:
+def plain_texts(values: ValueColumn) -> list[str]:
     """The text of each of many trees such as `json_value` gives."""
-    kinds = {*map(type, values)}
+    kinds = values.kinds
     if kinds <= {int, Decimal}:
         with suppress(ValueError):
             if "E" not in (whole := "".join(texts := [*map(str, values)])) and "e" not in whole:
                 return texts
-    elif len(kinds) == 1 and kinds <= {str, bool} and "".join(texts := [*map(_WRITERS[kinds.pop()], values)]).isascii():
+    elif kinds in ({str}, {bool}) and "".join(texts := [*map(_WRITERS[type(values[0])], values)]).isascii():
         return texts
     return [*map(json_text, values)]
 
 
-def json_texts(values: Sequence[Any], type_: Type) -> list[str]:
-    """`json_text` of the `json_value` of each of many values. Facts with the same members are written by column."""
+def json_texts(values: ValueColumn, type_: Type) -> list[str]:
+    """`json_text` of the `json_value` of each. Facts with the same members are written by column."""
     fact = without_null(type_)
-    if not (isinstance(fact, FactType) and {*map(type, values)} == {dict}):
+    if not (isinstance(fact, FactType) and values.kinds == {dict} and all(values)):
         return plain_texts(json_values(values, type_))
-    shapes = [*map(tuple, values)]
-    groups: dict[tuple[Any, ...], list[Any]] = {each: [] for each in set(shapes)}
-    for shape, each in zip(shapes, values, strict=True):
-        groups[shape].append(each.values())
-    texts: dict[tuple[Any, ...], Iterator[str]] = {}
-    for names, group in groups.items():
-        layout = "{" + ", ".join(json_text(str(each)).replace("%", "%%") + ": %s" for each in names) + "}"
-        own = (fact.members[each].type if each in fact.members else types.UNKNOWN for each in names)
-        columns = [*map(json_texts, zip(*group, strict=True), own)]
-        texts[names] = map(layout.__mod__, zip(*columns, strict=True)) if names else repeat(layout, len(group))
-    return [*texts[shapes[0]]] if len(texts) == 1 else [next(texts[each]) for each in shapes]
+    if not (names := values.shared_names()):
+        shapes, groups = [*map(tuple, values)], defaultdict[tuple[Any, ...], ValueColumn](ValueColumn)
+        for shape, each in zip(shapes, values, strict=True):
+            groups[shape].append(each)
+        texts = {shape: iter(json_texts(group, fact)) for shape, group in groups.items()}
+        return [next(texts[each]) for each in shapes]
+    pieces: list[Iterable[str]] = []
+    for name, column in zip(names, zip(*map(dict.values, values), strict=True), strict=True):
+        pieces.append(repeat((", " if pieces else "{") + json_text(str(name)) + ": "))
+        pieces.append(
+            json_texts(ValueColumn(column), fact.members[name].type if name in fact.members else types.UNKNOWN)
+        )
+    return [*map("".join, zip(*pieces, repeat("}")))]
 
 
 @lru_cache(maxsize=1024)

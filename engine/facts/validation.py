@@ -103,12 +103,17 @@ class Validator:
         self.plan = self._filled(ValidationPlan(root), ())
         while self._unfilled:  # not by recursion, as hundreds of types may lead one to the next
             self._filled(self._unfilled.pop(), None)
+        # Where there are only defaults to fill in, facts that have these members need nothing.
+        is_simple = wanted is not None and not (self.plan.checks or self.plan.names)
+        self._needed = frozenset(name for name, _ in self.plan.may_be_absent) if is_simple else None
 
     @property
     def has_work(self) -> bool:
         return self.plan.has_work
 
     def __call__(self, facts: Any) -> Any:
+        if self._needed is not None and type(facts) is dict and facts.keys() >= self._needed:
+            return facts
         try:
             return self._admit(self.plan, facts, set())
         except MismatchError as mismatch:

@@ -158,6 +158,8 @@ def parse_iso(text: str) -> datetime:
 
 
 def iso_text(value: datetime) -> str:
+    if type(value) is datetime and not value.microsecond:
+        return value.isoformat()
     fraction = f".{value.microsecond:06}{getattr(value, 'extra_ticks', 0)}".rstrip("0").rstrip(".")
     return value.isoformat(timespec="seconds") + fraction
 

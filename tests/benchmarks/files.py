@@ -1,7 +1,7 @@
 """From a file of facts to a file of results, beside zen: python -m tests.benchmarks.files [ROWS] [--earlier FOLDER]
 
-It needs zen-engine. Each figure is the processor's time for a whole process, the least of a few. Every result is checked
-against zen's. FOLDER holds the source of an earlier version, to compare Excel to Excel with.
+It needs zen-engine. Each figure is the processor's time for a whole process, the least of a few. Every result is
+checked against zen's. FOLDER holds the source of an earlier version, to compare Excel to Excel with.
 """
 
 import argparse

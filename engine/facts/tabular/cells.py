@@ -318,8 +318,11 @@ def _date(order: str, cell: Cell) -> str:
     text = cell_text(cell)
     text = text[:-4] + "Z" if text.endswith(" UTC") else text
     if _ISO_DATE(text):
-        with suppress(ValueError):
+        try:
             moment = parse_iso(text)
+        except ValueError:
+            pass
+        else:
             return text if _WITH_OFFSET(text) else iso_text(moment)  # only the run knows its zone
     readings = _as_stated(cell, date_readings(text), order)
     dates = sorted(set(readings.values()))

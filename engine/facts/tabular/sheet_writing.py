@@ -11,6 +11,8 @@ from io import BytesIO
 from itertools import chain, repeat
 from typing import Any, BinaryIO
 
+from engine.facts.json_codec import ValueColumn, plain_texts
+
 _LONGEST_CELL, _MOST_DIGITS = 32_767, 15  # Excel's limits
 _WIDEST = 50
 # What XML cannot hold or would alter, and text that Excel would take for the escape of such a character.
@@ -28,6 +30,7 @@ _PLACES = ["#0", *(f"0.{'0' * places}" for places in range(1, 31))]
 # `write_rows` gives every workbook the same styles, so a cell can be spelled before there is one.
 _OWN_STYLES = (_GUARDED, _DAY, _MOMENT, *_PLACES)
 _STYLES = {_TEXT: "", "General": ""} | {each: f' s="{number}"' for number, each in enumerate(_OWN_STYLES, 1)}
+_PLACES_STYLES = [_STYLES[each] for each in _PLACES]
 
 is_like_a_formula = re.compile(r"(?![-+][0-9.]*\Z)\s*[-+=@]|[\t\r]").match
 
@@ -105,9 +108,11 @@ def _stored(value: str | float | Decimal) -> tuple[str, str]:
     return _NEEDS_ESCAPE.sub(lambda each: f"_x{ord(each[0]):04X}_", text), style
 
 
-def column_xml(values: list[Any]) -> list[str]:
+def column_xml(values: ValueColumn) -> list[str]:
     """The XML of each cell from after its address, for `write_rows`. Raises LongCellError."""
-    kinds = {*map(type, values)} - {type(None)}
+    kinds = values.kinds - {type(None)}
+    if values.kinds == {Decimal} and max(map(len, digits := plain_texts(values))) <= _MOST_DIGITS:
+        return [f"{_PLACES_STYLES[len(each.partition('.')[2])]}><v>{each}</v></c>" for each in digits]
     # Equal values may be written differently, as 1.0 and 1.00 are.
     keys = values if len(kinds) <= 1 and kinds.isdisjoint((Decimal, float)) else [*map(repr, values)]
     cells = dict(zip(keys, values, strict=True))

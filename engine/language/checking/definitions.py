@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache, reduce
-from operator import itemgetter
+from operator import is_
 from typing import Any, NoReturn, TypeAlias
 
 from engine.language import typed
@@ -21,7 +22,7 @@ from engine.model.errors import RunError
 from engine.model.syntax import Expression
 from engine.model.types import Parameter, Type
 
-_Evaluator: TypeAlias = Callable[[tuple[Any, ...]], Any]  # takes the arguments, and after them an aggregate's item
+_Evaluator: TypeAlias = Callable[..., Any]  # takes the arguments, and after them an aggregate's item
 _AGGREGATES: Mapping[str, Callable[[list[Any]], Any]] = {"min": min, "max": max, "count": len}
 
 
@@ -53,14 +54,14 @@ def defined_function(
             return RunError("MissingValue", f"{name} has no value for its {blank.name}. {advice}")
         for each in errors:
             names, test = _checked(each.when, types)
-            if _evaluator(test, names)(arguments):
+            if _evaluator(test, names)(*arguments):
                 kind = "DivideByZero" if each.name == DIV_0 else "Argument"
                 return RunError(kind, f"{name} gives {each.name} here: {each.cause}.")
         return RunError(error.kind, f"{name} has no result here. {error.message}")
 
     def call(*arguments: Any) -> Any:
         try:
-            return evaluate(arguments)
+            return evaluate(*arguments)
         except RunError as error:
             raise failure(error, arguments) from None
 
@@ -96,40 +97,41 @@ def _core(node: Any) -> Expression:
 
 
 def _evaluator(node: Typed, variables: tuple[typed.Variable, ...]) -> _Evaluator:
-    """Evaluates the kinds of node that definitions use. The compiler lies above this package."""
-    if isinstance(node, typed.Aggregate):
-        return _aggregating(node, variables)
-    parts = [_evaluator(each, variables) for each in node.parts()]
-    match node:
-        case typed.Constant(value=value):
-            return lambda given: value
-        case typed.Variable():
-            return itemgetter(variables.index(node))
-        case typed.Conditional():
-            test, then, otherwise = parts
-            return lambda given: then(given) if test(given) else otherwise(given)
-        case typed.Logical():
-            junction = all if node.is_and else any
-            return lambda given: junction(each(given) for each in parts)
-        case typed.Not():
-            return _applying(lambda truth: not truth, parts)
-        case typed.ArrayOf():
-            return _applying(lambda *items: [*items], parts)
-        case typed.Convert():
-            return parts[0] if node.function is None else _applying(node.function, parts)
-        case typed.Operation():  # only a test for null is lifted
-            return _applying((lambda left, right: left is right) if node.is_lifted else node.operator.call, parts)
-    assert isinstance(node, typed.Invoke)
-    return _applying(code_of(node.callee), parts)
+    """Makes a Python function of the kinds of node that definitions use. The compiler lies above this package."""
+    names: dict[str, Any] = {}
 
+    def named(value: Any) -> ast.expr:
+        names[name := f"g{len(names)}"] = value
+        return ast.Name(name, ast.Load())
 
-def _applying(call: Callable[..., Any], parts: Sequence[_Evaluator]) -> _Evaluator:
-    match parts:
-        case [only]:
-            return lambda given: call(only(given))
-        case [first, second]:
-            return lambda given: call(first(given), second(given))
-    return lambda given: call(*[each(given) for each in parts])
+    def code(node: Typed) -> ast.expr:
+        if isinstance(node, typed.Aggregate):
+            return ast.Call(named(_aggregating(node, variables)), [*map(code, variables)], [])
+        parts = [*map(code, node.parts())]
+        match node:
+            case typed.Constant(value=value):
+                return named(value)
+            case typed.Variable():
+                return ast.Name(variable_name(variables.index(node)), ast.Load())
+            case typed.Conditional():
+                return ast.IfExp(*parts)
+            case typed.Logical():
+                return ast.BoolOp(ast.And() if node.is_and else ast.Or(), parts)
+            case typed.Not():
+                return ast.UnaryOp(ast.Not(), *parts)
+            case typed.ArrayOf():
+                return ast.List(parts, ast.Load())
+            case typed.Convert():
+                return parts[0] if node.function is None else ast.Call(named(node.function), parts, [])
+            case typed.Operation():  # only a test for null is lifted
+                return ast.Call(named(is_ if node.is_lifted else node.operator.call), parts, [])
+        assert isinstance(node, typed.Invoke)
+        return ast.Call(named(code_of(node.callee)), parts, [])
+
+    parameters = [ast.arg(variable_name(each)) for each in range(len(variables))]
+    function = ast.Expression(ast.Lambda(ast.arguments([], parameters, None, [], [], None, []), code(node)))
+    evaluate: _Evaluator = eval(compile(ast.fix_missing_locations(function), "<definition>", "eval"), names)
+    return evaluate
 
 
 def _aggregating(node: typed.Aggregate, variables: tuple[typed.Variable, ...]) -> _Evaluator:
@@ -138,10 +140,10 @@ def _aggregating(node: typed.Aggregate, variables: tuple[typed.Variable, ...]) -
     items, where = _evaluator(node.items, variables), _evaluator(node.where, inner)
     value = _evaluator(node.value or node.variable, inner)
 
-    def evaluate(given: tuple[Any, ...]) -> Any:
-        if (listed := items(given)) is None:
+    def evaluate(*given: Any) -> Any:
+        if (listed := items(*given)) is None:
             raise RunError("NullReference", "Its list is null.")
-        values = [value(known) for each in listed if where(known := (*given, each))]
+        values = [value(*given, each) for each in listed if where(*given, each)]
         if node.operator and node.function == "sum":
             return reduce(node.operator.call, values)
         return _AGGREGATES[node.function](values)
