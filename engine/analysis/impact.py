@@ -9,8 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing, redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
-from decimal import Context, Decimal
-from functools import cached_property, lru_cache, reduce
+from datetime import datetime
+from decimal import Context, Decimal, localcontext
+from functools import cached_property, lru_cache
+from itertools import compress
+from operator import not_
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from engine.analysis.breakdowns import NOT_SET, Breakdown
@@ -24,7 +27,7 @@ from engine.batch.workers import ALONE, Progress, Workers
 from engine.debugging.changes import Path, path_words
 from engine.execution.rules import Rules
 from engine.facts.display import display_text, exact_text, is_percentage
-from engine.facts.json_codec import json_text
+from engine.facts.json_codec import ValueColumn, json_text, json_values
 from engine.facts.tabular.cells import loosely
 from engine.facts.tabular.columns import key_column
 from engine.facts.tabular.dialect import UNSTATED, Dialect, kept_dialect
@@ -38,7 +41,7 @@ from engine.language.suggestions import suggestion
 from engine.language.typed import Control, Halt, Invoke, RunOther
 from engine.model.documents import Document
 from engine.model.errors import RuleError, unexpected
-from engine.model.types import DECIMAL, UNKNOWN, VOID
+from engine.model.types import DECIMAL, UNKNOWN, VOID, FactType, Type, without_null
 from engine.model.words import counted, growth_words, share, shortened
 from engine.scenarios.given import row_type
 
@@ -328,6 +331,7 @@ class Replay:
         known = {loosely(each): each for each in impact.names}
         for name in (each for each in (by, key) if each and known and loosely(each) not in known):
             raise RuleError(f'No row has a member or a column named "{name}".{suggestion(name, impact.names)}')
+        impact.sample = [_in_words(each, work.format_of) for each in paced(impact.sample)]
         for name, each in impact.fields.items():
             each.shown = work.format_of(name)
         if impact.breakdown:
@@ -397,8 +401,11 @@ class _ChunkComparison:
         impact = Impact(rows=len(chunk), breakdown=Breakdown(self.by) if self.by else None)
         # Tracing is slow, so only a changed row is run again for it. A host must not be called twice for one run.
         has_host = any(each.feed.recipe.host is not None for each in (self.old, self.new))
-        runners = self._traced if has_host else (self.old, self.new)
         same, before, after = (defaultdict[Path, list[Any]](list) for _ in range(3))
+        can_sift = not (has_host or self.by or self.new.feed.is_inference or self.old.conditions or self.new.conditions)
+        if can_sift and type(chunk[0][1].content) is not bytes:
+            chunk = self._sifted(chunk, same)
+        runners = self._traced if has_host or len(chunk) < impact.rows else (self.old, self.new)
         with redirect_stdout(io.StringIO()):
             for entry in paced(chunk):
                 if entry[0].is_refused and isinstance(refusal := entry[1].content, RuleError):
@@ -426,6 +433,20 @@ class _ChunkComparison:
             totals = _total([shared, *before[path]]), _total([shared, *after[path]])
             impact.field_named(_field_of(path)).add_totals(*totals)
         return impact
+
+    def _sifted(self, chunk: list[Entry], numbers: defaultdict[Path, list[Any]]) -> list[Entry]:
+        """The rows that need a closer look. Of the rest, whose outcomes are equal, it gathers the numbers by column."""
+        old, new = (each.each(chunk, keeps_facts=True, is_only_run=False)[1] for each in (self.old, self.new))
+        feed, found = self.new.feed, defaultdict[Path, list[Any]](list)
+        try:
+            is_same = [was == now and type(now.get("facts")) is dict for was, now in zip(old, new, strict=True)]
+            if True in is_same:
+                is_same[is_same.index(True)] = False  # which gives the names of the fields
+            _gather_columns(ValueColumn(each["facts"] for each in compress(new, is_same)), feed.row_type, (), found)
+        except RecursionError:  # facts that refer to each other in a circle
+            return chunk
+        numbers |= found
+        return [*compress(chunk, map(not_, is_same))]
 
     def _note_group(self, impact: Impact, entry: Entry, row: ChangedRow | None, was: _Values, now: _Values) -> None:
         """Counts a row in its group, and keeps it for an export. Its group is that under the earlier rules."""
@@ -461,7 +482,7 @@ class _ChunkComparison:
     ) -> ChangedRow:
         if old.evaluations is None:
             old, new = (_run(each, entry) for each in self._traced)
-        differences = _differences(impact, was, now, self.format_of)
+        differences = _differences(impact, was, now)
         # An XML field goes by its place in the document, and not by the name that rules give it.
         fact_types = self.new.feed.rules.fact_types.values()
         is_xml = isinstance(entry[1].content, bytes) or any(each.document for each in fact_types)
@@ -507,10 +528,24 @@ def _gather_numbers(values: _Values, numbers: defaultdict[Path, list[Any]]) -> N
             numbers[path].append(value)
 
 
-def _differences(
-    impact: Impact, was: _Values, now: _Values, format_of: Callable[[str], str]
-) -> tuple[FieldDifference, ...]:
-    """The values that differ. They are also counted in `impact`, once for each field."""
+def _gather_columns(values: ValueColumn, type_: Type, path: Path, numbers: defaultdict[Path, list[Any]]) -> None:
+    """`_gather_numbers` for each of many values, as a run left them."""
+    if values.kinds == {dict} and isinstance(fact := without_null(type_), FactType):
+        for name, column in values.members().items():
+            _gather_columns(
+                column, fact.members[name].type if name in fact.members else UNKNOWN, (*path, name), numbers
+            )
+    elif not values.kinds <= {str, bool, datetime, type(None)}:
+        values = json_values(values, type_)
+        if values.kinds <= _NUMBERS:
+            numbers[path] += values
+        else:
+            for each in filter(lambda each: each != [], values):
+                _gather_numbers(_values_of({path[-1]: each}, path[:-1]), numbers)  # type: ignore[dict-item]
+
+
+def _differences(impact: Impact, was: _Values, now: _Values) -> tuple[FieldDifference, ...]:
+    """The values that differ, not yet in words. They are also counted in `impact`, once for each field."""
     by_field: defaultdict[str, list[Path]] = defaultdict(list)
     for path in now | was:
         if was.get(path) != now.get(path):
@@ -518,7 +553,7 @@ def _differences(
     found: list[FieldDifference] = []
     for name, paths in by_field.items():
         shown = [
-            FieldDifference(name, _place_of(path), *(_words(each.get(path), format_of(name)) for each in (was, now)))
+            FieldDifference(name, _place_of(path), was.get(path), now.get(path))  # type: ignore[arg-type]
             for path in paths[:_DIFFERENCES_OF_A_FIELD]
         ]
         found += shown
@@ -526,11 +561,23 @@ def _differences(
         counts.changed += 1
         old, new = ([each[path] for path in paths if type(each.get(path)) in _NUMBERS] for each in (was, now))
         if old or new:
-            counts.rose += _total(new) > _total(old)
-            counts.fell += _total(new) < _total(old)
+            before, after = _total(old), _total(new)
+            counts.rose += after > before
+            counts.fell += after < before
         else:
-            counts.moves[shown[0].old, shown[0].new] += 1
+            counts.moves[_words(shown[0].old), _words(shown[0].new)] += 1
     return tuple(found)
+
+
+def _in_words(row: ChangedRow, format_of: Callable[[str], str]) -> ChangedRow:
+    """The row with its values as texts. Display formats are slow, so this waits until the sample is known."""
+    if row.differences[0].field == ERROR:
+        return row
+    differences = (
+        FieldDifference(name, place, _words(old, format_of(name)), _words(new, format_of(name)))
+        for name, place, old, new in row.differences
+    )
+    return row._replace(differences=(*differences,))
 
 
 def _place_of(path: Path) -> str:
@@ -669,8 +716,9 @@ def _field_of(path: Path) -> str:
     return ".".join([each for each in path if isinstance(each, str) and each])
 
 
-def _total(numbers: Iterable[Any]) -> Decimal:
-    return reduce(_EXACT.add, map(_decimal, numbers), Decimal(0))
+def _total(numbers: Collection[Any]) -> Decimal:
+    with localcontext(_EXACT):
+        return sum(map(_decimal, numbers) if float in map(type, numbers) else numbers, Decimal(0))
 
 
 def _decimal(number: Any) -> Decimal:

@@ -78,7 +78,9 @@ class RecordRunner:
         value = json_text(value) + "\n" if self.form == "json" and type(value) is dict else value
         return BatchOutcome(outcome.source, outcome.ending, value, *outcome[3:])
 
-    def each(self, entries: Iterable[Entry], *, keeps_facts: bool = False) -> tuple[list[BatchOutcome], list[Any]]:
+    def each(
+        self, entries: Iterable[Entry], *, keeps_facts: bool = False, is_only_run: bool = True
+    ) -> tuple[list[BatchOutcome], list[Any]]:
         """The outcomes, and apart from them their values. With `keeps_facts`, a dict of facts is left as it ran."""
         outcomes, values = list[BatchOutcome](), list[Any]()
         facts_of, run, fine = self.feed.facts_of, self.feed.rules.run, _fine(FileNumber(0))
@@ -86,7 +88,7 @@ class RecordRunner:
         with redirect_stdout(_Printed()) as printed:
             for entry in paced(entries):
                 try:
-                    facts = facts_of(entry, is_only_run=True)
+                    facts = facts_of(entry, is_only_run=is_only_run)
                     if is_bare and type(facts) is dict:
                         result = run(facts)
                         value: Any = {"facts": facts, "halted": result.halted}
@@ -192,7 +194,9 @@ class _ChunkWriter:
     def __call__(self, chunk: list[Entry]) -> tuple[list[BatchOutcome], Any]:
         feed = self.runner.feed
         # A host may change an object that it has put in the facts of an earlier run.
-        outcomes, lines = self.runner.each(chunk, keeps_facts=not (feed.is_inference or feed.recipe.host))
+        outcomes, lines = self.runner.each(
+            chunk, keeps_facts=not (feed.is_inference or feed.recipe.host or feed.recipe.answers)
+        )
         spelled = in_zone(feed.rules.checked.ruleset.timezone, self._spelled)
         try:
             return outcomes, spelled(lines, chunk)

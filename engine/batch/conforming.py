@@ -35,6 +35,7 @@ class Conformer:
         self._builders: dict[Any, Builder | None] = {}
         self._columns = lru_cache(4)(self._columns_of)
         self._layout: RowLayout | None = None
+        self._width = 0
         self._full_row: Builder | None = None  # for that layout
 
     def facts(self, record: FactRecord) -> Any:
@@ -45,8 +46,8 @@ class Conformer:
                 build = self._builders.get(names := tuple(given)) or self._builder(names, lambda: _named(names))
                 return build(given) if build else self._rules.conformed(given)
             if type(content) not in _NO_ROWS and isinstance(content, tuple):
-                layout, cells, _ = content
-                is_usual = layout is self._layout and "" not in cells and len(cells) == len(layout[0])
+                cells = content[1]
+                is_usual = content[0] is self._layout and "" not in cells and len(cells) == self._width
                 if build := self._full_row if is_usual else self._row_builder(content):  # type: ignore[arg-type]
                     return build(cells)
         except (ValueError, RecursionError):
@@ -62,7 +63,7 @@ class Conformer:
             (layout, blanks), lambda: [each for each in self._columns(layout) if not blanks[each.key]]
         )
         if not any(blanks):
-            self._layout, self._full_row = layout, build
+            self._layout, self._width, self._full_row = layout, len(cells), build
         return build
 
     def _columns_of(self, layout: RowLayout) -> list[GivenValue]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeAlias
 
 from engine.facts.validation import MemberCheck, ValidationPlan, whole_validator
@@ -92,7 +91,7 @@ class _BuilderWriter:
 
 
 def _converter(check: MemberCheck) -> Converter:
-    convert, descend = check.convert, check.descend
+    convert, descend, zone = check.convert, check.descend, current_zone()
 
     def convert_whole(given: Any) -> Any:
         value = convert(given)
@@ -100,7 +99,7 @@ def _converter(check: MemberCheck) -> Converter:
 
     type_ = without_null(check.member.type)
     may_hold_times = type_ is types.DATETIME or usual_class(type_) in (list, dict)
-    return partial(call_in, current_zone(), convert_whole) if may_hold_times else convert
+    return (lambda given: call_in(zone, convert_whole, given)) if may_hold_times else convert
 
 
 def _prepared(value: GivenValue, read: Converter, check: MemberCheck | None) -> Converter:

@@ -98,6 +98,8 @@ def multiply(left: Decimal, right: Decimal) -> Decimal:
 
 def _zero_product(left: Decimal, right: Decimal) -> Decimal:
     """A product of zero keeps its places, except where .NET takes a short cut that depends on the factors' size."""
+    if len(digits := _text(left) + _text(right)) <= 10 and "E" not in digits:  # so both are small
+        return _multiply(left, right).copy_abs()
     places = _places_of(left) + _places_of(right)
     if (_coefficient_of(left) | _coefficient_of(right)) >> 32:
         keeps_places = bool(left and right)

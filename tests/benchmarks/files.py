@@ -14,6 +14,7 @@ import sys
 from datetime import date, timedelta
 from decimal import Decimal, InvalidOperation
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -111,7 +112,7 @@ def measured(arguments, runs, source=None):
     return min(found)
 
 
-def measure(name, folder, options):
+def measure(part, name, folder, options):
     sample, make, edit = WORKLOADS[name]
     rules, edited, rows, runs = folder / "old.ruleset", folder / "new.ruleset", options.rows, options.runs
     rules.write_bytes((files("resources") / f"samples/{sample}.ruleset").read_bytes())
@@ -127,16 +128,16 @@ def measure(name, folder, options):
     def zen(given, runs=runs):
         return measured([ZEN, name, given, given.with_stem("zen")], runs)[0]
 
-    for ending in (each for each in (".csv", ".jsonl") if each[1:] in options.parts):
-        given = facts(ending, rows)
+    if part in ("csv", "jsonl"):
+        given = facts(ending := f".{part}", rows)
         (ours, _), zens = run(given), zen(given)
         check(given.with_stem("ours"), given.with_stem("zen"))
         print(f"{name:7}{ending:7}{rows:>10,} rows {ours:6.2f} s, zen {zens:.2f} s: {zens / ours:.2f}× zen", flush=True)
-    if "impact" in options.parts:
+    if part == "impact":
         given = facts(".csv", rows)
         (ours, _), (both, _) = run(given), measured(["-m", "composer", "compare", rules, edited, given], runs)
         print(f"{name:7}impact {rows:>10,} rows {both:6.2f} s: {both / ours:.2f} times one run", flush=True)
-    if "xlsx" in options.parts:
+    if part == "xlsx":
         given = facts(".xlsx", count := rows // SHEET_SHARE)
         ours, _ = run(given)
         zen(facts(".csv", count), 1)
@@ -144,14 +145,15 @@ def measure(name, folder, options):
         earlier = options.earlier and run(given, source=options.earlier.resolve())[0]
         beside = f", earlier {earlier:.2f} s: {earlier / ours:.2f}× that" if earlier else ""
         print(f"{name:7}.xlsx  {count:>10,} rows {ours:6.2f} s{beside}", flush=True)
-    if "memory" in options.parts:
+    if part == "memory":
+        run(facts(".csv", 1), 1)
         counts = rows * MEMORY_FACTOR // 10, rows * MEMORY_FACTOR
         few, many = (run(facts(".csv", each), 1)[1] for each in counts)
         print(f"{name:7}memory {counts[0]:>10,} rows {few:6.1f} MB, {counts[1]:,} rows {many:.1f} MB", flush=True)
 
 
 def main():
-    parts = ["memory", "csv", "jsonl", "impact", "xlsx"]
+    parts = ["memory", "csv", "jsonl", "impact", "xlsx"]  # memory first, as a child counts that of its parent
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="?", type=int, default=200_000)
     parser.add_argument("--earlier", type=Path)
@@ -163,8 +165,8 @@ def main():
         # An installed program has its bytecode, so the first of the runs may write it.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ.setdefault("PYTHONPYCACHEPREFIX", folder)
-        for name in WORKLOADS:
-            measure(name, Path(folder), options)
+        for part, name in product(options.parts, WORKLOADS):
+            measure(part, name, Path(folder), options)
 
 
 if __name__ == "__main__":

@@ -154,7 +154,7 @@ def write_rows(stream: BinaryIO, title: str, names: list[str], count: int, parts
     from openpyxl.utils import get_column_letter
 
     parts = iter(parts)
-    first = next(parts, [[] for _ in names])
+    first: list[list[str]] = next(parts, [[] for _ in names])
     with written_sheet(frame := BytesIO(), title, "B2") as sheet:
         for style in _OWN_STYLES:
             cell = exact_cell(sheet, "0") if style == _GUARDED else exact_cell(sheet, 0, style)

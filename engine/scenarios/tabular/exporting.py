@@ -14,7 +14,7 @@ from typing import Any
 from engine.background import paced
 from engine.facts.json_codec import json_text, parse_facts
 from engine.facts.tabular.cells import Cell, CellReader, cell_text, clean_text
-from engine.facts.tabular.sheet_writing import append_headings, exact_cell, fits_as_number, written_sheet
+from engine.facts.tabular.sheet_writing import FIRST_DAY, append_headings, exact_cell, fits_as_number, written_sheet
 from engine.facts.values import ABSENT
 from engine.formats.saving import sealed_workbook
 from engine.language.checking.rulesets import Checked
@@ -32,7 +32,6 @@ from engine.scenarios.tabular.rows import NULL, is_same, lines_cell, nested, tex
 SHEET = "Exported scenarios"
 
 _OTHER, _FACTS = ScenarioColumn("other"), ScenarioColumn("file")
-_FIRST_DAY = datetime(1900, 3, 1)  # Excel has no earlier dates, or counts them wrongly
 _MEASURED_ROWS = 200
 _FAILED_FILL = "FDE7E5"
 
@@ -185,7 +184,7 @@ def _natural(value: Any, column: ScenarioColumn) -> Any:
         if types.without_null(column.type) is types.DATETIME:
             with suppress(ValueError):
                 moment = datetime.fromisoformat(value)
-                if not moment.tzinfo and "." not in value and moment >= _FIRST_DAY:
+                if not moment.tzinfo and "." not in value and moment >= FIRST_DAY:
                     return moment
         return text_cell(value)
     return NULL if value is None else json_text(value) if isinstance(value, dict | list | tuple) else value

@@ -2,7 +2,9 @@ import csv
 import json
 import os
 import pickle
+import random
 import sys
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -136,3 +138,121 @@ def test_only_a_terminal_gets_a_progress_bar(command, monkeypatch, rows, is_term
     monkeypatch.setenv("TERM", "xterm")
     said = command("run", "orders.ruleset", rows, "--output", "out.jsonl").err
     assert ("Running" in said, "rows.jsonl:9" in said) == (is_terminal, True)
+
+
+POLICIES = """\
+format 2
+
+ruleset "Policies"
+    this Policy
+    timezone "Europe/Paris"
+
+enum Cover: Basic, Full
+
+fact Holder
+    Age: int
+    Rate: decimal = 1.50
+
+fact Policy
+    Premium: decimal = 0
+    Holder: Holder
+    Cover: Cover = "Basic"
+    Start: datetime
+    Note: string?
+    Old: bool = false
+    Reasons: list of string = []
+
+rule "Premium"
+    if true
+    then Premium = Holder.Rate * 100 / Holder.Age
+
+rule "Old"
+    if Holder.Age > 60
+    then Old = true
+         Reasons.Add("Age")
+         Reasons.Add("Health & safety")
+"""
+
+
+def _policies(*rows):
+    Path("p.ruleset").write_text(POLICIES)
+    Path("p.csv").write_text("\n".join(["Key,note,start,Holder Age,COVER", *rows, ""]))
+
+
+def test_results_have_the_columns_of_the_input_and_then_the_outputs(command):
+    _policies("A,,2024-01-31,0,full", "B,hi,2024-02-01 10:30,75,", "C,,soon,30,Basic")
+    for _ in range(2):  # the second run knows the file for its own
+        assert command("run", "p.ruleset", "p.csv", "--output", "out.csv").status == 1
+    with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
+        headings, failed, fine, refused = csv.reader(file)
+    assert headings == [
+        *("Key", "note", "start", "Holder Age", "COVER"),
+        *("Holder.Rate", "Premium", "Old", "Reasons", "(halted)", "(input)", "(error)"),
+    ]
+    assert fine[:5] == ["B", "hi", "2024-02-01T10:30:00", "75", "Basic"]
+    assert fine[5:] == ["1.50", "2.00", "true", "Age; Health & safety", "false", "p.csv:3", ""]
+    assert (failed[:6], refused[:4]) == (["A", "", "2024-01-31", "0", "Full", ""], ["C", "", "soon", "30"])
+
+
+def test_a_workbook_has_real_dates_and_truths(command):
+    _policies("A,,2024-01-31,30,", "B, <a> ,2024-02-01 10:30,75,", "C,,1850-01-01,30,")
+    for _ in range(2):
+        assert command("run", "p.ruleset", "p.csv", "--output", "out.xlsx").status == 0
+    headings, *found = openpyxl.load_workbook("out.xlsx").active.iter_rows()
+    table = {each.value: [row[at] for row in found] for at, each in enumerate(headings)}
+    assert [(each.value, each.number_format) for each in table["start"]] == [
+        (datetime(2024, 1, 31), "yyyy-mm-dd"),
+        (datetime(2024, 2, 1, 10, 30), "yyyy-mm-dd hh:mm:ss"),
+        ("1850-01-01T00:00:00", "General"),
+    ]
+    assert [(each.value, each.data_type) for each in table["Old"][:2]] == [(False, "b"), (True, "b")]
+    assert [table[each][1].value for each in ("note", "Reasons")] == ["<a>", "Age; Health & safety"]
+
+
+def _mixed_policies():
+    pick = random.Random(1)
+    notes, covers = ["", "x", '"a ""b"""', "é"], ["", "Full", "basic", "1", "Gold"]
+    starts = ["2024-01-31", "2024-07-01T10:00:00Z", "31 Jan 2024", "2024-01-31 00:00:00.1234567", "", "x"]
+    ages = ["30", "61", "7", "0", "", "1.5", "99999999999"]
+    _policies(*(f"K{n}," + ",".join(map(pick.choice, (notes, starts, ages, covers))) for n in range(3 * CHUNK)))
+
+
+def test_a_file_of_results_is_what_the_rules_give_row_by_row(monkeypatch):
+    _mixed_policies()
+    engine.Batch(engine.Recipe("p.ruleset"), ["p.csv"]).write("out.jsonl")
+    monkeypatch.setattr("engine.batch.conforming._MOST_SHAPES", 0)
+    expected = [each.value for each in engine.Batch(engine.Recipe("p.ruleset"), ["p.csv"]).outcomes(form="json")]
+    assert Path("out.jsonl").read_text("utf-8").splitlines(keepends=True) == expected
+    assert sum('"facts"' in each for each in expected) > 100
+
+
+def test_a_table_of_results_does_not_depend_on_how_its_rows_are_grouped(monkeypatch):
+    _mixed_policies()
+    engine.Batch(engine.Recipe("p.ruleset"), ["p.csv"]).write("many.csv")
+    monkeypatch.setattr("engine.batch.workers._CHUNK_SECONDS", 0)
+    engine.Batch(engine.Recipe("p.ruleset"), ["p.csv"]).write("single.csv")
+    assert Path("many.csv").read_bytes() == Path("single.csv").read_bytes()
+
+
+@pytest.mark.parametrize("at", [127, 128, 129, 130, 200, 399])
+@pytest.mark.parametrize(
+    ("odd", "said"),
+    [("Total,{0},{0}", "totals"), ("Id,Quantity,Price", "repeats the header"), ("X,1,€1", "is not in $")],
+)
+def test_an_odd_row_is_found_far_down_a_table(command, at, odd, said):
+    rows = ["A,1,$1"] * 400
+    rows[at] = odd.format(at)
+    Path("long.csv").write_text("\n".join(["Id,Quantity,Price", *rows]), "utf-8")
+    err = command("run", "orders.ruleset", "long.csv", "--output", "out.jsonl").err
+    assert (said in err, f"long.csv:{at + 2}:" in err) == (True, True)
+
+
+def test_facts_that_cannot_be_written_cost_only_their_own_row(command):
+    Path("c.ruleset").write_text(
+        'ruleset "C"\n    this Node\nfact Node\n    N: int\n    Next: Node?\n'
+        'rule "R"\n    if N == 2\n    then Next = this\n'
+    )
+    Path("n.csv").write_text("N\n0\n1\n2\n3\n")
+    for output in ("out.csv", "out.jsonl"):
+        ending = command("run", "c.ruleset", "n.csv", "--output", output)
+        assert ("n.csv:4: The facts refer" in ending.err, "1 of 4 runs" in ending.err) == (True, True)
