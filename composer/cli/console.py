@@ -56,7 +56,7 @@ def print_version() -> None:
 def tell(message: object) -> None:
     """Writes to standard error, after whatever standard output still holds, so that a terminal shows both in order."""
     sys.stdout.flush()
-    print(message, file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def warn(warning: str) -> None:
@@ -86,6 +86,11 @@ def one_line(text: str) -> str:
     return re.sub(r"[\0-\x1f\x7f-\x9f]+", " ", text)
 
 
+def printable(message: object) -> str:
+    """As `one_line`, but lines and tabs stay."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", str(message))
+
+
 def status_of(error: RuleError) -> ExitStatus:
     return ExitStatus.FAILED if isinstance(error, RunError) else ExitStatus.REFUSED
 
@@ -105,7 +110,7 @@ def finish(command: Callable[[], int | None]) -> NoReturn:
         status = ExitStatus.REFUSED
     except Exception as error:
         fault = error if isinstance(error, RuleError) else unexpected(error)
-        print(fault, file=sys.stderr)
+        print(printable(fault), file=sys.stderr)
         status = status_of(fault)
     try:
         sys.stdout.flush()

@@ -11,7 +11,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from composer.cli import repo_toolkit
-from composer.cli.console import ExitStatus, can_ask, finish, is_confirmed, one_line, printing_to_stderr, tell, warn
+from composer.cli.console import (
+    ExitStatus,
+    can_ask,
+    finish,
+    is_confirmed,
+    one_line,
+    printable,
+    printing_to_stderr,
+    tell,
+    warn,
+)
 from composer.cli.options import By, CommandGroup, Force, Host, Name, Repository, RulesOptions, Schema
 from engine.batch.workers import Workers
 from engine.facts.tabular.dialect import UNSTATED, Dialect
@@ -220,7 +230,7 @@ def _review(
 def _shown_review(repository: "repositories.Repository", address: "Address", host: str | None) -> "Review":
     with printing_to_stderr():
         review = repository.review(address, host=host)
-    print(review.changes_text(), review.scenarios_text, sep="\n")
+    print(printable(review.changes_text()), review.scenarios_text, sep="\n")
     for each in (*review.errors, *review.failures):
         print(f"  {one_line(str(each))}")
     return review
@@ -284,7 +294,7 @@ def _publish(
     with printing_to_stderr():
         review = repository.review(scope.address(version), host=host)
     draft = review.content.version
-    print(review.changes_text())
+    print(printable(review.changes_text()))
     if review.errors:
         raise CheckError(review.errors)
     if review.sign_off.required or review.sign_off.request:
@@ -303,6 +313,9 @@ def _deploy(
     at: Annotated[
         str | None, typer.Option("--at", metavar="MOMENT", help="Go live then, such as 2027-04-01T00:00Z.")
     ] = None,
+    downgrade: Annotated[
+        bool, typer.Option("--downgrade", help="Make it live although it is lower than the live version.")
+    ] = False,
     host: Host = None,
     despite: _Despite = "",
     yes: _Yes = False,
@@ -313,8 +326,10 @@ def _deploy(
     """Show the changes against the live version, and make a published one live, now or later."""
     repository = scope.open()
     with printing_to_stderr():
-        plan = repository.plan_deployment(scope.address(version), at=at, host=host)
+        plan = repository.plan_deployment(scope.address(version), at=at, downgrade=downgrade, host=host)
     _show_plan(plan, despite)
+    if plan.is_fallback:
+        warn(f"{plan.version} is lower than {plan.served}, so it is only a fallback. --downgrade makes it live.")
     if dry_run or (plan.waiver and not yes and can_ask() and not is_confirmed(f"Deploy {plan.version} all the same?")):
         print(f"{plan.version} was not deployed.")
     else:
@@ -353,7 +368,7 @@ def _undeploy(
 
 def _show_plan(plan: "DeploymentPlan", despite: str) -> None:
     if plan.difference:
-        print(plan.difference.changes_text("replaces no live version"))
+        print(printable(plan.difference.changes_text("replaces no live version")))
     for note in plan.notes:
         print(one_line(note))
     if plan.waiver:

@@ -28,7 +28,7 @@ PREFIX = "repo:"
 def recipe_for(
     given: str, options: RulesOptions, *, to_read: bool = False, is_strict: bool = False, with_scenarios: bool = True
 ) -> Recipe:
-    """Reads a file, `repo:NAME` for the highest deployed version, or `repo:NAME@1.2`.
+    """Reads a file, `repo:NAME` for the live version, or `repo:NAME@1.2`.
 
     A file's vocabularies are looked for in a repository only if one is named. `to_read` is `RuleSource`'s, and
     the other two are `read_rules`'s.

@@ -128,7 +128,9 @@ class ReleaseCommands(Commands):
         address, host, name = self._stored.version.address, self._document.types.host_name, self._document.name
         at = ask_moment(self._window, f"Deploy {name} later") if is_later else None
         answer = "Schedule" if is_later else "Deploy"
-        self._carry_out(answer, name, "deployed", lambda each: each.plan_deployment(address, at=at, host=host))
+        self._carry_out(
+            answer, name, "deployed", lambda each: each.plan_deployment(address, at=at, downgrade=True, host=host)
+        )
 
     def undeploy(self) -> None:
         address, host, name = self._stored.version.address, self._document.types.host_name, self._document.name

@@ -36,6 +36,10 @@ _NOT_GRANTED = (
     "This database user lacks a permission that the repository needs. Authors edit, publish and deploy. "
     "Approvers approve and send back. The repository's owner grants those roles, sets the policy, and upgrades it."
 )
+_NOT_UPGRADED = (
+    "The repository is in an earlier format, and only the owner of its tables can upgrade it. Until then it can be "
+    "read, but not changed. Ask the owner to run: rule-composer repo policy --approvals 0"
+)
 # By the start of SQLite's name for the error, or of PostgreSQL's SQLSTATE.
 _CAUSES = {
     ("SQLITE_BUSY", "SQLITE_LOCKED", "55P03"): _LOCKED,
@@ -170,8 +174,13 @@ class Database:
         known = [each.revision for each in ScriptDirectory.from_config(config).walk_revisions()]
         if (found := self._format_or_none(connection)) not in (None, *known):
             self._refuse_format(found)
-        with _MIGRATING:
-            command.upgrade(config, "head")
+        try:
+            with _MIGRATING:
+                command.upgrade(config, "head")
+        except DBAPIError as error:
+            if found and _explained(error) == _NOT_GRANTED:
+                self._fail(_NOT_UPGRADED)
+            raise
 
 
 def _dispose(engines: dict[int, Engine]) -> None:

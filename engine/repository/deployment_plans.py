@@ -49,6 +49,11 @@ class DeploymentPlan:
     failures: tuple[str, ...]
     basis: _Basis
 
+    @property
+    def is_fallback(self) -> bool:
+        """Whether it is only put below the live version, which callers keep."""
+        return self.is_wanted and self.served is not None and self.served.number != self.version.number
+
     def confirmed(self, db: Transaction) -> VersionRow:
         """The version's row, unless the plan has been overtaken."""
         stored = db.numbered(self.version.address)
@@ -60,7 +65,12 @@ class DeploymentPlan:
 
 
 def plan_deployment(
-    repository: VersionStore, address: Address, is_wanted: bool, at: datetime | str | None, host: Host | None
+    repository: VersionStore,
+    address: Address,
+    is_wanted: bool,
+    at: datetime | str | None,
+    host: Host | None,
+    downgrade: bool = False,
 ) -> DeploymentPlan:
     with repository.transaction() as db:
         stored, moment = db.numbered(address), None if at is None else moment_ahead(at, db.now)
@@ -71,6 +81,8 @@ def plan_deployment(
         if before == version.number and is_wanted:  # it is only moved to a later moment
             before = db.schedule(stored.entry, moment).without(before).live
         after = version.number if is_wanted else schedule.without(version.number).live
+        if is_wanted and not (moment or downgrade) and _stays_below(version, schedule):
+            after = before
         served = own[after] if after else None
         waiver, notes = _past_of(db, served) if served and after != before else ("", [])
         callers = [each for each in live if each.entry != stored.entry] + [stored] * is_wanted
@@ -118,6 +130,17 @@ def _refuse_out_of_order(db: Transaction, stored: VersionRow, is_wanted: bool, m
     if moment and earlier and earlier[-1].moment == moment:
         rival = f"{version.name}@{earlier[-1].number} is set to go live at {moment_text(moment)}"
         raise RepositoryError(f"{rival}, by {earlier[-1].author}. Cancel that, or choose another moment.")
+
+
+def _stays_below(version: Version, schedule: Schedule) -> bool:
+    """Whether deploying leaves callers on a higher version: a fix to an old line must not reach them unasked."""
+    if version.scheduled or version.number >= (schedule.live or version.number):
+        return False
+    made = next((each for each in schedule.made if each.number == version.number), None)
+    if made and made.is_fallback:
+        advice = "To make it live, deploy it as a downgrade."
+        raise RepositoryError(f"{version} is already deployed, as a fallback for {schedule.live}. {advice}")
+    return made is None
 
 
 def _past_of(db: Transaction, stored: VersionRow) -> tuple[str, list[str]]:

@@ -65,7 +65,7 @@ def location_of(given: str | os.PathLike[str] | None) -> Location:
     if not _NOT_A_PATH.search(text):
         return _file_location(text)
     url = _parsed(text.strip())
-    if url is None or _is_split_wrongly(url) or _has_cut_password(text, url):
+    if url is None or _is_split_wrongly(url) or _has_cut_password(text, url) or _has_stray_password(url):
         signs = "In a password, write @ as %40 and & as %26."
         raise DatabaseError(f"The repository's address cannot be read. {_FORMS} {signs}")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:") and not url.username:
@@ -92,7 +92,8 @@ def toolkit_location(text: str, password: str = "") -> Location:
         or (url.host and text.count("@") > 1)
         or re.search("[@?=;]", f"{url.host}{url.database}")
         or re.search("[?=;]", url.username or "")
-        or (is_postgresql and _has_cut_password(text, url))
+        or _has_cut_password(text, url)
+        or _has_stray_password(url)
     ):
         raise DatabaseError(
             "The toolkit's address cannot be read. Give an SQLite file's path, postgresql://USER@HOST/DATABASE or "
@@ -129,7 +130,14 @@ def _has_cut_password(text: str, url: URL) -> bool:
     found = re.search(rf"[?&][^&=?@]*(?:{_SECRET})[^&=?@]*=[^&]*(.*)", text, re.IGNORECASE)
     if found is None or url.get_backend_name() == "sqlite":
         return False
-    return not _secret_keys(url) or not all(_OPTION.match(each) for each in found[1].split("&")[1:])
+    rest = () if url.get_backend_name() == "mssql" else found[1].split("&")[1:]  # none of its query is shown then
+    return not _secret_keys(url) or not all(map(_OPTION.match, rest))
+
+
+def _has_stray_password(url: URL) -> bool:
+    """Whether one follows a ; or a blank, as in other programs' addresses, and so is in a part that is shown."""
+    shown = url.difference_update_query(_secret_keys(url))
+    return bool(_ODBC_PASSWORD.search(f"{shown.username} {shown.host} {shown.database} {dict(shown.query)}"))
 
 
 def _secret_keys(url: URL) -> list[str]:

@@ -40,17 +40,8 @@ if TYPE_CHECKING:
 _MOST_ITEMS, _MOST_ROWS, _MOST_TOTALS, _MOST_EXAMPLES = 30, 12, 3, 5
 _LONGEST_TEXT = 600
 _CLAUSES = ("if", "then", "else", "for")
-_STEPS = {
-    "submitted": "Asked for review",
-    "commented": "Commented",
-    "approved": "Approved",
-    "rejected": "Sent back",
-    "published": "Published",
-    "scheduled": "Scheduled",
-    "cancelled": "Cancelled",
-    "deployed": "Deployed",
-    "undeployed": "Undeployed",
-}
+_REMARKS = {"submitted": "Asked for review", "commented": "Commented", "approved": "Approved", "rejected": "Sent back"}
+_STEPS = ("published", "scheduled", "cancelled", "deployed", "undeployed")
 
 
 class ReleaseReport:
@@ -64,7 +55,7 @@ class ReleaseReport:
         version = content.version
         if version.kind != "ruleset":
             raise RepositoryError(f"{version} is a vocabulary. Make the report of a ruleset that uses it.")
-        self._events = repository.history(version.address)[::-1]
+        self._events = [each for each in reversed(repository.history(version.address)) if each.action in _STEPS]
         self._sign_off = repository.sign_off(version.address)
         if self._sign_off.version.revision != content.revision:
             raise RepositoryError(f"{version} has been saved meanwhile. Make the report again.")
@@ -219,15 +210,13 @@ class ReleaseReport:
             (
                 each.time,
                 each.author,
-                f"{_STEPS[each.action]}{each.place and f' on {each.place}'}"
+                f"{_REMARKS[each.action]}{each.place and f' on {each.place}'}"
                 + ", which no longer counts" * (each.action == "approved" and each not in sign_off.approvals),
                 each.text,
             )
             for each in sign_off.remarks
         ]
-        remarked = {each.action for each in sign_off.remarks}
-        others = (each for each in self._events if each.action in _STEPS and each.action not in remarked)
-        steps += ((each.time, each.author, f"{_STEPS[each.action]} {each.detail}".strip(), each.why) for each in others)
+        steps += ((e.time, e.author, f"{e.action.capitalize()} {e.detail}".strip(), e.why) for e in self._events)
         rows = [(_moment(time), *rest) for time, *rest in sorted(steps, key=lambda each: each[0])]
         earlier = f" Its history has {counted(len(rows) - _MOST_ITEMS, 'earlier step')}." * (len(rows) > _MOST_ITEMS)
         grid = _grid(("When", "Who", "What", "Note"), rows[-_MOST_ITEMS:], most=_MOST_ITEMS, widths=(30, 14, 24, 32))
@@ -237,10 +226,11 @@ class ReleaseReport:
 def _replaced_by(version: Version, repository: Repository) -> Address | None:
     """The version that was live before this one, or is live now, or else the last published one below it."""
     name = replace(version.address, number=None)
-    made = [each.number for each in repository.schedule(name).made]
-    before = made[: made.index(version.number)] if version.number in made else made
-    lower = sorted(each.number for each in repository.versions(name) if each.is_frozen and each.number < version.number)
-    return replace(name, number=(before or lower)[-1]) if before or lower else None
+    schedule = repository.schedule(name, version.scheduled)
+    before = schedule.replaced.get(version.number, schedule.live)
+    lower = (each.number for each in repository.versions(name) if each.is_frozen and each.number < version.number)
+    number = before if before not in (None, version.number) else max(lower, default=None)
+    return replace(name, number=number) if number else None
 
 
 class _Side:

@@ -234,12 +234,18 @@ class Repository(VersionStore):
             return db.change(stored, "published", why, detail, state="published", vocabularies=frozen)
 
     def plan_deployment(
-        self, target: Target, *, undeploy: bool = False, at: datetime | str | None = None, host: Host | None = None
+        self,
+        target: Target,
+        *,
+        undeploy: bool = False,
+        at: datetime | str | None = None,
+        downgrade: bool = False,
+        host: Host | None = None,
     ) -> DeploymentPlan:
         """What would change for callers, and how the scenarios of the live rulesets that run this one would fare."""
         from engine.repository.deployment_plans import plan_deployment
 
-        return plan_deployment(self, Address.of(target), not undeploy, None if undeploy else at, host)
+        return plan_deployment(self, Address.of(target), not undeploy, None if undeploy else at, host, downgrade)
 
     def plan_rollback(self, name: Target, *, host: Host | None = None) -> DeploymentPlan:
         """As `plan_deployment`, for going back to the version that was live before."""
@@ -252,12 +258,17 @@ class Repository(VersionStore):
         target: Target,
         *,
         at: datetime | str | None = None,
+        downgrade: bool = False,
         why: str = "",
         despite: str = "",
         host: Host | None = None,
     ) -> Version:
-        """Makes a published version the live one, now or `at` a moment. `despite` is as for `publish`."""
-        return self.carry_out(self.plan_deployment(target, at=at, host=host), why=why, despite=despite)
+        """Makes a published version the live one, now or `at` a moment. `despite` is as for `publish`.
+
+        Without `downgrade` or `at`, one below the live version that no rollback would reach only becomes a fallback.
+        """
+        plan = self.plan_deployment(target, at=at, downgrade=downgrade, host=host)
+        return self.carry_out(plan, why=why, despite=despite)
 
     def undeploy(self, target: Target, *, why: str = "", despite: str = "", host: Host | None = None) -> Version:
         """Takes a version out of use. Callers go back to the one that was live before, if there is one."""
@@ -277,12 +288,15 @@ class Repository(VersionStore):
             advice = f"{plan.version} was not {done}. Mend the rules, or give a reason to go ahead."
             raise RepositoryError("\n".join((*plan.failures, advice)))
         details = [f"for {moment_text(plan.moment)}"] if plan.moment else []
+        if plan.served and plan.is_fallback:
+            details.append(f"as a fallback for {plan.served.number}")
         if plan.served and plan.difference and not plan.is_wanted:
             details.append(f"back to {plan.served.number}")
         if plan.failures:
             details.append(f"although {counted(len(plan.failures), 'test')} failed: {despite.strip()}")
         with self.transaction(writes=True) as db:
-            changed = db.add_deployment(plan.confirmed(db), done, why, ", ".join(details), plan.moment)
+            stored = plan.confirmed(db)
+            changed = db.add_deployment(stored, done, why, ", ".join(details), plan.moment, by_number=plan.is_fallback)
         self.deployments += 1
         return changed
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from itertools import dropwhile
 from typing import NamedTuple
 
 from engine.repository.errors import RepositoryError
@@ -15,12 +16,13 @@ _FURTHEST = timedelta(days=36_525)
 
 @dataclass(frozen=True, slots=True)
 class Deployment:
-    """Callers get this version from `moment` on."""
+    """Callers get this version from `moment` on, unless it was only put below a higher one as a fallback."""
 
     number: VersionNumber
     moment: datetime
     author: str
     why: str
+    is_fallback: bool = False
 
 
 class DeploymentEvent(NamedTuple):
@@ -29,7 +31,7 @@ class DeploymentEvent(NamedTuple):
     action: Action
     time: datetime
     deployment: Deployment
-    by_number: bool  # it is from a format in which callers got the highest deployed version, and not the latest
+    by_number: bool  # it does not replace a higher version
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,32 +40,44 @@ class Schedule:
 
     made: tuple[Deployment, ...] = ()  # the last is live, and a rollback goes to the one before
     pending: tuple[Deployment, ...] = ()  # soonest first
+    # For each version that has gone live, the one that was live until it last did.
+    replaced: Mapping[VersionNumber, VersionNumber | None] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, events: Iterable[DeploymentEvent], moment: datetime) -> Schedule:
         """Replays events, oldest first. Only scheduled ones wait for the moment, so a slow clock delays no other."""
         made: dict[VersionNumber, Deployment] = {}
         pending: dict[VersionNumber, Deployment] = {}
+        replaced: dict[VersionNumber, VersionNumber | None] = {}
+
+        def make(new: Deployment, by_number: bool = False) -> None:
+            made.pop(new.number, None)
+            live = next(reversed(made), None)
+            if by_number and live and live > new.number:
+                above = [*dropwhile(lambda each: each < new.number, made)]
+                made[new.number] = replace(new, is_fallback=True)
+                made.update({each: made.pop(each) for each in above})
+            else:
+                made[new.number], replaced[new.number] = new, live
 
         def advance(time: datetime) -> None:
             for each in _soonest_first(pending.values()) if pending else ():
                 if each.moment <= time:
-                    made.pop(each.number, None)
-                    made[each.number] = pending.pop(each.number)
+                    make(pending.pop(each.number))
 
         for action, time, deployment, by_number in events:
             advance(time)
             number = deployment.number
-            if action in ("deployed", "undeployed"):
-                made.pop(number, None)
             if action in ("deployed", "cancelled"):
                 pending.pop(number, None)
-            if action in ("deployed", "scheduled"):
-                (made if action == "deployed" else pending)[number] = deployment
-            if by_number:
-                made = dict(sorted(made.items()))
+            if action == "deployed":
+                make(deployment, by_number)
+            elif action == "undeployed":
+                made.pop(number, None)
+            elif action == "scheduled":
+                pending[number] = deployment
         advance(moment)
-        return cls(tuple(made.values()), _soonest_first(pending.values()))
+        return cls(tuple(made.values()), _soonest_first(pending.values()), replaced)
 
     @property
     def live(self) -> VersionNumber | None:

@@ -116,10 +116,16 @@ def with_declared_types(ruleset: RuleSet, schema: Schema) -> RuleSet:
     from engine.facts.dotnet.keeping import with_declarations
     from engine.facts.dotnet.metadata import AssemblySchema
     from engine.language.optional_members import allow_tests_for_null
+    from engine.language.scope import full_name
     from engine.language.type_traversal import copy_schema, reachable_facts
 
-    if isinstance(schema, AssemblySchema) and ruleset.mode != "inference":
-        return with_declarations(ruleset, schema.declared)
+    if isinstance(schema, AssemblySchema):
+        declared = schema.declared
+        if ruleset.mode == "inference":  # it has no `this`, and may have its own name for a class
+            classes = {full_name(each.clr): each for each in declared.facts if each.clr}
+            named = (replace(one, name=e.name) for e in ruleset.facts if (one := classes.get(full_name(e.clr))))
+            declared = replace(declared, this="", facts=tuple({e.name: e for e in (*declared.facts, *named)}.values()))
+        return with_declarations(ruleset, declared)
     schema = copy_schema(schema)
     if schema.root and ruleset.this:
         schema.root.name = ruleset.this

@@ -384,10 +384,18 @@ class Transaction:
         return self.where(versions.c.id.in_([each[0] for each in keys if each[1:] in live]))
 
     def add_deployment(
-        self, stored: VersionRow, action: Action, why: str, detail: str, moment: datetime | None = None
+        self,
+        stored: VersionRow,
+        action: Action,
+        why: str,
+        detail: str,
+        moment: datetime | None = None,
+        *,
+        by_number: bool = False,
     ) -> Version:
         event = self.record(stored.entry, action, why, detail, version=stored.id)
-        self._execute(insert(deployments).values(event=event, moment=moment and moment.isoformat(), by_number=False))
+        row = {"event": event, "moment": moment and moment.isoformat(), "by_number": by_number}
+        self._execute(insert(deployments).values(row))
         self._execute(update(versions).where(versions.c.id == stored.id).values(self._signature))
         self._deployment_events.clear()
         return self.where(versions.c.id == stored.id)[0].version

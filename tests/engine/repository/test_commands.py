@@ -306,7 +306,8 @@ def test_a_draft_is_reviewed_scheduled_and_rolled_back(do):
     do("repo", "submit", draft)
     assert f"{draft}  waiting" in do("repo", "review", by="second").out
     do("repo", "comment", draft, "--rule", "R1", "--why", "Why\x1b[2J 8?", by="second")
-    do("repo", "reject", draft, "--why", "Explain", by="second")
+    do("repo", "reject", draft, "--why", "Explain\x1b[2J", by="second")
+    assert "Explain [2J" in do("repo", "publish", draft, status=2).err
     shown = do("repo", "review", draft).out
     assert all(each in shown for each in ("E = 7 → E = 8", 'commented on "R1"', "Sent back by second"))
     assert "\x1b" not in shown
@@ -323,3 +324,12 @@ def test_a_draft_is_reviewed_scheduled_and_rolled_back(do):
     do("repo", "deploy", draft)
     assert "Callers get Example@1.0" in do("repo", "rollback", "Example").out
     assert "policy changed from 0 to 1 approval: Audit" in do("repo", "history", "Example").out
+
+
+def test_a_fix_to_an_old_line_reaches_callers_only_as_a_downgrade(do):
+    do("repo", "copy", DRAFT, "--major")
+    for version in ("Example@2.0", DRAFT):
+        do("repo", "publish", version)
+        said = do("repo", "deploy", version)
+    assert said.out == "Deployed Example@1.0. Callers get Example@2.0.\n" and "--downgrade" in said.err
+    assert "Callers get Example@1.0" in do("repo", "deploy", DRAFT, "--downgrade").out

@@ -119,14 +119,16 @@ def test_the_server_holds_other_programs_to_the_policy(team, people):
     assert (line.author, line.time.year > 2001, host.sign_off("Example@1.1").approvals) == (both.author, True, ())
 
 
-def test_an_upgrade_leaves_a_host_its_right_to_read(server_location, monkeypatch):
+def test_only_the_owner_upgrades_and_a_host_keeps_its_right_to_read(server_location, monkeypatch):
     upgrade, name = command.upgrade, f"host_{uuid.uuid4().hex[:8]}"
     with monkeypatch.context() as patch, Repository(server_location) as old:
         patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "1"))
         old.entries()
     with _connected(server_location) as sql, Repository(server_location) as owner:
         sql(f"CREATE ROLE {name} LOGIN PASSWORD 'a'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO {name}")
-        owner.deploy(owner.publish(owner.add(parsed(FOUR_RULES))[0].address).address)
         with Repository(make_url(server_location).set(username=name, password="a").render_as_string(False)) as host:
+            with pytest.raises(DatabaseError, match="Ask the owner to run"):
+                host.add(parsed(FOUR_RULES))
+            owner.deploy(owner.publish(owner.add(parsed(FOUR_RULES))[0].address).address)
             assert host.deployed("Example").run(start()).facts["E"] == 7
         sql(f"DROP OWNED BY {name}; DROP ROLE {name}")

@@ -37,6 +37,9 @@ def test_a_fault_that_is_no_damage_is_not_called_so(tmp_path, monkeypatch):
         "postgresql://db/rules?password=S3cret&Tail",
         "postgresql://db:5432/rules?password=S3cret@Tail",
         "postgresql://db?password=S3cret@Tail",
+        "postgresql://db/rules;user=me;password=S3cret",
+        "postgresql://db/rules?sslmode=require;password=S3cret",
+        "postgresql://db/rules password=S3cret",
     ],
 )
 def test_a_password_that_its_signs_would_cut_is_refused_unseen(address):

@@ -158,3 +158,11 @@ def test_compare_and_why_use_display_formats_too():
     timeline = record(checked, json.loads(new.rulesets[0].scenarios[1].given))
     words = [each.new.words for at in range(len(timeline.steps)) for each in actions_in(timeline, at + 1) if each.new]
     assert {"25%", "£473.80", "£829.15"} < set(words)
+
+
+def test_the_approval_of_a_deleted_draft_is_not_that_of_the_next_with_its_number(release):
+    release()
+    repository = Repository("rules.db", author="author")
+    repository.delete(NEW)
+    repository.copy("Motor rating@1.0")
+    assert "approver" not in words(ReleaseReport(repository, NEW).html())

@@ -1,5 +1,6 @@
 """Exactly one version is live, now and at any moment."""
 
+import random
 import shutil
 import sqlite3
 import time
@@ -11,6 +12,7 @@ import pytest
 
 from engine.repository import releases
 from engine.repository.errors import RepositoryError
+from engine.repository.release_reports import ReleaseReport
 from engine.repository.repository import Repository
 from tests.engine.repository.stock import FOUR_RULES, callee, caller, edit, parsed, published, release, start
 from tests.support import PROJECT
@@ -34,13 +36,47 @@ def statuses(repository):
 
 def test_the_last_deployment_is_live_and_rollbacks_retrace_them(repository):
     repository.deploy("Example@1.2")
-    assert "E = 9 → E = 8" in repository.plan_deployment("Example@1.1").difference.changes_text()
-    repository.deploy("Example@1.1")
+    assert "E = 9 → E = 8" in repository.plan_deployment("Example@1.1", downgrade=True).difference.changes_text()
+    repository.deploy("Example@1.1", downgrade=True)
     assert statuses(repository) == ["published", "live", "published"]
     assert [str(repository.rollback("Example")) for _ in range(2)] == ["Example@1.2", "Example@1.0"]
     with pytest.raises(RepositoryError, match="no earlier deployment"):
         repository.rollback("Example")
     assert statuses(repository) == ["live", "published", "published"]
+
+
+def test_plain_deployments_leave_callers_on_the_highest_version(repository):
+    choose, deployed = random.Random(3).choice, {"Example@1.0"}
+    for _ in range(30):
+        version = f"Example@1.{choose(range(3))}"
+        (repository.undeploy if version in deployed else repository.deploy)(version)
+        deployed ^= {version}
+        assert str(repository.live("Example")) == str(max(deployed, default=None))
+
+
+def test_a_fallback_goes_live_only_by_a_downgrade_or_a_rollback(repository):
+    repository.deploy("Example@1.2")
+    repository.deploy("Example@1.1")
+    assert repository.history("Example@1.1")[0].detail == "as a fallback for 1.2"
+    with pytest.raises(RepositoryError, match="as a downgrade"):
+        repository.deploy("Example@1.1")
+    assert str(repository.plan_rollback("Example").served) == "Example@1.1"
+    assert repository.deploy("Example@1.1", downgrade=True).state == "deployed"
+    assert repository.deploy("Example@1.0").state == "deployed"  # callers have had it
+
+
+def test_a_report_compares_with_what_its_version_replaced(repository):
+    def earlier():
+        reports = (ReleaseReport(repository, f"Example@1.{each}") for each in range(3))
+        return [each.earlier and each.earlier.version.number.minor for each in reports]
+
+    repository.deploy("Example@1.1", at=APRIL)
+    repository.deploy("Example@1.2", at=MAY)
+    assert earlier() == [None, 0, 1]
+    repository.deploy("Example@1.1")
+    repository.rollback("Example")
+    repository.deploy("Example@1.2")
+    assert earlier() == [None, 0, 0]
 
 
 def test_a_plan_repeats_the_reason_for_failing_scenarios(repository):

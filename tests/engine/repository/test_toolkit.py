@@ -109,7 +109,7 @@ def test_after_any_deployments_hosts_run_what_is_live(repository, hosts, toolkit
     choose, live, pushed = random.Random(1).choice, None, set()
     for _ in range(12):
         live = choose([each for each in fees if each != live])
-        repository.deploy("Fees@{}.{}".format(*live))
+        repository.deploy("Fees@{}.{}".format(*live), downgrade=True)
         toolkit.push()
         pushed.add(live)
         assert hosts.fee() == fees[live] and len(hosts.rows()) == len(pushed) + (live != max(pushed))
@@ -276,6 +276,8 @@ def test_the_commands(command, repository, location, hosts):  # noqa: F811
         f"mssql+pyodbc://me:{SECRET}/Rules",
         f"postgresql://me@server/rules?password=a&{SECRET}=b",
         f"Server=server;Database=Rules;Password={SECRET}",
+        f"mssql+pyodbc://server/Rules?driver=FreeTDS;UID=me;PWD={SECRET}",
+        f"mssql+pyodbc://server:1433/Rules?PWD=a@{SECRET}",
         f"oracle://me:{SECRET}@server",
     ],
 )

@@ -275,3 +275,14 @@ def test_a_policy_keeps_the_types_of_its_classes_and_its_bindings():
 def test_a_slip_for_a_property_is_not_taken_for_the_field_behind_it():
     source = "namespace Shop { public class Order { int total; public int Total { get; set; } } }"
     assert "Did you mean Total?" in check(kept(rules(("Totl > 1", "Halt")), source).rulesets[0], None).errors[0].message
+
+
+@pytest.mark.parametrize(("name", "root"), [("Order", None), ("Order", "Order"), ("Purchase", None)])
+def test_a_policys_export_keeps_the_methods_of_an_assembly(tmp_path, name, root):
+    text = POLICY.replace(" Order", f" {name}")
+    repository = Repository(str(tmp_path / "rules.db"))
+    (version,) = repository.add(read_bytes(text.encode(), "p.ruleset"), schema=read_assembly(compiled(ORDER), root))
+    data = repository.open(version.address).file_bytes(".ruleset", together=True)
+    checked = check(read_bytes(data, "p.ruleset").rulesets[0], None)
+    assert ([*checked.errors], [*checked.fact_types], checked.ruleset.this) == ([], [name], "")
+    assert check(read_bytes(data.replace(b"Fee(2)", b'Fee("a")'), "p.ruleset").rulesets[0], None).errors
