@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeyEvent
@@ -28,13 +28,12 @@ from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import FormDialog, cancellable, confirm_loss, wait_for
 from composer.widgets.sheet_view import SheetView
 from engine.formats.workbook.columns import Headings
-from engine.formats.workbook.layouts.grids import TURNED, SheetArea, SheetGrid
+from engine.formats.workbook.layouts.grids import TURNED, SheetArea, SheetGrid, line_words, workbook_area
 from engine.formats.workbook.layouts.importing import TableImport
 from engine.formats.workbook.layouts.mappings import BandEnds, FieldRole, MappedField, TableLayout, TableMapping
 from engine.formats.workbook.layouts.proposing import proposed_mapping
 from engine.formats.workbook.layouts.refreshing import picked
 from engine.formats.workbook.layouts.rows import SheetRows
-from engine.formats.workbook.sheets import column_letter
 from engine.language.checking.rulesets import Checked
 from engine.model.errors import Place
 from engine.model.types import DATETIME, without_null
@@ -259,7 +258,12 @@ class ImportWizard(FormDialog):
         new = self._proposed(grid or self._source.grid(old.sheet), area or old.area, **shape)
         if (new.layout == "matrix") == (old.layout == "matrix"):
             said = {(each.place, each.heading or each.at): each for each in old.fields if each.role != "undecided"}
-            kept = (replace(said.get((each.place, each.heading or each.at), each), at=each.at) for each in new.fields)
+            same = {(each.place, each.heading, each.at): each for each in old.fields}  # two can share a heading
+            kept = (
+                same.get((each.place, each.heading, each.at))
+                or replace(said.get((each.place, each.heading or each.at), each), at=each.at)
+                for each in new.fields
+            )
             new = replace(new, fields=tuple(kept))
         place = {name: getattr(new, name) for name in ("sheet", "area", "layout", "heading_rows", "title", "stop")}
         self._change(fields=new.fields, **place)
@@ -285,7 +289,9 @@ class ImportWizard(FormDialog):
         if self._range.isModified():
             self._range.setModified(False)
             try:
-                area = self._within_sheet(SheetArea.parse(self._range.text()), self._grid)
+                area = self._within_sheet(
+                    workbook_area(self._grid.title, SheetArea.parse(self._range.text())), self._grid
+                )
             except ValueError as fault:
                 self._fault.say(str(fault))
                 return
@@ -342,7 +348,8 @@ class ImportWizard(FormDialog):
         for at, mapping in enumerate(self._mappings):
             is_faulty = any(each.questions or each.unread for each in self._read.get(at, ()))
             sheet = f"{mapping.sheet}!" * (mapping.sheet != mapping.name)
-            self._tables.item(at).setText(f"{'✕ ' * is_faulty}{mapping.name}  ·  {sheet}{mapping.area}")
+            area = workbook_area(mapping.sheet, mapping.area)
+            self._tables.item(at).setText(f"{'✕ ' * is_faulty}{mapping.name}  ·  {sheet}{area}")
         self._tables.blockSignals(False)
         self._notes.show_notes(outcome.faults, [*self._doubts, *outcome.warnings], outcome.left_out)
         self._tabs.setTabText(_NOTES, self._notes.title)
@@ -360,7 +367,7 @@ class ImportWizard(FormDialog):
         if self._mappings:
             mapping = self._mapping
             self._name.setText(mapping.name)
-            self._range.setText(str(mapping.area))
+            self._range.setText(str(workbook_area(mapping.sheet, mapping.area)))
             self._layout.setCurrentIndex(get_args(TableLayout).index(mapping.layout))
             self._heading_rows.setCurrentIndex(mapping.heading_rows)
             self._keys.setCurrentIndex(len(mapping.columns) - 1)
@@ -387,11 +394,13 @@ class ImportWizard(FormDialog):
         self._date.setVisible(has_periods and not self._source.checked.ruleset.dated_by)
 
     def _field_row(self, mapping: TableMapping, field: MappedField) -> Row:
-        where = f"{column_letter(field.at)}: {field.heading}" if field.place == "column" else "The cells"
+        where = (
+            f"{_label(mapping.sheet, 'column', field.at)}: {field.heading}" if field.place == "column" else "The cells"
+        )
         if field.place == "heading row":
             grid, at = self._source.grid(mapping.sheet), mapping.area.top + field.at
             texts = dict.fromkeys(grid.text(at, each) for each in mapping.area.columns[len(mapping.columns) :][:8])
-            where = f"Row {at + 1}: {listing([*filter(None, texts)], 8)}"
+            where = f"{line_words(mapping.sheet, 'row', at).title()}: {listing([*filter(None, texts)], 8)}"
         tone = {"undecided": "error", "left out": "muted"}.get(field.role, "text")
         is_new = field.has_member and field.member and not self._headings.member(field.member)
         note = ", ".join(filter(None, ("new" * bool(is_new), field.period * (field.role == "then"))))
@@ -440,5 +449,10 @@ class ImportWizard(FormDialog):
                     return Row((Cell(text, is_bold=is_heading),), fill=fill, tip=f"{text}\nIn the table {each.name}")
             return Row((Cell(text, "muted"),))
 
-        self._sheet.show_cells(grid.height, [*map(column_letter, range(grid.width))], cell_at)
+        self._sheet.cells.row_title = partial(_label, grid.title, "row")
+        self._sheet.show_cells(grid.height, [_label(grid.title, "column", at) for at in range(grid.width)], cell_at)
         self._offer_selection()
+
+
+def _label(sheet: str, axis: Literal["row", "column"], at: int) -> str:
+    return line_words(sheet, axis, at).split()[1]

@@ -179,6 +179,6 @@ def confirm_import(
         pages.addWidget(page)
     parts, foot = (Label(words, wraps=True), tabs, pages), (notes.warning, notes.omitted)
     dialog = FormDialog(window, f"{verb} {titles[1]}", *parts, foot=foot, answer=verb)
-    dialog.resize(dialog_size(58, 36))
+    dialog.resize(dialog_size(76, 40))
     pages.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
     require(dialog)

@@ -21,6 +21,7 @@ class _SheetModel(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
         self.height, self.titles = 0, list[str]()
+        self.row_title: Callable[[int], str] = lambda at: str(at + 1)
         self.cell_at: Callable[[int, int], Row] = lambda _row, _column: Row((Cell(),))
 
     def rowCount(self, parent: Index = TOP) -> int:
@@ -34,7 +35,7 @@ class _SheetModel(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         is_title = orientation == Qt.Orientation.Horizontal and section < len(self.titles)
-        text = self.titles[section] if is_title else str(section + 1)
+        text = self.titles[section] if is_title else self.row_title(section)
         return {Qt.ItemDataRole.DisplayRole: text, Qt.ItemDataRole.ToolTipRole: tooltip(text)}.get(
             Qt.ItemDataRole(role)
         )

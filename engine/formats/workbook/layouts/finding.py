@@ -20,6 +20,11 @@ _SET_UP_TITLE = re.compile(
     r"Environment|(?:Glossary|Datatype|DecisionObject|DecisionTableTest) \w+"
     r"|(?:Spreadsheet|Method) \S+ \w+ ?\(.*\)|//.*"
 ).fullmatch
+_MOST_PROSE_ROWS = 40
+_COVER_TITLE = re.compile(r"(?i)cover (?:page|sheet)|read ?me|instructions|guide?lines|contents|about|notes").fullmatch
+_COVER_LABEL = re.compile(
+    r"(?i)(?:\w+ by|author|owner|version|date|title|status|contact|purpose|valid from|effective(?: date| from)?)"
+).fullmatch
 _TYPE_NAME = re.compile(r"(?i)string|text|int|integer|long|double|decimal|number|boolean|date").fullmatch
 OPENL_COLUMN = re.compile(r"C\d+|A\d+|RET\d*").fullmatch
 _DROOLS_WORDS = {"CONDITION", "ACTION"}
@@ -80,6 +85,16 @@ def _is_set_up(grid: SheetGrid, area: SheetArea) -> bool:
     """Whether it is a block with which OpenRules or OpenL declares things, or a table that is commented out."""
     is_calls = [grid.text(area.top, at) for at in area.columns[:2]] == ["Decisions", "Execute Decision Tables"]
     return is_calls or bool(_SET_UP_TITLE(title_of(grid, area)))
+
+
+def is_prose(grid: SheetGrid, area: SheetArea) -> bool:
+    """Whether it is a part of a cover or of instructions: labels beside who, when and why, or beside sentences."""
+    if len(area.columns) > 3 or len(area.rows) > _MOST_PROSE_ROWS:
+        return False
+    labels, texts = ([grid.text(row, at) for row in area.rows] for at in (area.left, area.right))
+    is_form = 2 * sum(each.endswith(":") or bool(_COVER_LABEL(each)) for each in labels) > len(labels)
+    is_wordy = all(_is_wordy(grid, row, area) for row in area.rows)
+    return is_form or (is_wordy and (bool(_COVER_TITLE(grid.title)) or all(each.count(" ") > 3 for each in texts)))
 
 
 def _runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
@@ -224,6 +239,10 @@ def _is_heading(grid: SheetGrid, row: int, area: SheetArea) -> bool:
     starts = grid.filled(row - 1, area.columns)
     is_spread = any(above[at - area.left] for at in area.columns if at not in starts)
     is_sparse = len(above) - start > 1 and 2 * len(starts) <= len(above) - start
+    # Below a full row of headings, a sparse one holds remarks, and groups nothing.
+    is_sparse = is_sparse and all(
+        4 * len(grid.filled(each, area.columns)) <= 3 * len(above) for each in range(area.top, row)
+    )
     return (is_spread or is_sparse) and (kinds != below or not above[0] or "value" not in kinds)
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from engine.background import paced
 from engine.facts.tabular.cells import Cell, ErrorCell, cell_text
@@ -15,10 +15,11 @@ from engine.facts.tabular.column_formats import agreed_format, format_of
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.facts.tabular.workbooks import open_sheets
 from engine.formats.workbook.reading import is_for_display, sheet_cells
-from engine.formats.workbook.sheets import CellRange, cell_address
+from engine.formats.workbook.sheets import CellRange, cell_address, column_letter
 
 TURNED = " (turned)"  # ends the title of a sheet whose rows and columns are swapped
 _FORMATTED_ROWS = 300
+_UNIT = re.compile(r"[%£€¥₹]|(?<!\[)\$").search  # in a number format, [$ only starts a locale
 _RANGE = re.compile(r"([A-Z]{1,3})([1-9][0-9]{0,6}):([A-Z]{1,3})([1-9][0-9]{0,6})").fullmatch
 
 
@@ -126,6 +127,13 @@ class SheetGrid:
         row, column = self.corner(row, column)
         return f"{self.title}!{cell_address(row + 1, column)}"
 
+    def unit(self, row: int, column: int) -> str:
+        """The sign for per cent or a currency that the cell shows."""
+        if self.upright is not self:
+            return self.upright.unit(column, row)
+        found = _UNIT("".join(map(str, (self.cell(row, column), *self.formats.get(row, ())[column : column + 1]))))
+        return found[0] if found else ""
+
     def display_format(self, places: Iterable[tuple[int, int]]) -> str:
         """The number format on which these cells agree."""
         found = (self.formats.get(row, ())[column : column + 1] for row, column in islice(places, _FORMATTED_ROWS))
@@ -140,6 +148,16 @@ class SheetGrid:
             rest = set(self.rows[row]).difference(*spans)
             if rest := {at for at in rest if self.corner(row, at) == (row, at)}:
                 yield row, sorted(rest)
+
+
+def line_words(sheet: str, axis: Literal["row", "column"], at: int) -> str:
+    """What the workbook calls a row or a column of a sheet that may be turned: `row 2` or `column B`."""
+    return f"row {at + 1}" if (axis == "row") != sheet.endswith(TURNED) else f"column {column_letter(at)}"
+
+
+def workbook_area(sheet: str, area: SheetArea) -> SheetArea:
+    """The range in the workbook for one of a sheet that may be turned, or the other way round."""
+    return area.turned if sheet.endswith(TURNED) else area
 
 
 def read_grids(data: bytes, file: str, dialect: Dialect = UNSTATED) -> list[SheetGrid]:

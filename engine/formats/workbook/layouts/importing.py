@@ -14,7 +14,7 @@ from engine.facts.declarations import member_names
 from engine.formats.workbook.cell_tests import shown
 from engine.formats.workbook.cells import CellConverter, guessed_type
 from engine.formats.workbook.columns import ColumnTypes, Headings, checked_without_rows
-from engine.formats.workbook.layouts.grids import TURNED, SheetGrid
+from engine.formats.workbook.layouts.grids import TURNED, SheetGrid, workbook_area
 from engine.formats.workbook.layouts.mappings import MappedField, TableMapping, is_hand_edited, remembering
 from engine.formats.workbook.layouts.proposing import period_label
 from engine.formats.workbook.layouts.rows import SheetRows, field_words
@@ -247,8 +247,8 @@ def _left_out(grids: Sequence[SheetGrid], mappings: Sequence[TableMapping]) -> I
         used = {(each.area, field.place, field.at) for each in own for field in each.fields if field.role != "left out"}
         for mapping in own:
             unused = (each for each in mapping.fields if (mapping.area, each.place, each.at) not in used)
-            yield from (f"{mapping.sheet}: {field_words(mapping, each)}." for each in unused if each.place == "column")
-        rest = [*grid.outside([each.area if each.sheet == grid.title else each.area.turned for each in own])]
+            yield from (f"{grid.title}: {field_words(mapping, each)}." for each in unused if each.place == "column")
+        rest = [*grid.outside([workbook_area(each.sheet, each.area) for each in own])]
         for row, (first, *more) in rest[:_MOST_LISTED]:
             others = f" and {counted(len(more), 'cell')} beside it" * bool(more)
             yield f"{grid.address(row, first)} ({shown(grid.text(row, first))}){others}."

@@ -175,11 +175,13 @@ def remembered(rule: Rule) -> TableMapping:
 
 
 def _renamed(mapping: TableMapping, table: DecisionTable) -> TableMapping:
-    """Follows a member that has been renamed, whose column is still in its place."""
+    """Follows members that have been renamed: the table's columns with new names, in their order."""
     old, new = mapping.targets, [(each.part, each.text) for each in table.columns]
-    if [side for side, _ in old] != [side for side, _ in new]:
-        return mapping
-    names = {was: now[1] for was, now in zip(old, new, strict=True) if was not in new and now not in old}
+    names = {}
+    for side in ("if", "then"):
+        gone = [each for each in old if each[0] == side and each not in new]
+        come = [each[1] for each in new if each[0] == side and each not in old]
+        names |= dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
     fields = (replace(each, member=names.get((each.side, each.member), each.member)) for each in mapping.fields)
     return replace(mapping, fields=tuple(fields))
 

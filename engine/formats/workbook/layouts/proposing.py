@@ -12,6 +12,7 @@ from itertools import pairwise
 from engine.facts.declarations import fact_label, is_reserved, member_names
 from engine.facts.tabular.cells import date_readings, loosely, number_readings
 from engine.formats.workbook.cell_tests import is_any
+from engine.formats.workbook.cells import DASHES
 from engine.formats.workbook.columns import Headings, split_heading
 from engine.formats.workbook.layouts import finding
 from engine.formats.workbook.layouts.finding import SIDE_WORDS, kind_at
@@ -64,7 +65,7 @@ def proposed_mappings(grids: Sequence[SheetGrid], headings: Headings) -> list[Ta
     """A mapping for each table that the sheets seem to hold."""
     found: list[TableMapping] = []
     for grid in grids:
-        areas = finding.table_areas(grid)
+        areas = [each for each in finding.table_areas(grid) if not finding.is_prose(grid, each)]
         for area in areas:
             mapping = proposed_mapping(grid, area, headings, is_alone=len(areas) == 1)
             name = free_name([mapping.name], {each.name for each in found}, f"{mapping.name} ")
@@ -110,16 +111,18 @@ def proposed_mapping(
 
 
 def _may_be_bounds(grid: SheetGrid, mapping: TableMapping, field: MappedField) -> bool:
-    """Whether a column of rising numbers, such as 0, 1000, 5000, could as well be where bands start or end."""
-    if (field.place, field.role) != ("column", "if") or _CODES(field.heading):
+    """Whether numbers that rise, such as 0, 1000, 5000, or have fractions could as well be the ends of bands."""
+    if field.role != "if" or _CODES(label := field.heading or field.member):
         return False
-    texts = dict.fromkeys(filter(None, _texts(grid, mapping, field.at)))
+    across = (grid.text(mapping.area.top + field.at, at) for at in mapping.area.columns[len(mapping.columns) :])
+    texts = dict.fromkeys(filter(None, _texts(grid, mapping, field.at) if field.place == "column" else across))
     numbers = [next(iter(found.values())) for each in texts if (found := number_readings(each))]
     if len(numbers) < max(len(texts), 2):
         return False
     steps = [after - before for before, after in pairwise(numbers)]
     is_sorted = min(steps) > 0 or max(steps) < 0
-    return bool(_STEPS(field.heading)) or (is_sorted and len(steps) > 1 and any(abs(each) != 1 for each in steps))
+    is_stepped = is_sorted and any(abs(each) != 1 for each in steps)
+    return bool(_STEPS(label)) or (len(steps) > 1 and (is_stepped or any(each != int(each) for each in numbers)))
 
 
 def _texts(grid: SheetGrid, mapping: TableMapping, at: int) -> list[str]:
@@ -128,7 +131,8 @@ def _texts(grid: SheetGrid, mapping: TableMapping, at: int) -> list[str]:
 
 def _share(grid: SheetGrid, mapping: TableMapping, at: int, *kinds: str) -> float:
     """How many of a column's filled cells are of these kinds, from 0 to 1."""
-    found = [kind for row in mapping.body[:_SAMPLED_ROWS] if (kind := kind_at(grid, row, at))]
+    rows = (row for row in mapping.body[:_SAMPLED_ROWS] if grid.text(row, at) not in DASHES)
+    found = [kind for row in rows if (kind := kind_at(grid, row, at))]
     return sum(each in kinds for each in found) / max(len(found), 1)
 
 
@@ -375,7 +379,13 @@ def period_label(field: MappedField) -> str:
     return found[0] if (found := _PERIOD.search(field.heading)) else field.heading
 
 
-def _start_of(text: str) -> date | None:
+def without_period(text: str) -> str:
+    """What a heading or a title has in common with the next period's: its letters, less those of any date."""
+    return re.sub(r"[\W\d_]", "", _PERIOD.sub("", text)).casefold()
+
+
+def start_of(text: str) -> date | None:
+    """The first day of the period that a heading or a title names."""
     if not (found := _PERIOD.search(text)):
         return None
     if found["day"]:
@@ -392,7 +402,7 @@ def _with_periods(mappings: list[TableMapping]) -> list[TableMapping]:
         tested = frozenset(member for side, member in mapping.targets if side == "if")
         for at, field in enumerate(mapping.fields):
             texts = (field.heading, mapping.name, mapping.title) if field.role == "then" else ()
-            if start := next(filter(None, map(_start_of, texts)), None):
+            if start := next(filter(None, map(start_of, texts)), None):
                 rivals[tested, field.member].append((start, index, at))
     for group in rivals.values():
         starts = sorted({start for start, _, _ in group})

@@ -17,11 +17,12 @@ from engine.facts.tabular.dialect import UNSTATED, AmbiguityError, Dialect
 from engine.formats.workbook.cell_tests import shown
 from engine.formats.workbook.columns import Headings, checked_without_rows
 from engine.formats.workbook.layouts.finding import heading_rows, table_areas, title_of
-from engine.formats.workbook.layouts.grids import TURNED, SheetArea, SheetGrid, read_grids
+from engine.formats.workbook.layouts.grids import TURNED, SheetArea, SheetGrid, read_grids, workbook_area
 from engine.formats.workbook.layouts.importing import TableImport, imported_tables
 from engine.formats.workbook.layouts.mappings import MappedField, TableMapping, remembered, workbook_of
-from engine.formats.workbook.layouts.proposing import proposed_mappings
-from engine.model.documents import RuleSet
+from engine.formats.workbook.layouts.proposing import proposed_mappings, start_of, without_period
+from engine.language.syntax.literals import quoted
+from engine.model.documents import Rule, RuleSet
 from engine.model.errors import FileError, Place
 from engine.model.types import Schema
 from engine.model.words import first_lines, listing
@@ -113,15 +114,43 @@ def found_again(ruleset: RuleSet, grids: Sequence[SheetGrid], file: str) -> tupl
             gone = [shown(each.heading) for each in mapping.columns if each.has_member and each.member in best.needed]
             doubts.append(f'"{mapping.name}": The sheet {grid.title} has no table with the heading {listing(gone)}.')
         elif rivals[1:] and sum(each.title == mapping.title for each in rivals) != 1:
-            doubts.append(f'"{mapping.name}" could be any of {listing([str(each.area) for each in rivals])}.')
+            areas = [str(workbook_area(each.sheet, each.area)) for each in rivals]
+            doubts.append(f'"{mapping.name}" could be any of {listing(areas)}.')
         elif mapping.stop is None and heading_rows(grid, best.area) != mapping.heading_rows:
             doubts.append(f'"{mapping.name}" seems to have another number of rows of headings.')
+    rules, titled = {each.name: each for each in ruleset.rules}, {each.title: each for each in grids}
+    for was, now in zip(old, mappings, strict=True):
+        rest = _texts_outside(titled[now.sheet], [each.area for each in mappings if each.sheet == now.sheet])
+        doubts += _surprises(rules[was.name], was, now, titled[now.sheet], rest)
     readers = defaultdict(list)  # a copy of a table, as for a new period, must not overwrite the original unasked
     for one in mappings:
         readers[one.sheet, one.area, *(each.at for each in one.fields if each.role == "then")].append(f'"{one.name}"')
     shared = (names for names in readers.values() if names[1:])
     doubts += (f"{listing(names)} would be read from the same cells. Untick any that should stay." for names in shared)
-    return mappings, doubts
+    return mappings, [*dict.fromkeys(doubts)]
+
+
+def _surprises(rule: Rule, old: TableMapping, new: TableMapping, grid: SheetGrid, rest: set[str]) -> Iterator[str]:
+    """Signs that a table with the right headings is another one, is for another period, or is not whole.
+
+    `rest` has the texts of the sheet that no table holds, in quotes.
+    """
+    is_other = without_period(old.title) not in without_period(new.title)
+    dated = {without_period(each.heading) for each in old.columns if each.role == "then" and start_of(each.heading)}
+    is_later = rule.effective and not dated and start_of(old.title) != start_of(new.title)
+    if old.title and new.title and (is_other or is_later):
+        yield f'"{old.name}" stood under {shown(old.title)}, but the table that fits is under {shown(new.title)}.'
+    known = {loosely(each.heading) for each in old.columns}
+    for heading in (each.heading for each in new.columns if loosely(each.heading) not in known):
+        if start_of(heading) and without_period(heading) in dated:
+            yield f"{shown(heading)} is a new period, which no table would get. To add it, import the sheet again."
+    keys = {each[0] for each in rule.table.rows} & rest if rule.table else set()
+    if keys and (lost := keys - {quoted(grid.text(row, at)) for row in new.area.rows for at in new.area.columns}):
+        yield f'"{old.name}" seems to go on outside {workbook_area(new.sheet, new.area)}, where {min(lost)} stands.'
+
+
+def _texts_outside(grid: SheetGrid, areas: Sequence[SheetArea]) -> set[str]:
+    return {quoted(grid.text(row, at)) for row, columns in grid.outside(areas) for at in columns}
 
 
 def picked(mapping: TableMapping, grid: SheetGrid) -> TableMapping:

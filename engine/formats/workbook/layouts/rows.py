@@ -16,12 +16,13 @@ from engine.background import paced
 from engine.facts.tabular.cells import AmbiguousCellError, ErrorCell, cell_text, loosely
 from engine.facts.tabular.totals import is_totals
 from engine.formats.workbook.cell_tests import is_plain_number, range_text, shown
-from engine.formats.workbook.cells import CellConverter, StoredValue
+from engine.formats.workbook.cells import DASHES, CellConverter, StoredValue
 from engine.formats.workbook.layouts.finding import kind_at
-from engine.formats.workbook.layouts.grids import SheetGrid
+from engine.formats.workbook.layouts.grids import SheetGrid, line_words, workbook_area
 from engine.formats.workbook.layouts.mappings import BOUND_SIGNS, LOWER_BOUNDS, MappedField, TableMapping
-from engine.formats.workbook.sheets import bounded, column_letter
+from engine.formats.workbook.sheets import bounded
 from engine.language.syntax.cells import BLANKS
+from engine.model import types
 from engine.model.tables import MAX_CELLS, Column, Row
 from engine.model.words import listing
 
@@ -30,6 +31,7 @@ SheetSpot: TypeAlias = tuple[int, int]  # a row and a column of the sheet
 _VALUE = r"-?[0-9]+(?:\.[0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOSED = re.compile(rf"\[({_VALUE})\.\.({_VALUE})([])])|>= ?({_VALUE})|<(=?) ?({_VALUE})").fullmatch
 _BOUND = re.compile(rf"([<>]=?) ?({_VALUE})").fullmatch
+_UNIT_CELLS = 2000
 _OPPOSITES = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
 _SIGN_WORDS = dict.fromkeys(("", "is", "=", "==", "isoneof", "within", "inside", "interval"), "")
 _SIGN_WORDS |= {"isnot": "<> ", "isnotoneof": "<> ", "!=": "<> ", **{each: f"{each} " for each in _OPPOSITES}}
@@ -61,6 +63,7 @@ class SheetRows:
     def __post_init__(self) -> None:
         mapping = self.mapping
         self._dropped: set[int] = set()
+        self._vacant: set[SheetSpot] = set()  # records without a result, at which the bands beside them still end
         self.questions += (f"{mapping.name}: {each}" for each in self._questions())
         self.fields = [] if self.questions else [each for each in mapping.fields if each.has_member]
         self._records = [*self._find_records()] if self.fields else []
@@ -93,9 +96,9 @@ class SheetRows:
             yield f"The range is over the limit of {MAX_CELLS:,} cells."
 
     def _holds_numbers(self, field: MappedField) -> bool:
-        is_first = field.place == "column" and all(
-            each.role != "then" for each in self.mapping.columns if each.at < field.at
-        )
+        if field.place == "heading row":
+            return True
+        is_first = all(each.role != "then" for each in self.mapping.columns if each.at < field.at)
         is_open = is_first and not self.mapping.needed and self.mapping.heading_rows < 4  # more hold code
         return is_open and kind_at(self.grid, self.mapping.body.start, field.at) == "value"
 
@@ -103,11 +106,11 @@ class SheetRows:
         """The row of each record, and in a matrix the column of its result."""
         grid, mapping, area = self.grid, self.mapping, self.mapping.area
         results = [each.at for each in self.fields if each.role == "then"]
-        across = [-1]
+        across, sheet = [-1], grid.upright.title
         if mapping.layout == "matrix":
             results = across = [*range(mapping.columns[-1].at + 1, area.right + 1)]
             for at in [each for each in across if is_totals([grid.heading(mapping.headings, each) or "?"])]:
-                self.left_out.append(f"{grid.title}: column {column_letter(at)}, which holds totals.")
+                self.left_out.append(f"{sheet}: {line_words(grid.title, 'column', at)}, which holds totals.")
                 across.remove(at)
         blanks, last = list[SheetSpot](), mapping.headings.stop - 1
         for row in paced(mapping.body):
@@ -117,14 +120,17 @@ class SheetRows:
             is_caption = not filled[1:] and grid.corner(row, area.right) == grid.corner(row, area.left)
             is_repeat = mapping.heading_rows and all(grid.cell(row, at) == grid.cell(last, at) for at in area.columns)
             is_empty = mapping.layout != "rules" and all(grid.cell(row, at) == "" for at in results)
-            if is_caption or is_repeat or is_empty or is_totals([first]):
-                self.left_out.append(f"{grid.title}: row {row + 1} ({shown(first)}), which gives no result.")
+            is_aside = is_caption or is_repeat or is_totals([first])
+            if is_aside or is_empty:
+                where = line_words(grid.title, "row", row)
+                self.left_out.append(f"{sheet}: {where} ({shown(first)}), which gives no result.")
+            if is_aside or (is_empty and all(kind_at(grid, row, at) == "text" for at in filled)):
                 continue
             for at in across:
-                if at >= 0 and grid.text(row, at) in ("", "-", "–", "—"):
-                    blanks.append((row, at))
-                else:
-                    yield row, at
+                if is_empty or (at >= 0 and grid.text(row, at) in ("", *DASHES)):
+                    self._vacant.add((row, at))
+                    blanks += [] if is_empty else [(row, at)]
+                yield row, at
         if blanks:
             places = listing([grid.address(*each) for each in blanks[:500]], 500)
             self.left_out.append(f"{len(blanks):,} of the matrix's cells, which are blank: {places}.")
@@ -149,7 +155,7 @@ class SheetRows:
         )
         known: dict[SheetSpot, str] = {}
         for spot in paced(dict.fromkeys(self.spots[field])):
-            cell = self.grid.cell(*spot)
+            cell = "" if spot in self._vacant else self.grid.cell(*spot)
             text = (
                 "" if isinstance(cell, ErrorCell) else cell if isinstance(cell, str) else StoredValue(cell_text(cell))
             )
@@ -169,7 +175,12 @@ class SheetRows:
                     self._refuse(spot, f"{shown(text)} is not two ends with a comma between them.")
                 text = f"[{ends[0].strip()}..{ends[-1].strip()}]"
             known[spot] = bounded(BOUND_SIGNS[field.role], text) if field.role in BOUND_SIGNS else text
-        blanks = [self.grid.address(*spot) for spot, text in known.items() if not text and spot not in self.unread]
+        used = {
+            spot for spot, record in zip(self.spots[field], self._records, strict=True) if record not in self._vacant
+        }
+        blanks = [
+            self.grid.address(*at) for at, text in known.items() if not text and at in used and at not in self.unread
+        ]
         if blanks and field.role in ("if", "text") and self.mapping.layout != "rules":
             self.warnings.append(f"{listing(blanks, 6)}: A blank cell is read as any {field.member}.")
         return [known[each] for each in self.spots[field]]
@@ -181,22 +192,24 @@ class SheetRows:
     def convert(self, readers: Mapping[MappedField, CellConverter]) -> None:
         """Makes the rows, in rule text."""
         texts = {each: self._rule_texts(each, readers[each]) for each in self.fields}
+        self._dropped.update(at for at, each in enumerate(self._records) if each in self._vacant)
         kept = [at for at in range(len(self._records)) if at not in self._dropped]
         targets = self.mapping.targets if self.fields else []
         groups = [[each for each in self.fields if (each.side, each.member) == target] for target in targets]
         cells = [self._joined(group, texts) for group in groups]
         tests = [at for at, (side, _) in enumerate(targets) if side == "if"]
         for at in tests if self.mapping.layout != "rules" else ():
-            if groups[at][0].role in BOUND_SIGNS or any(".." in each for each in {*cells[at]}):
+            if groups[at][0].role in BOUND_SIGNS or any(".." in each or _BOUND(each) for each in {*cells[at]}):
                 peers = defaultdict(list)  # rows that differ only in this column
                 for row in range(len(self._records)):
                     peers[tuple(cells[other][row] for other in tests if other != at)].append(row)
                 for rows in paced(peers.values()):
-                    bands = self._bands(
-                        groups[at], {cells[at][row] for row in rows}, self.typed[groups[at][0]][rows[0]]
-                    )
+                    bands = self._bands(groups[at], [cells[at][row] for row in rows], rows)
                     for row in rows:
                         cells[at][row] = bands.get(cells[at][row], cells[at][row])
+                misfits = (_misfit([cells[at][row] for row in rows], readers[groups[at][0]]) for rows in peers.values())
+                if misfit := next(filter(None, misfits), ""):
+                    self.warnings.append(f"{self.mapping.name}, {targets[at][1]}: {misfit}")
         if self.meeting and not self.mapping.ends:
             self.questions.append(f"{self.mapping.name}: Two bands meet at {self.meeting}. Say which includes it.")
         self.columns = tuple(Column(*each) for each in targets)
@@ -217,7 +230,8 @@ class SheetRows:
         for spot in [spot for spot, each in self.unread.items() if each.text in self.mapping.skipped]:
             self.left_out.append(f"{self.grid.address(*spot)} ({shown(self.unread.pop(spot).text)}), with its row.")
         if not (self.rows or self.questions or self.unread):
-            self.questions.append(f"{self.mapping.name}: The range {self.mapping.area} has no rows with a result.")
+            area = workbook_area(self.mapping.sheet, self.mapping.area)
+            self.questions.append(f"{self.mapping.name}: The range {area} has no rows with a result.")
 
     def _rule_texts(self, field: MappedField, reader: CellConverter) -> list[str]:
         typed, known = self.typed[field], dict[tuple[type, str], str]()
@@ -237,7 +251,20 @@ class SheetRows:
             if spot in self.unread:
                 self._dropped.add(at)
             texts.append(known.get(key, ""))
+        if reader.type in types.NUMBERS:
+            self._warn_of_units(field)
         return texts
+
+    def _warn_of_units(self, field: MappedField) -> None:
+        """Names a cell in each unit, if there are several. A bare number can be money or a fraction, but not 3%."""
+        units: dict[str, SheetSpot] = {}
+        for spot in paced(self.spots[field][:_UNIT_CELLS]):
+            unit, cell = self.grid.unit(*spot), self.grid.cell(*spot)
+            if unit or (isinstance(cell, int | float) and cell > 1):
+                units.setdefault(unit, spot)
+        if len(units.keys() - ({""} if "%" not in units else set())) > 1:
+            cells = listing([f"{self.grid.address(*spot)} ({unit or 'no sign'})" for unit, spot in units.items()])
+            self.warnings.append(f"{cells} are in different units. {field.member} gets only their numbers.")
 
     def _joined(self, group: Sequence[MappedField], texts: Mapping[MappedField, list[str]]) -> list[str]:
         if len(group) == 1:
@@ -252,10 +279,16 @@ class SheetRows:
             joined.append(text or "")
         return joined
 
-    def _bands(self, group: Sequence[MappedField], cells: set[str], typed: str) -> dict[str, str]:
+    def _bands(self, group: Sequence[MappedField], cells: Sequence[str], rows: Sequence[int]) -> dict[str, str]:
         """What the cells of rows that are otherwise alike become, so that no two bands share a value."""
         if len(group) == 1 and group[0].role in BOUND_SIGNS:
-            return _between_bounds(cells, group[0].role in LOWER_BOUNDS)
+            return _between_bounds({*cells}, group[0].role in LOWER_BOUNDS, is_bounds=True)
+        for sign in "><":  # as in 1+, 10+ and 100+, of which the first would take every value
+            values = [_order(found[2]) for each in cells if each[:1] == sign and (found := _BOUND(each))]
+            is_hidden = values != sorted(values, reverse=sign == ">") or not self._dropped.isdisjoint(rows)
+            if values[1:] and is_hidden and not any(".." in each for each in cells):
+                return _between_bounds({*cells}, sign == ">")
+        typed = self.typed[group[0]][rows[0]]
         ends = {each: found for each in cells if (found := _included_ends(each)) and found[0] != found[1]}
         lows, highs = ({_order(each[side]) for each in ends.values() if each[side]} for side in (0, 1))
         if typed.startswith(("[", "(")) or not (shared := lows & highs):
@@ -294,11 +327,31 @@ def _included_ends(cell: str) -> tuple[str, str] | None:
     return low, high
 
 
-def _between_bounds(cells: set[str], is_lower: bool) -> dict[str, str]:
-    """Makes each lower bound a band up to the next, or each upper bound one from the bound before it."""
+def _misfit(cells: Sequence[str], reader: CellConverter) -> str:
+    """The first overlap of these bands of numbers, or the first gap of 1 or more that a value can fall into."""
+    ends = (found for each in cells if (found := _included_ends(each)) and not any(map(_is_day, found)))
+    bands = sorted({(Decimal(low or "-inf"), Decimal(high or "inf")) for low, high in ends})
+    if (
+        len(bands) < len({*cells} - {*BLANKS})
+        or sum(low.is_infinite() or high.is_infinite() for low, high in bands) > 2
+    ):
+        return ""
+    for (start, end), (low, high) in pairwise(bands):
+        if low < end and (start.is_finite() or low.is_finite()) and (end.is_finite() or high.is_finite()):
+            return f"Two bands share the values just above {low}. The row that comes first acts."
+        if low - end >= 1 + (reader.type in types.WHOLE_NUMBERS):
+            return f"No band has the values between {end} and {low}."
+    return ""
+
+
+def _between_bounds(cells: set[str], is_lower: bool, *, is_bounds: bool = False) -> dict[str, str]:
+    """Makes each lower bound a band up to the next, or each upper bound one from the bound before it.
+
+    In a column that `is_bounds`, a blank is the band beyond them all.
+    """
     found = [each for cell in cells - {*BLANKS} if (each := _BOUND(cell)) and (each[1][0] == ">") == is_lower]
     found.sort(key=lambda each: _order(each[2]), reverse=not is_lower)
-    bands = {}
+    bands = {"": f"{_OPPOSITES[found[0][1]]} {found[0][2]}"} if found and is_bounds else {}
     for own, following in pairwise(found):
         other = f"{_OPPOSITES[following[1]]} {following[2]}"
         bands[own[0]] = (range_text(own[0], other) if is_lower else range_text(other, own[0])) or own[0]
@@ -308,5 +361,5 @@ def _between_bounds(cells: set[str], is_lower: bool) -> dict[str, str]:
 def field_words(mapping: TableMapping, field: MappedField) -> str:
     """Where a field is, such as `column B ("Age")`."""
     if field.place == "column":
-        return f"column {column_letter(field.at)}" + (f" ({shown(field.heading)})" if field.heading else "")
-    return "the cells" if field.place == "cells" else f"row {mapping.area.top + field.at + 1}"
+        return line_words(mapping.sheet, "column", field.at) + (f" ({shown(field.heading)})" if field.heading else "")
+    return "the cells" if field.place == "cells" else line_words(mapping.sheet, "row", mapping.area.top + field.at)

@@ -12,6 +12,7 @@ import engine
 from engine.formats.files import read_bytes
 from engine.formats.saving import document_bytes
 from engine.formats.workbook.columns import Headings, checked_without_rows
+from engine.formats.workbook.layouts.finding import heading_rows
 from engine.formats.workbook.layouts.grids import SheetArea, SheetGrid, read_grids
 from engine.formats.workbook.layouts.importing import imported_tables
 from engine.formats.workbook.layouts.mappings import FieldRole
@@ -74,6 +75,31 @@ LAYOUTS = {
         [["Min quantity", "Discount"], [10, 0.05], [1, 0], [100, 0.1]],
         "",
         "if Quantity then Discount; [10..100) 0.05; [1..10) 0; >= 100 0.1",
+    ),
+    "a blank lower bound": (
+        [["Min quantity", "Discount"], [_, 0], [10, 1], [100, 2]],
+        "",
+        "if Quantity then Discount; < 10 0; [10..100) 1; >= 100 2",
+    ),
+    "a bound without a result": (
+        [["Min quantity", "Discount"], [1, 0], [10], [100, 2]],
+        "",
+        "if Quantity then Discount; [1..10) 0; >= 100 2",
+    ),
+    "a band that one zone lacks": (
+        [["Weight up to", "Zone 1", "Zone 2"], [1, 5, "-"], [2, _, 8]],
+        "",
+        'if Weight if Zone then Rate; <= 1 "Zone 1" 5; (1..2] "Zone 2" 8',
+    ),
+    "quantity breaks": (
+        [["Quantity", "Fee"], ["1+", 3], ["10+", 2], ["100+", 1]],
+        "",
+        "if Quantity then Fee; [1..10) 3; [10..100) 2; >= 100 1",
+    ),
+    "breaks across a matrix": (
+        [["Size \\ Weight", "up to 1", "up to 5"], ["S", 1, 2], ["L", _, 4]],
+        "",
+        'if Size if Weight then Rate; "S" <= 1 1; "S" <= 5 2; "L" (1..5] 4',
     ),
     "upper bounds down a matrix": (
         [["Weight up to (kg)", "Zone 1", "Zone 2"], [1, 5, 6], [2, 7, 8]],
@@ -288,6 +314,55 @@ def test_bare_thresholds_are_asked_about(rows, role, expected):
     assert [rules.run({rows[0][0]: each}).facts["Rate"] for each in (999, 1000, 1001, 9000)] == expected
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [[["Size \\ Quantity", 1, 10, 100], ["S", 3, 2, 1], ["L", 6, 5, 4]], [["Weight", "Fee"], [1, 5], [2, 9], [1.5, 7]]],
+)
+def test_thresholds_across_or_out_of_order_are_asked_about(rows):
+    assert [each.endswith("where bands start or end.") for each in imported(rows).faults] == [True]
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        (BANDS, "Rates, Age: No band has the values between 20 and 21."),
+        (
+            [["Min age", "Max age", "Fee"], [0, 10, 1], [5, 20, 2]],
+            "Rates, Age: Two bands share the values just above 5.",
+        ),
+        ([["Land", "Fee"], ["DE", "€5"], ["UK", "£5"]], "Rates!B2 (€), Rates!B3 (£) are in different units."),
+        ([["Land", "Tax"], ["DE", "19%"], ["UK", 20]], "Rates!B2 (%), Rates!B3 (no sign) are in different units."),
+    ],
+)
+def test_gaps_overlaps_and_mixed_units_are_named(rows, warning):
+    assert [each[: len(warning)] for each in imported(rows).warnings] == [warning]
+
+
+def test_bands_of_whole_numbers_have_no_gaps():
+    (ruleset,) = document("fact Q\n    Age: int\n    Factor: decimal", "this Q").rulesets
+    assert imported(BANDS, ruleset=ruleset).warnings == ()
+
+
+def test_covers_and_instructions_are_left_out():
+    cover = [["Prepared by", "Pricing"], ["Version", 3], ["Region:", "North"]]
+    result = imported(BANDS, Cover=cover, Instructions=[["Step", "What"], ["First", "Read"]])
+    assert result.left_out == ("The sheet Cover.", "The sheet Instructions.")
+
+
+def test_a_turned_sheet_is_named_by_the_workbooks_addresses():
+    (grid,) = read_grids(workbook([["Size", "S", "Total"], ["Fee", 1, 1], ["Who", "x"]]), "r.xlsx")
+    ruleset = RuleSet("R")
+    mapping = proposed_mapping(grid.turned, SheetArea(0, 0, 2, 2), Headings(checked_without_rows(ruleset, None)))
+    result = imported_tables(ruleset, None, [grid.turned], [mapping.with_field(2, role="left out")], "r.xlsx")
+    assert result.left_out == ('Rates: column C ("Total"), which gives no result.', 'Rates: row 3 ("Who").')
+
+
+def test_remarks_below_the_headings_do_not_make_the_first_row_one():
+    rows = [["Lane", "Port", "Mode", "Fee"], [_, _, _, "USD"], ["L1", "X", _, 1], ["L2", "Y", "sea", 2]]
+    (grid,) = read_grids(workbook(rows), "r.xlsx")
+    assert heading_rows(grid, SheetArea(0, 0, 3, 3)) <= 2
+
+
 def test_notes_come_with_their_rows_and_a_refresh_keeps_ones_own(tmp_path):
     (rule,) = (old := imported([["Size", "Fee", "Notes"], ["S", 1, "trial"], ["L", 2]]).ruleset).rules
     assert rule.table.notes == ("trial",)
@@ -361,6 +436,39 @@ def test_a_refresh_tells_of_hand_edits_and_follows_a_renamed_member(tmp_path):
 def test_a_refresh_never_guesses(rows, cause, tmp_path):
     with pytest.raises(FileError, match=cause):
         refreshed(imported(BANDS).ruleset, rows, tmp_path)
+
+
+PERIODS = [["Size", "Fee 2025", "Fee 2026"], ["S", 1, 2]]
+ZONES = [["Land", "Zone"], ["DE", "A"], ["FR", "B"], ["US", "C"], ["CA", "C"]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (PERIODS, [[*PERIODS[0], "Fee 2027"], ["S", 1, 2, 3]], '"Fee 2027" is a new period'),
+        (ZONES, [*ZONES[:3], [], *ZONES[3:]], 'go on outside A1:B3, where "CA" stands'),
+        ([["Parcels"], *ZONES], [["Letters"], *ZONES], 'stood under "Parcels"'),
+    ],
+)
+def test_a_refresh_asks_though_the_headings_fit(old, new, cause, tmp_path):
+    with pytest.raises(FileError, match=cause):
+        refreshed(imported(old).ruleset, new, tmp_path)
+
+
+def test_periods_may_change_places_and_a_title_its_date(tmp_path):
+    old = imported([["Fees, issue 3 of May 2025"], *PERIODS]).ruleset
+    new = refreshed(old, [["Fees, issue 4 of May 2026"], ["Size", "Fee 2026", "Fee 2025"], ["S", 4, 3]], tmp_path)
+    assert said(new) == 'if Size then Fee; "S" 3 / if Size then Fee; "S" 4'
+
+
+def test_a_renamed_member_is_followed_when_its_column_has_moved(tmp_path):
+    rows = [["Size", "Fee", "Cap"], ["S", 1, 2]]
+    text = document_bytes(Document((imported(rows).ruleset,)), ".ruleset").replace(b"    Fee: ", b"    Due: ")
+    text = text.replace(b"then Fee | then Cap", b"then Cap | then Due")
+    assert (
+        said(refreshed(read_bytes(text, "r.ruleset").rulesets[0], rows, tmp_path))
+        == 'if Size then Due then Cap; "S" 1 2'
+    )
 
 
 def test_a_copy_of_a_table_is_not_refreshed_unasked(tmp_path):
