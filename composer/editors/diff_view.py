@@ -26,6 +26,7 @@ _MOST_MARKS = 300
 _MOST_CHARACTERS = 50_000
 
 _MARKS = {"added": ("+ Added", "good"), "removed": ("− Removed", "error"), "reprioritised": ("± Priority", "warning")}
+_ROW_START = 40  # characters
 _CONTEXT = 2  # words before the first that differs
 
 
@@ -159,6 +160,9 @@ def _gist(change: Change) -> str:
     """The change in one line, without a long common start that would push the difference out of view."""
     old, new = (each.split(" ") for each in change.displayed or (change.old, change.new))
     same = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0) - _CONTEXT
-    if same > _CONTEXT:
+    cells = max((at + 1 for at, each in enumerate(old[: max(same + _CONTEXT, 0)]) if each == "|"), default=0)
+    if cells and len(" ".join(old[:cells])) <= _ROW_START:  # the tests, which say which row it is
+        change = replace(change, displayed=(" ".join(old), " ".join(new[cells:])))
+    elif same > _CONTEXT:
         change = replace(change, displayed=(" ".join(["…", *old[same:]]), " ".join(["…", *new[same:]])))
     return "" if change.detail == change.kind else change.detail

@@ -525,11 +525,13 @@ class _GridView(QTableView):
     def _measure_columns(self) -> None:
         layout, width = self._model.layout, self.fontMetrics().horizontalAdvance
         measured = 2 if layout.matrix and len(layout.columns) > _MEASURED_ROWS else _MEASURED_ROWS
-        rows, digit = range(min(len(layout.order), measured)), width("0")
+        every, digit = range(len(layout.order)), width("0")
         self._wanted_widths, self._is_fitted = [], True
         for at in range(len(layout.columns)):
             title = self._grid.value_words(at) or layout.heading(at).text
+            rows = {*every[:_MEASURED_ROWS], *every[-_MEASURED_ROWS:]}  # bands grow longer towards the end
             if layout.value(at) is not None:
+                rows = {*every[:measured]}
                 title = max(title, f"{layout.heading(at).text} if {layout.table.across}", key=len)
             widest = max([width(title) * 6 // 5, *(width(self._model.displayed(row, at)) for row in rows)])
             self._wanted_widths.append(min(max(widest + 3 * PADDING, _NARROWEST * digit), _WIDEST * digit))

@@ -214,6 +214,7 @@ def test_rules_that_run_across_are_turned_and_refreshed(analyst):
         analyst.press("Space", settle=False)
         worked_out(analyst)
         assert "Rates!C1" in analyst.reads("What to check")
+        assert analyst.find("Range").text() == "A1:D3"
         select(analyst, "What the column is", "If: exactly this text")
         finishing(analyst, "Import")
 

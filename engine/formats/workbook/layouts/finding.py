@@ -89,10 +89,10 @@ def _is_set_up(grid: SheetGrid, area: SheetArea) -> bool:
 
 def is_prose(grid: SheetGrid, area: SheetArea) -> bool:
     """Whether it is a part of a cover or of instructions: labels beside who, when and why, or beside sentences."""
-    if len(area.columns) > 3 or len(area.rows) > _MOST_PROSE_ROWS:
+    if len(area.rows) > _MOST_PROSE_ROWS or any(grid.filled(row, area.columns)[3:] for row in area.rows):
         return False
     labels, texts = ([grid.text(row, at) for row in area.rows] for at in (area.left, area.right))
-    is_form = 2 * sum(each.endswith(":") or bool(_COVER_LABEL(each)) for each in labels) > len(labels)
+    is_form = 2 * sum(bool(re.search(r":(?: |$)", each)) or bool(_COVER_LABEL(each)) for each in labels) > len(labels)
     is_wordy = all(_is_wordy(grid, row, area) for row in area.rows)
     return is_form or (is_wordy and (bool(_COVER_TITLE(grid.title)) or all(each.count(" ") > 3 for each in texts)))
 

@@ -177,7 +177,7 @@ def remembered(rule: Rule) -> TableMapping:
 def _renamed(mapping: TableMapping, table: DecisionTable) -> TableMapping:
     """Follows members that have been renamed: the table's columns with new names, in their order."""
     old, new = mapping.targets, [(each.part, each.text) for each in table.columns]
-    names = {}
+    names: dict[tuple[str, str], str] = {}
     for side in ("if", "then"):
         gone = [each for each in old if each[0] == side and each not in new]
         come = [each[1] for each in new if each[0] == side and each not in old]

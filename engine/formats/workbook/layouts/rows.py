@@ -284,7 +284,7 @@ class SheetRows:
         if len(group) == 1 and group[0].role in BOUND_SIGNS:
             return _between_bounds({*cells}, group[0].role in LOWER_BOUNDS, is_bounds=True)
         for sign in "><":  # as in 1+, 10+ and 100+, of which the first would take every value
-            values = [_order(found[2]) for each in cells if each[:1] == sign and (found := _BOUND(each))]
+            values = [_order(each[2]) for each in map(_BOUND, cells) if each and each[1][0] == sign]
             is_hidden = values != sorted(values, reverse=sign == ">") or not self._dropped.isdisjoint(rows)
             if values[1:] and is_hidden and not any(".." in each for each in cells):
                 return _between_bounds({*cells}, sign == ">")

@@ -500,6 +500,32 @@ def test_other_formats_keep_the_mapping(ending):
     assert read.rules[0].details == old.rules[0].details
 
 
+@pytest.mark.slow
+def test_a_repository_keeps_the_mapping(tmp_path):
+    with engine.Repository(tmp_path / "rules.db") as repository:
+        (version,) = repository.add(Document((imported(BANDS).ruleset,)))
+        (stored,) = repository.open(version.address).document.rulesets
+    new = refreshed(stored, [*BANDS[:3], [70, _, 1.5]], tmp_path)
+    assert (said(new)[-9:], new.hand_edited) == (">= 70 1.5", ())
+
+
+def test_brl_keeps_the_mapping(tmp_path):
+    (ruleset,) = document(
+        'fact Q\n    clr "Shop.Q, Shop"\n    Age: int\n    Factor: decimal', "mode inference"
+    ).rulesets
+    members = iter(["Q.Age", "Q.Age", "Q.Factor"])
+
+    def of_the_fact(mapping):
+        return replace(mapping, fields=tuple(replace(each, member=next(members)) for each in mapping.fields))
+
+    old = imported(BANDS, ruleset=ruleset, change=of_the_fact).ruleset
+    (rule,) = old.rules
+    old = replace(old, rules=(replace(rule, table=replace(rule.table, required=False)),))  # BizTalk's rules cannot fail
+    (read,) = read_bytes(document_bytes(Document((old,)), ".xml", keep_drafts=True), "r.xml").rulesets
+    new = refreshed(read, [*BANDS[:3], [70, _, 1.5]], tmp_path)
+    assert (said(new)[-9:], new.hand_edited) == (">= 70 1.5", ())
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_any_cells_in_any_shape_give_rows_or_a_reason(seed):
     random, ruleset = Random(seed), RuleSet("R")
