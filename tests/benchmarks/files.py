@@ -142,9 +142,14 @@ def measure(part, name, folder, options):
         ours, _ = run(given)
         zen(facts(".csv", count), 1)
         check(given.with_stem("ours"), folder / "zen.csv")
-        earlier = options.earlier and run(given, source=options.earlier.resolve())[0]
-        beside = f", earlier {earlier:.2f} s: {earlier / ours:.2f}× that" if earlier else ""
-        print(f"{name:7}.xlsx  {count:>10,} rows {ours:6.2f} s{beside}", flush=True)
+        print(f"{name:7}.xlsx  {count:>10,} rows {ours:6.2f} s", flush=True)
+        # Both run the sample as the earlier version had it, since that cannot read today's.
+        if options.earlier and (own := options.earlier / f"resources/samples/{sample}.ruleset").exists():
+            rules.write_bytes(own.read_bytes())
+            (ours, _), (earlier, _) = run(given), run(given, source=options.earlier.resolve())
+            print(
+                f"{name:7}.xlsx  {count:>10,} rows {ours:6.2f} s, earlier {earlier:.2f} s: {earlier / ours:.2f}× that"
+            )
     if part == "memory":
         run(facts(".csv", 1), 1)
         counts = rows * MEMORY_FACTOR // 10, rows * MEMORY_FACTOR

@@ -131,14 +131,16 @@ def _csv_lines(lines: Iterable[str], separator: str, misread: str = NOT_UTF8) ->
     while True:
         number = reader.line_num + 1
         try:
-            cells = [*map(str.strip, next(reader))]
+            cells = next(reader)
         except StopIteration:
             return
         except csv.Error as error:
             extent = f"Lines {number} to {reader.line_num}" if reader.line_num > number else "This row"
             yield number, f'{extent} cannot be read ({error}). Close each quote, and write "" for one inside a value.'
             continue
-        if (text := "".join(cells)).isascii() and "\0" not in text and '="' not in text:
+        if " " in (text := "".join(cells)) or not text.isprintable():  # which no other white space is
+            text = "".join(cells := [*map(str.strip, cells)])
+        if text.isascii() and "\0" not in text and '="' not in text:
             if text:
                 yield number, cells
         elif has_undecoded_bytes(text):

@@ -18,11 +18,12 @@ _WORDS = (
 )
 _LABEL = re.compile(rf"\W*(?:{_WORDS})(?: (?:général|general|geral|complessivo))?\W*").fullmatch
 _IN_LABEL = re.compile(rf"(?<![^\W_])(?:{_WORDS})(?![^\W_])").search
-# Some part of each of those words. It is far faster to search for.
-_HINT = re.compile(
-    "tota|s[ou]m|all|ergebnis|gesamt|i alt|yht|razem|celk|spolu|össz|ukup|topl|σύν|ито|все|[計计계]|"
-    "av[eg]|mean|durchs|mittelw|moyen"
-).search
+# Some part of each of those words. It is far faster to search for: in one row by a pattern, and in many one by one.
+_HINTS = (
+    *("tota", "som", "sum", "all", "ergebnis", "gesamt", "i alt", "yht", "razem", "celk", "spolu", "össz", "ukup"),
+    *("topl", "σύν", "ито", "все", "計", "计", "계", "ave", "avg", "mean", "durchs", "mittelw", "moyen"),
+)
+_HINT = re.compile("|".join(_HINTS)).search
 _MEASURE = re.compile(
     r"(?:alle?(?: \w+)?|average|avg|mean|count|min|max|m(?:in|ax)imum|durchschnitt|mittelwert|moyenne)\W*"
 ).fullmatch
@@ -97,8 +98,9 @@ class TotalsDetector:
         Each must start with a filled cell, and have a row below it that is no note.
         """
         text = "\n".join(labels).lower()
-        if _HINT(text) and (_IN_LABEL(text) or any(_MEASURE(each) or _LABEL(each) for each in text.split("\n"))):
-            return False
+        for hint in filter(text.__contains__, _HINTS):
+            if any(_IN_LABEL(each) or _MEASURE(each) or _LABEL(each) for each in text.split("\n") if hint in each):
+                return False
         if not self._subtotals[0].isdisjoint(numbers) or any(map(self._summing.__contains__, numbers)):
             return False
         self._above, self.caveat = last, ""
