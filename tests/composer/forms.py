@@ -1,4 +1,4 @@
-"""Fills in the forms that a command opens."""
+"""Works dialogs that take more than one answer."""
 
 from contextlib import contextmanager
 
@@ -6,10 +6,44 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QWidget
 
+from tests.composer.analyst import LEFT, Analyst
+
+
+def open_menu(analyst, name):
+    analyst.click_row("Fact members", name)
+    analyst.press("Return")
+
+
+class Form(Analyst):
+    """The analyst, inside a dialog."""
+
+    def __init__(self, dialog, qtbot):
+        self.window, self.qtbot = dialog, qtbot
+
+    def settle(self):
+        if self.window.isVisible() and not self.window.isActiveWindow():
+            self.window.activateWindow()
+            self.until(self.window.isActiveWindow)
+
+    def choose(self, name, words):
+        self.find(name).setFocus()
+        self.type(words)
+
+    def tick(self, name):
+        self.find(name).setFocus()
+        self.press("Space")
+
+    def button(self, text):
+        return next(each for each in self.window.findChild(QDialogButtonBox).buttons() if text in each.text())
+
+    def finish(self, text="OK"):
+        self.until(self.button(text).isEnabled)
+        QTest.mouseClick(self.button(text), LEFT)
+
 
 class Dialog:
-    def __init__(self, widget, analyst):
-        self.widget, self._analyst = widget, analyst
+    def __init__(self, widget):
+        self.widget = widget
 
     def __getitem__(self, name):
         return next(each for each in self.widget.findChildren(QWidget) if each.accessibleName() == name)
@@ -28,23 +62,23 @@ class Dialog:
 
 
 @contextmanager
-def working_in(analyst, *steps):
-    """Each step is given the next dialog that opens, which may be one that an earlier step opened."""
+def _taking_steps(analyst, steps, is_meant, wrapper):
     waiting, seen, faults, is_over = list(steps), [], [], False
 
     def look():
-        widget = QApplication.activeModalWidget()
-        if not is_over:
-            QTimer.singleShot(5, look)  # a running timer would not fire again while its step waits
-        if is_over or not widget or widget in seen or widget.windowTitle() == "Please wait":
+        if is_over:
             return
-        seen.append(widget)
+        QTimer.singleShot(5, look)  # a running timer would not fire again while its step waits
+        dialog = QApplication.activeModalWidget()
+        if not dialog or dialog in seen or not is_meant(dialog, waiting):
+            return
+        seen.append(dialog)
         try:
-            assert waiting, f"unexpected dialog: {widget.windowTitle()}"
-            waiting.pop(0)(Dialog(widget, analyst))
+            assert waiting, f"unexpected dialog: {dialog.windowTitle()}"
+            waiting.pop(0)(wrapper(dialog))
         except BaseException as fault:
             faults.append(fault)
-            widget.done(0)
+            dialog.reject()
 
     QTimer.singleShot(5, look)
     try:
@@ -53,5 +87,31 @@ def working_in(analyst, *steps):
         is_over = True
     if faults:
         raise faults[0]
-    assert not waiting
+    assert not waiting, "an expected dialog did not open"
     analyst.settle()
+
+
+def filling(analyst, title, steps):
+    """`steps` is given the dialog of that title, once it opens."""
+
+    def is_meant(dialog, waiting):
+        return waiting and dialog.windowTitle().startswith(title) and dialog.isActiveWindow()
+
+    return _taking_steps(analyst, [steps], is_meant, lambda dialog: Form(dialog, analyst.qtbot))
+
+
+def working_in(analyst, *steps):
+    """Each step is given the next dialog that opens, which may be one that an earlier step opened."""
+    return _taking_steps(analyst, steps, lambda dialog, _: dialog.windowTitle() != "Please wait", Dialog)
+
+
+def start_from(analyst, path, correct=lambda form: None):
+    def steps(form):
+        with form.answering(path):
+            QTest.mouseClick(form.find("Choose a file"), LEFT)
+        correct(form)
+        if form.window.isVisible():
+            form.finish("Create")
+
+    with filling(analyst, "New ruleset", steps):
+        analyst.press("Ctrl+Shift+N")
