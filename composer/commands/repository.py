@@ -253,7 +253,8 @@ class ToolkitCommands(Commands):
     def pull(self) -> None:
         with self._reporting("Nothing was pulled."):
             toolkit = self._toolkit(ask_toolkit(self._window, _last_toolkit()))
-            result = self._drafts.write("Pulling", lambda _: toolkit.pull())
+            add = prompts.wait_for_rows(self._window, f"Pulling from {toolkit.label}", toolkit.prepare_pull)
+            result = self._drafts.write("Adding the drafts", lambda _: add(""))
         show_pull(self._window, toolkit.label, result)
 
     def push(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
@@ -36,9 +36,12 @@ if TYPE_CHECKING:
     from engine.analysis.impact import Impact, Replay
     from engine.batch.batches import BatchOutcome, Tally
     from engine.batch.inputs import FactsFile
+    from engine.batch.recipes import Recipe
     from engine.batch.workers import Progress
     from engine.facts.tabular.dialect import Dialect
     from engine.repository.records import Version
+
+_Source: TypeAlias = Literal["file", "folder", "scenarios"]
 
 _FACTS = f"Facts ({TABLE_PATTERNS} *.jsonl *.ndjson *.json *.xml)"
 _RESULTS = (("Excel workbook", ".xlsx"), ("CSV", ".csv"), ("JSON lines", ".jsonl"))
@@ -104,29 +107,47 @@ def impact_button(
     """Offers to replay facts through the earlier and the later rules. `shown` is given the report."""
 
     @cancellable
-    def replay(is_folder: bool) -> None:
-        shown(_report(context, result.window(), *pair(), is_folder))
+    def replay(source: _Source) -> None:
+        shown(_report(context, result.window(), *pair(), source))
 
-    actions = QAction("On a CSV, Excel or JSON file…"), QAction("On a folder of XML…")
+    titles: dict[_Source, str] = {
+        "file": "On a CSV, Excel or JSON file…",
+        "folder": "On a folder of XML…",
+        "scenarios": "On the scenarios' facts",
+    }
+    actions = [*map(QAction, titles.values())]
     result = menu_button("Impact on real data", "Impact on real data", actions)
-    for is_folder, action in enumerate(actions):
+    for source, action in zip(titles, actions, strict=True):
         action.setParent(result)
-        action.triggered.connect(lambda _=False, is_folder=is_folder: replay(bool(is_folder)))
+        action.triggered.connect(lambda _=False, source=source: replay(source))
     return result
 
 
 def _report(
-    context: Context, parent: QWidget, old: ComparisonSide, new: ComparisonSide, is_folder: bool
+    context: Context, parent: QWidget, old: ComparisonSide, new: ComparisonSide, source: _Source
 ) -> ImpactReport:
     from composer.dialogs.impact_report import ImpactReport
     from engine.analysis.impact import Replay
+    from engine.analysis.scenario_impact import ScenarioReplay
 
-    workspace = context.workspace
-    facts, ruleset, types = _ask_facts(context, parent, is_folder), workspace.ruleset, workspace.document.types
-    replay, impact = measure_impact(
-        context, parent, facts, lambda inputs: Replay(old.recipe(ruleset, types), new.recipe(ruleset, types), inputs)
-    )
-    report = ImpactReport(context, parent, replay, impact, f"{facts.name} · before: {old.title} · after: {new.title}")
+    context.workspace.committing.emit()
+    ruleset, types = context.workspace.ruleset, context.workspace.document.types
+
+    def recipes() -> tuple[Recipe, Recipe]:
+        return old.recipe(ruleset, types), new.recipe(ruleset, types)
+
+    def of_scenarios(progress: Progress) -> tuple[Replay, Impact]:
+        replay = ScenarioReplay(*recipes())
+        return replay, replay.measure(progress=progress)
+
+    if source == "scenarios":
+        name = "The scenarios' facts"
+        with reporting(parent, f"{name} could not be replayed."):
+            replay, impact = wait_for_rows(parent, "Replaying the scenarios through both versions", of_scenarios)
+    else:
+        name = (facts := _ask_facts(context, parent, source == "folder")).name
+        replay, impact = measure_impact(context, parent, facts, lambda inputs: Replay(*recipes(), inputs))
+    report = ImpactReport(context, parent, replay, impact, f"{name} · before: {old.title} · after: {new.title}")
     report.show()
     return report
 

@@ -226,7 +226,8 @@ class ImpactReport(QDialog):
         with reporting(self, "The impact was not exported."):
             usual = wait_for(self, "Looking for a key", replay.likely_key)
             key = self._ask_name("Export to Excel", "Name the rows by", "(their lines in the file)", usual)
-            suggestion = files[0].with_name(f"{files[0].stem} impact.xlsx")
+            source = files[0] if files else (self._document.folder or Path.cwd()) / "Scenarios"
+            suggestion = source.with_name(f"{source.stem} impact.xlsx")
             path = ask_target(self, "Export the impact", suggestion, [("Excel workbook", ".xlsx")])
             if path.suffix.lower() != ".xlsx":
                 raise FileError("End a workbook's name with .xlsx.")

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from engine.analysis.comparison import Change, change_lines, compare, summary
 from engine.analysis.items import heading, name_of, noun_of
+from engine.batch.recipes import Recipe
 from engine.language.checking.terms import check_vocabulary
 from engine.model.documents import NamedCondition, Rule, RuleSet, Term, Vocabulary
-from engine.model.errors import Diagnostic, Place
+from engine.model.errors import Diagnostic, Place, RuleError
 from engine.repository.contents import VersionContent, holding, sections_of
 from engine.repository.errors import FrozenError, NotFoundError
-from engine.repository.records import Address
+from engine.repository.records import Action, Address
 from engine.repository.releases import Release
 from engine.repository.sign_offs import SignOff
 from engine.repository.store import VersionStore, fingerprint_of
@@ -63,9 +64,17 @@ class VersionChanges:
     def has_new_types(self) -> bool:
         return self.previous is not None and self.previous.packed.types != self.content.packed.types
 
-    def changes_text(self, if_first: str = "is the first to be published") -> str:
+    def changes_text(self, if_first: str = "is the first to be published", *, in_full: bool = False) -> str:
+        """A line for each change. `in_full`, whatever was added or removed is set out too."""
+
+        def line_of(change: Change) -> str:
+            is_whole = in_full and change.kind in ("added", "removed") and not change.part
+            text = "".join(change.texts()) if is_whole and change.item != "scenario" else ""
+            return "\n      ".join((str(change), *text.splitlines()))
+
         since = f"Since {self.previous.version}" if self.previous else f"{self.content.version} {if_first}"
-        lines = [f"{since}: {summary(self.changes).lower()}.", *(f"  {each}" for each in change_lines(self.changes))]
+        lines = [f"{since}: {summary(self.changes).lower()}."]
+        lines += (f"  {each}" for each in change_lines(self.changes, line_of))
         return "\n".join(lines + ["The types that come from a schema have changed."] * self.has_new_types)
 
 
@@ -112,6 +121,7 @@ class Review(VersionChanges):
     sign_off: SignOff
     checked: Checked | None = None  # a vocabulary has none
     scenarios: ScenarioReport | None = None  # rules with errors have none
+    recipes: tuple[Recipe, Recipe] | None = None  # of `previous` and of the draft, if there is an impact to measure
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -122,9 +132,27 @@ class Review(VersionChanges):
     @property
     def scenarios_text(self) -> str:
         report = self.scenarios
+        if self.checked and self.checked.errors:
+            return "The rules have errors, so no scenario was run."
         if report is None or not report.verdicts:
             return "No scenario tests it."
         return f"Scenarios: {report.summary}. They reach {coverage_words(report.coverage.values()) or 'no rule'}."
+
+    def obstacle(self, action: Action, person: str) -> str:
+        """Why that person cannot take that step now. Mending errors would void an approval, so they bar one."""
+        found = self.sign_off.obstacle(action, person)
+        if not found and action == "approved" and self.checked and self.checked.errors:
+            return f"{self.content.version} has errors, so it cannot be approved. Send it back, for an author to mend."
+        return found
+
+    def impact_text(self) -> str:
+        """What the draft changes on the scenarios' facts, or why that is not known."""
+        from engine.analysis.scenario_impact import scenario_impact_words
+
+        try:
+            return scenario_impact_words(*self.recipes) if self.recipes else ""
+        except RuleError as error:
+            return f"The impact is not known. {error.message}"
 
     def findings(self) -> list[str]:
         """Runs the checks, which can take seconds. Gives what they find, what was waived, and what they leave open."""
@@ -157,7 +185,12 @@ def review_draft(repository: VersionStore, address: Address, host: Host | None) 
     checked = source.check(section)
     errors += [*checked.errors, *(_draft_callees(repository, content, checked) if sign_off.required else ())]
     scenarios = None if checked.errors else ScenarioRunner(checked, source).run(checked.ruleset.scenarios)
-    return Review(content, previous, tuple(errors), sign_off, checked, scenarios)
+
+    def recipe(each: VersionContent) -> Recipe:
+        return Recipe(each.runnable, host=host, release=Release(each, repository))
+
+    recipes = (recipe(previous), recipe(content)) if previous and not checked.errors else None
+    return Review(content, previous, tuple(errors), sign_off, checked, scenarios, recipes)
 
 
 def _draft_callees(repository: VersionStore, content: VersionContent, checked: Checked) -> Iterator[Diagnostic]:

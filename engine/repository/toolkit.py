@@ -12,9 +12,10 @@ from __future__ import annotations
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import select
 
@@ -35,6 +36,9 @@ from engine.repository.schedules import moment_text
 from engine.repository.store import Transaction
 from engine.repository.tables import events, revisions, versions
 from engine.repository.toolkit_table import LONGEST_NAME, ToolkitRow, ToolkitTable, toolkit_table
+
+if TYPE_CHECKING:
+    from engine.batch.workers import Progress
 
 TOP_MINOR = 1_000_000_000  # a version's parts have nine digits at most, and the table's have room for this
 _SEAL = "\n<!--Pushed by Rule Composer from version {} ({}). Seal {}-->"
@@ -121,16 +125,28 @@ class Toolkit:
 
     def pull(self, *, why: str = "") -> PullResult:
         """Adds each row that is new as a draft, under its own number if that is free. The table is only read."""
+        return self.prepare_pull()(why)
+
+    def prepare_pull(self, progress: Progress | None = None) -> Callable[[str], PullResult]:
+        """Does the slow part of a pull, which changes nothing. What it gives adds the drafts, for a reason."""
         with toolkit_table(self._location) as table:
             rows = table.rows()
         with self._repository.transaction() as db:
             known = _known(db, rows)
         drafts, unread = dict[ToolkitRow, NewDraft](), list[str]()
-        for row in paced([each for each in rows if each not in known]):
+        new = [each for each in rows if each not in known]
+        for done, row in enumerate(paced(new)):
+            if progress:
+                progress("Reading", done, len(new))
             try:
                 drafts[row] = _draft_of(row)
             except RuleError as error:
                 unread.append(f"The row {row} cannot be read, and stays in the table. {error}")
+        return partial(self._add_all, drafts, unread, known)
+
+    def _add_all(
+        self, drafts: dict[ToolkitRow, NewDraft], unread: list[str], known: set[ToolkitRow], why: str
+    ) -> PullResult:
         if not drafts:
             return PullResult((), tuple(unread), len(known))
         with self._repository.transaction(writes=True) as db:

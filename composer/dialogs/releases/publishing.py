@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from composer.dialogs.batch import impact_button
 from composer.editors.diff_view import ChangesView
+from composer.state.background import LatestJob
 from composer.state.comparison_sides import in_repository
 from composer.widgets.controls import Label, Message, check_box, combo_box, named, styled, text_field
 from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import dialog_size, line_height
-from composer.widgets.layouts import STRETCH, boxed, column, row
+from composer.widgets.layouts import boxed, column, row
 from composer.widgets.prompts import FormDialog, ask_form, require
 from composer.wording import time_text
 from engine.analysis.comparison import summary
@@ -24,7 +25,6 @@ from engine.repository.schedules import moment_text
 if TYPE_CHECKING:
     from composer.dialogs.impact_report import ImpactReport
     from composer.state.context import Context
-    from engine.repository.contents import VersionContent
     from engine.repository.deployment_plans import DeploymentPlan
     from engine.repository.reviews import Review, VersionChanges
 
@@ -127,7 +127,7 @@ def ask_to_publish(context: Context, window: QWidget, review: Review) -> tuple[s
     despite = text_field(
         "Reason to publish although scenarios fail", "", "Why publish although scenarios fail? This is needed"
     )
-    offers = [impact_offer(context, window, previous, review.content)] if previous and not review.errors else []
+    offers = [impact_offer(context, window, review)] if previous and not review.errors else []
     parts = errors, _scenario_verdict(review), view, *offers  # on a small screen, the first are in view
     stage = "" if review.sign_off.stage == "not asked" else f"{review.sign_off.summary} "
     note = Label(
@@ -165,10 +165,21 @@ def _reasons(dialog: FormDialog, why: QLineEdit, despite: QLineEdit, *, has_fail
     return why.text().strip(), despite.text().strip()
 
 
-def impact_offer(context: Context, window: QWidget, *saves: VersionContent) -> QWidget:
-    """The button that measures the impact. Debugging a row puts off publishing, and leaves the report open."""
+def impact_offer(context: Context, window: QWidget, review: Review) -> QWidget:
+    """The impact on the scenarios' facts, and the button that measures it on others.
+
+    Debugging a row puts off publishing, and leaves the report open.
+    """
+    assert review.previous is not None
+    saves = review.previous, review.content
     old, new = (in_repository(context.catalogue, each.version.address, each.revision) for each in saves)
-    found = named(Label("See how many outcomes this changes, before it is published.", "muted"), "Impact found")
+    found = named(Label("Measuring the impact…", "muted", wraps=True), "Impact found")
+    job = LatestJob(found, cuts_short=True)
+
+    def show(words: str) -> None:
+        styled(found, "").setText(words)
+
+    job.start(lambda _: review.impact_text(), show)
 
     def follow(report: ImpactReport) -> None:
         def leave() -> None:
@@ -177,10 +188,11 @@ def impact_offer(context: Context, window: QWidget, *saves: VersionContent) -> Q
             found.window().close()
             report.show()
 
-        styled(found, "").setText(report.impact.headline)
+        job.cancel()
+        show(report.impact.headline)
         report.debugging.connect(leave)
 
-    return boxed(row(impact_button(context, lambda: (old, new), follow), found, STRETCH, spacing=12))
+    return boxed(row(impact_button(context, lambda: (old, new), follow), found, spacing=12, grow=[found]))
 
 
 def _lines(heading: str, faults: Sequence[object]) -> str:

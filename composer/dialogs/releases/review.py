@@ -101,15 +101,14 @@ class ReviewDialog(FormDialog):
     ) -> None:
         version, sign_off = review.content.version, review.sign_off
         stage = named(Message(), "Stage of the review")
-        obstacle = sign_off.obstacle("approved", person) if sign_off.stage == "waiting" else ""
-        stage.say(
-            f"{sign_off.summary}{obstacle and ' You cannot approve it.'}", _LOOKS.get(sign_off.stage, "warning-box")
-        )
+        obstacle = review.obstacle("approved", person) if sign_off.stage == "waiting" else ""
+        obstacle = "You cannot approve it." if obstacle and not sign_off.awaits(person) else obstacle
+        stage.say(f"{sign_off.summary} {obstacle}".strip(), _LOOKS.get(sign_off.stage, "warning-box"))
         changes = VersionChangesView(review, "The first version", in_words=True)
         checks = Table("Scenarios and findings", {"Result": 0}, padding=7)
         checks.setFixedHeight((line_height() + 7) * 4 + 4)
         previous = review.previous
-        offers = [impact_offer(context, window, previous, review.content)] if previous and not review.errors else []
+        offers = [impact_offer(context, window, review)] if previous and not review.errors else []
         left = column(
             changes, Label("SCENARIOS AND FINDINGS", "heading"), checks, *offers, margins=(0, 0, 12, 0), grow=[changes]
         )
@@ -166,7 +165,7 @@ class ReviewDialog(FormDialog):
         for action, title in _ANSWERS.items():
             if is_open != (action == "submitted"):
                 answer = self.buttons.addButton(title, QDialogButtonBox.ButtonRole.ActionRole)
-                answer.setEnabled(not sign_off.obstacle(action, person))
+                answer.setEnabled(not self._review.obstacle(action, person))
                 answer.clicked.connect(partial(self._answer, action))
 
     @cancellable
