@@ -190,6 +190,7 @@ def ask_report_options(context: Context, parent: QWidget, earlier: Version | Non
     dialog = LabelledForm(parent, "Release report")
     compared = Label(f"{earlier.name} {earlier.number}" if earlier else "Nothing, as this is the first version")
     dialog.add({"Compared with": compared, "Impact": source, "Break it down by": by, "": with_facts})
+    source.setFocus()
     require(dialog)
     chosen, member, is_ticked = source.currentIndex(), by.currentText().strip(), with_facts.isChecked()
     return _ask_facts(context, parent, chosen == 2) if chosen else None, member, is_ticked
