@@ -33,7 +33,7 @@ def test_a_file_of_facts_is_run_and_bad_rows_are_named(analyst):
     with analyst.answering(amounts(5, "lots", 50), Path("out.xlsx").resolve(), "OK") as said:
         analyst.command("Run on a file of facts")
     assert "1 of 3 runs failed" in said[0] and "rows.csv:3" in said[0]
-    assert [row[2] for row in openpyxl.load_workbook("out.xlsx").active.values] == ["Fee", 0, None, 1]
+    assert [row[1] for row in openpyxl.load_workbook("out.xlsx").active.values] == ["Fee", 0, None, 1]
 
 
 def test_cancel_ends_the_work_and_writes_nothing(analyst):
