@@ -178,7 +178,7 @@ def review_draft(repository: VersionStore, address: Address, host: Host | None) 
     with repository.transaction() as db:
         sign_off = db.sign_off(stored, fingerprint_of(content))
     previous = repository.open(last.version.address) if last else None
-    section, errors = content.section, _draft_vocabularies(content, used)
+    section, errors = content.section, _draft_vocabularies(content, used, bool(sign_off.required))
     if isinstance(section, Vocabulary):
         return Review(content, previous, (*errors, *check_vocabulary(section, content.label)), sign_off)
     source = Release(content, repository).source(host=host)
@@ -203,9 +203,9 @@ def _draft_callees(repository: VersionStore, content: VersionContent, checked: C
         yield Diagnostic("approval", f"The rules run {address}, {advice}", Place(content.label))
 
 
-def _draft_vocabularies(content: VersionContent, used: list[VersionContent]) -> list[Diagnostic]:
-    """An error for each vocabulary in use that is a draft. A policy's links only word its rules."""
-    names = {each.name for each in content.uses}
+def _draft_vocabularies(content: VersionContent, used: list[VersionContent], with_links: bool) -> list[Diagnostic]:
+    """An error for each draft vocabulary in use. One that a policy only links to matters if its terms need approval."""
+    names = {each.version.name for each in used} if with_links else {each.name for each in content.uses}
     advice = "is a draft. Publish it first, or use a published version."
     drafts = (each.version for each in used if not each.version.is_frozen and each.version.name in names)
     return [Diagnostic("vocabulary", f"The vocabulary {each} {advice}", Place(content.label)) for each in drafts]

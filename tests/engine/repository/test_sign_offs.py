@@ -15,6 +15,7 @@ from engine.model.errors import CheckError
 from engine.repository.errors import ApprovalError, FrozenError, NotFoundError, RepositoryError
 from engine.repository.records import VersionNumber
 from engine.repository.repository import Repository
+from tests.engine.formats.brl.linked_policies import HEAD, LATE, LIMITS
 from tests.engine.repository.conftest import as_user
 from tests.engine.repository.stock import FOUR_RULES, callee, caller, edit, parsed
 
@@ -124,6 +125,15 @@ def test_a_vocabulary_needs_approval_and_its_next_version_voids_that_of_its_user
         repository.publish(seen)  # that would freeze the terms that nobody approves of now
     repository.publish("R@1.0")
     assert repository.load("R@1.0").run({}).facts == {"X": 2}
+
+
+def test_the_terms_that_a_policy_links_to_need_their_own_approval_too(repository, approve):
+    repository.add(parsed(LIMITS.format(15)))
+    head = 'ruleset "R"\n    mode inference\n    target brl\n'
+    repository.add(parsed(f"{head}{HEAD}{LATE}    then Head.Days = [the cap]\n"))
+    approve("R@1.0")
+    with pytest.raises(CheckError, match=r"Acme limits@1\.0 is a draft"):
+        repository.publish("R@1.0")
 
 
 def test_editors_of_the_draft_and_of_its_sources_cannot_approve(repository, colleague):
