@@ -141,6 +141,7 @@ def _proposal_words(proposed: ProposedScenarios) -> str:
     added = counted(len(proposed.scenarios), "scenario")
     sentences = (
         proposed.scenarios and f"Added {added}, expecting what the rules do now. See that this is right.",
+        any(each.answers for each in proposed.scenarios) and "Their stand-ins are guesses.",
         proposed.unreached and f"No facts were found for {proposed.unreached:,} of the branches and rows.",
         proposed.untried and f"Propose again for the other {proposed.untried:,}.",
     )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -62,6 +63,7 @@ class RulesDocument(OpenDocument[Document]):
     """Open rules. They belong to a file, to a version in the repository (`stored`), or as yet to neither."""
 
     def __init__(self, content: Document, name: str, file: StoredFile | None, parent: QObject | None = None) -> None:
+        self._joint_burst: object = None
         super().__init__(content, name, file, parent)
         self.selection = first_selection(content)
         self.unread_text: UnreadText | None = None
@@ -155,6 +157,15 @@ class RulesDocument(OpenDocument[Document]):
         """Make one undoable change. Consecutive changes with the same `burst` become one."""
         self._push(label, _State(content, selection, self.unread_text), burst)
 
+    @contextmanager
+    def one_step(self) -> Iterator[None]:
+        """Joins the edits made meanwhile. Unlike a macro, it leaves the history alone if there are none."""
+        self._joint_burst = object()
+        try:
+            yield
+        finally:
+            self._joint_burst = None
+
     def edit_text(self, label: str, outcome: Document | UnreadText, burst: object = None) -> None:
         """Make an undoable change from the Text tab, whose text replaces any that could not be applied."""
         if isinstance(outcome, UnreadText):
@@ -203,7 +214,7 @@ class RulesDocument(OpenDocument[Document]):
             self.changed.emit()  # an editor must show what it held before
             self.refuse()
         elif after.differs_from(before):
-            self.history.push(UndoStep(label, before, after, self._restore, burst))
+            self.history.push(UndoStep(label, before, after, self._restore, self._joint_burst or burst))
 
     def _state(self) -> _State:
         return _State(self.content, self.selection, self.unread_text)

@@ -107,11 +107,13 @@ class _ChosenAction(_ActionRow):
     def _choose_subject(self) -> None:
         if (label := self._subject.currentText()) != NEW_MEMBER:
             self._take(self._forms[label])
-        elif key := self._choices.add_member(self):
-            form = next((each[key] for each in self._actions.forms.values() if key in each), None)
-            self._verb.setCurrentText(form.verb if form else SET)
-            self._take(form)
-            self._subject.setFocus()
+            return
+        with self._choices.one_step():
+            if key := self._choices.add_member(self):
+                form = next((each[key] for each in self._actions.forms.values() if key in each), None)
+                self._verb.setCurrentText(form.verb if form else SET)
+                self._take(form)
+                self._subject.setFocus()
 
     def _take(self, form: ActionForm | None) -> None:
         """Values stay if they suit the new form, and a calculation always does."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
@@ -100,6 +100,10 @@ class FieldChoices(QObject):
         box.show_text(text)
         Assistant(self._context, box, lambda _: LocatedSnippet(replace(self.snippet, text=box.text, kind=kind)))
         return box
+
+    def one_step(self) -> AbstractContextManager[None]:
+        """Makes one step to undo of a new member and the row that uses it."""
+        return self._context.workspace.document.one_step()
 
     def add_member(self, parent: QWidget) -> object:
         """Asks for a new member. Gives its key among the fields, or None if there is none."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -135,11 +135,13 @@ class _FieldRow(_TestRow):
         return self.test.field.comparisons[self._comparison.currentText()].count("{}") > 1
 
     def _choose_field(self, number: int) -> None:
-        """The comparison and the value stay, if they suit the new field."""
         keys = [*self._choices.fields]
-        key = keys[number] if number < len(keys) else self._choices.add_member(self)
-        if key is None:
-            return
+        with self._choices.one_step():
+            if (key := keys[number] if number < len(keys) else self._choices.add_member(self)) is not None:
+                self._take(key)
+
+    def _take(self, key: object) -> None:
+        """The comparison and the value stay, if they suit the new field."""
         field, old = self._choices.fields[key], self._rest
         is_alike = self._value.suits(field.blank) and self.test.comparison in field.comparisons
         self.test = replace(self.test, field=field, arguments=()) if is_alike else FieldTest(field, "")
@@ -171,9 +173,11 @@ class _GroupRow(_TestRow):
         self.setFocusProxy(self._quantity)
         self._list = column(margins=(18, 0, 0, 0))
         adders = (
-            named(button("+ Test", lambda: self._add(self._new_test())), "Add test"),
-            named(button("+ Group", lambda: self._add(ConditionGroup("any", (self._new_test(),)))), "Add group"),
-            named(button("+ Text", lambda: self._add(TextTest(""))), "Add test as text"),
+            named(button("+ Test", lambda: self._add(self._new_test)), "Add test"),
+            named(
+                button("+ Group", lambda: self._add(lambda: ConditionGroup("any", (self._new_test(),)))), "Add group"
+            ),
+            named(button("+ Text", lambda: self._add(lambda: TextTest(""))), "Add test as text"),
         )
         remover = [] if is_top else [self._remover("Remove group")]
         head = row(self._quantity, Label("of these hold", "muted"), STRETCH, *adders, *remover, spacing=8)
@@ -202,12 +206,13 @@ class _GroupRow(_TestRow):
         self._list.addWidget(made)
         return made
 
-    def _add(self, test: Test) -> None:
-        made = self._append(test)
-        if isinstance(made, _GroupRow):
-            made.read()
-        made.show()
-        self._write(None)
+    def _add(self, new_test: Callable[[], Test]) -> None:
+        with self._choices.one_step():
+            made = self._append(new_test())
+            if isinstance(made, _GroupRow):
+                made.read()
+            made.show()
+            self._write(None)
         made.setFocus()
 
     def _remove(self, gone: _TestRow) -> None:

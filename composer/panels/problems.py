@@ -29,6 +29,9 @@ _MENU = ("debug_finding", "fix_finding", "waive_finding", "check_rules")
 _LINKS = {
     "Debug example": "debug_finding",
     "Make required": "fix_finding",
+    "Start at 0": "fix_finding",
+    "Start empty": "fix_finding",
+    "Start as no": "fix_finding",
     "Reorder…": "fix_finding",
     "Waive…": "waive_finding",
     "Unwaive": "waive_finding",

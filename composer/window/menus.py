@@ -411,6 +411,7 @@ def _terms_menu(context: Context, window: QWidget) -> Menu:
                 "Ctrl+Shift+J",
                 lambda: on_ruleset() and workspace.item,
             ),
+            edit_command("term_from_call", "Make a term from a repeated call…", terms.term_from_call, "", on_ruleset),
             edit_command("add_values", "Add range or set…", terms.add_values, "", takes_values),
         ],
         [

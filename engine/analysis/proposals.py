@@ -17,13 +17,14 @@ from engine.analysis.solver.state import SHORT_LIST, World
 from engine.analysis.steering import deciding_tests, steering_answers, steering_facts
 from engine.analysis.wording import changes_words
 from engine.background import paced
-from engine.debugging.recording.stand_ins import answered, missing_methods
+from engine.debugging.recording.stand_ins import GUESSED, answered, missing_methods
 from engine.facts.json_codec import json_text
 from engine.language.checking.rulesets import Checked
 from engine.language.queries import callee_name, calls_host, every_node
 from engine.language.typed import Invoke, Typed
 from engine.model.documents import Scenario
 from engine.model.errors import CheckError, RuleError
+from engine.model.types import VOID
 from engine.scenarios.generating import expectations_from_run
 from engine.scenarios.running import Coverage, ScenarioRunner
 
@@ -112,7 +113,8 @@ def _scenarios_for(runner: ScenarioRunner, existing: tuple[Scenario, ...]) -> Pr
             if (facts := _reaching(context, position, part, replay, tests)) is None:
                 raise RuleError("No facts were found.")
             where = f"row {part + 1}" if rule.rule.table else "Then" if part else "Else"
-            scenario = Scenario(f"{rule.rule.name}: {where}", json_text(facts, indent=2), answers=answers)
+            guessed = GUESSED * any(each.type is not VOID for each in missing)
+            scenario = Scenario(f"{rule.rule.name}: {where}{guessed}", json_text(facts, indent=2), answers=answers)
             scenarios.append(replace(scenario, expectations=expectations_from_run(runner, scenario)))
             coverage.add(runner.outcome(scenario))
         except RuleError:

@@ -93,7 +93,8 @@ def repeated_calls(checked: Checked) -> list[RepeatedCall]:
                 continue
             site = CallSite(passage, call.span, tuple(spans))
             callee = re.match(r"[\w.`]+(?=\()", text := passage.text[slice(*call.span)])
-            if callee and callee[0].endswith(call.name) and all(each.type != "COMMENT" for each in scan(text)):
+            is_chained = any(isinstance(each, syntax.Call) for each in syntax.walk(call.target))
+            if callee and not is_chained and all(each.type != "COMMENT" for each in scan(text)):
                 is_action = passage.kind == "actions" and any(call is each for each in snippet.nodes)
                 kinds = tuple(_type_of(snippet, each, site) for each in call.arguments)
                 bound = {at for at, each in enumerate(call.arguments) if _uses(each, variables)}

@@ -13,6 +13,7 @@ from engine.language import typed
 from engine.language.dependencies import Readers, UsageFinder, path_of, positions_in, shown
 from engine.language.queries import callee_name, every_node, fields_written
 from engine.model.types import NO_DEFAULT, ListType, MapType
+from engine.model.words import listing
 
 if TYPE_CHECKING:
     import networkx
@@ -61,6 +62,11 @@ class DataFlow:
     def results(self) -> list[str]:
         """The members without a default that rules work out afresh, rather than adjust."""
         return [each for each in self._unset if not self._reads(self._makers(each)[0], each)]
+
+    def partial_results(self) -> list[str]:
+        """The results that rules read, though no one rule sets them in every case."""
+        read = (each for each in self.results() if self._readers.woken_by(each))
+        return [path for path in read if not any(_always_sets(self._agenda[e], path) for e in self._writers[path])]
 
     def early_reads(self) -> Iterator[PrematureRead]:
         for path in self.results():
@@ -115,6 +121,16 @@ def premature_reads(checked: Checked) -> list[PrematureRead]:
     rules = (each.rule for each in checked.agenda)
     works_out = any(each.is_formula or (each.table and each.table.required) for each in rules)
     return [*DataFlow(checked).early_reads()] if works_out else []
+
+
+def unset_notice(checked: Checked) -> str:
+    """Names the members for whose lack a run fails here, where an export goes on."""
+    if not (names := [*map(shown, DataFlow(checked).partial_results())]):
+        return ""
+    return (
+        f"Rules may leave {listing(names, most=40)} without a value. A run that reads such a member fails here, "
+        "but .NET reads 0 or empty. Add an Else or a starting value, unless the facts always give one."
+    )
 
 
 def _writes(rule: CheckedRule) -> Iterator[str | None]:

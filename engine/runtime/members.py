@@ -59,6 +59,8 @@ _LIBRARY_TYPES: tuple[tuple[type, tuple[Type, ...]], ...] = (
     (timedelta, (types.TIMESPAN,)),
 )
 
+_UNSET_REMEDY = "Give it a value or a starting value, or set it in an Else."
+
 
 def reader(fact: FactType, member: FactMember) -> Callable[[Any], Any]:
     """A function that reads and converts the member. Compiled code does without it where it safely can."""
@@ -112,7 +114,7 @@ def _stand_in(owner: Any, fact: FactType, member: FactMember) -> Any:
         store_default(owner, member.name, value := default_maker(member)())
         return value
     slip = near_miss(owner, fact, member.name)
-    remedy = f"There is a {slip}; is that a slip?" if slip else "Give it a value, or declare a default."
+    remedy = f"There is a {slip}; is that a slip?" if slip else _UNSET_REMEDY
     if not slip and member.is_inferred and isinstance(held := member.type, FactType) and held.name == member.name:
         remedy = f"Give it a value. If it is a list of choices, declare it: enum {held}: {', '.join(held.members)}"
     raise RunError("MissingValue", f"The facts have no {member.name}, and no rule has set it. {remedy}")

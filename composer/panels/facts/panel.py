@@ -46,7 +46,7 @@ from composer.widgets.panel import Hint, Panel, heading
 from composer.widgets.prompts import cancellable, reporting, require, wait_for
 from composer.wording import start_error_words, type_words
 from engine.debugging.recording.calls import called_methods
-from engine.debugging.recording.stand_ins import MissingMethod, missing_methods
+from engine.debugging.recording.stand_ins import GUESSED, MissingMethod, missing_methods
 from engine.facts.json_codec import json_text, parse_facts, parse_json
 from engine.facts.tabular.dialect import UNSTATED, Dialect, unheard
 from engine.facts.xml.documents import XmlDocument
@@ -259,8 +259,7 @@ class _StandIns(Panel):
         self._cases: dict[str, QToolButton] = {}
         self._fill = named(button("Fill in the rest", lambda: self._write({}, fills=True)), "Fill in the stand-ins")
         self._fill.setToolTip("Each method without an answer returns 0, no or nothing, until you change that.")
-        words = "What should the missing code return?"
-        self._hint = Label(words, "muted", wraps=True)
+        self._hint = named(Message(), "About the stand-ins")
         self._list = QScrollArea()
         self._list.setWidgetResizable(True)
         self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -338,7 +337,10 @@ class _StandIns(Panel):
     def _show_answers(self) -> None:
         answers, is_wanting = self._answers(), bool(self._missing())
         self._fill.setVisible(is_wanting)
-        self._hint.setVisible(is_wanting)
+        if self._fact_sets.stored and GUESSED in self._fact_sets.stored.name:
+            self._hint.say("These are guesses. Compare them with the real code, then rename the scenario.", "warning")
+        else:
+            self._hint.say("What should the missing code return?" * is_wanting, "muted")
         for name, cases in self._cases.items():
             count = sum(each != name and answered_calls(each).method == name for each in answers)
             cases.setText(f"+{count}…" if count else "…")

@@ -28,12 +28,14 @@ CHECKS = {
     "empty-list": "the least or greatest of an empty list",
     "missing-update": "missing Updates",
     "early-read": "members that are read before they are set",
+    "unset": "members that rules can leave without a value",
     "undone": "writes that are undone",
     "unused-term": "unused terms",
 }
 FAILING_CALLS = "failing-call"  # these are named as not checked, and never found
 _SUBJECTS = CHECKS | {FAILING_CALLS: "calls and indexes that can fail"}
-_FAILURES = ("loop", "table-overlap", "null", "division-by-zero", "empty-list")
+_FAILURES = ("loop", "table-overlap", "null", "division-by-zero", "empty-list", "unset")
+_STARTS = {"0": "Start at 0", '""': "Start empty", "false": "Start as no"}
 _LISTS = {"rule": "rules", "term": "terms"}
 
 
@@ -50,6 +52,7 @@ class Finding:
     rules: tuple[str, ...] = ()  # their names
     example: dict[str, Any] | None = None
     row: int | None = None  # of a table, from 0
+    start: tuple[str, str, str] | None = None  # a fact, its member, and as JSON a starting value that mends it
 
     @property
     def can_be_waived(self) -> bool:
@@ -60,6 +63,8 @@ class Finding:
         """The title of its quick fix, if it has one. `fixed` makes any but the ordering by dependencies."""
         if self.code == "early-read" and len(self.items) > 1:
             return "Reorder…"
+        if self.start:
+            return _STARTS[self.start[2]]
         return "Make required" if self.code == "silent-miss" else ""
 
     @property
@@ -129,6 +134,11 @@ def reason_to_waive(ruleset: RuleSet, finding: Finding) -> str | None:
 
 def fixed(ruleset: RuleSet, finding: Finding) -> RuleSet:
     """The ruleset with the fix of a finding that has one."""
+    if finding.start:
+        name, member, value = finding.start
+        fact = next(each for each in ruleset.facts if each.name == name)
+        members = tuple(replace(each, default=value) if each.path == (member,) else each for each in fact.members)
+        return replace(ruleset, facts=tuple(replace(e, members=members) if e is fact else e for e in ruleset.facts))
     rules, index = [*ruleset.rules], finding.items[0][1]
     table = rules[index].table
     assert finding.fix and table

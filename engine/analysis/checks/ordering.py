@@ -24,7 +24,8 @@ from engine.language.queries import callee_name, every_node, find_all, member_pa
 from engine.language.typed import CellValue, Constant, Control, Field, Invoke, Not, Operation, Store, Typed
 from engine.model import syntax
 from engine.model.documents import Clause, Rule
-from engine.model.types import NO_DEFAULT, NUMBERS, EnumType, FactMember, ListType, without_null
+from engine.model.types import BOOL, NO_DEFAULT, NUMBERS, STRING, EnumType, FactMember, FactType, ListType, without_null
+from engine.scenarios.given import named_file
 
 _MOST_RULES = 100  # for all of them to be run twice over
 _MOST_RIVALS = 20
@@ -308,7 +309,7 @@ class _EarlyRead:
 
 
 def check_unset_members(context: CheckContext) -> None:
-    """Notes as assumed that the facts give a result with no default, which rules set only in some cases."""
+    """Finds reads of a member with no default that rules set only in some cases. Of an input, the value is assumed."""
     agenda, effects = context.agenda, context.effects
     targets = {path: each for rule in agenda for path, each in _changes(rule).items() if path in effects.setters}
     cases = []
@@ -318,15 +319,53 @@ def check_unset_members(context: CheckContext) -> None:
         is_first_set = readers and 1 << first < readers & -readers and effects.of[first].sets[path] is not ADDS
         if is_first_set and target.member.default is NO_DEFAULT and not target.member.is_optional:
             cases += [(agenda[at], (at, path)) for at in positions_in(readers)[:_MOST_RIVALS]]
-    for rule, (position, path) in context.within_budget("early-read", cases):
+    found: set[str] = set()
+    for rule, (position, path) in context.within_budget("unset", (e for e in cases if e[1][1] not in found)):
         setters = effects.setters[path] & ((1 << position) - 1)
         earlier = sorted({*context.halting_before(position), *positions_in(setters)[:_MOST_RIVALS]})
         if not any(agenda[each].rule.table for each in positions_in(setters)):  # their gaps are checked
             world = World(context.logic, is_strict=True)
             run = SymbolicRun(world, context.checked, context.entries(*earlier, position), repeats=False)
             lacks = (each.when for each in run.hazards if each.kind == MISSING and path_of(each.node) == path)
-            if run.search.can_be(run.logic.any_of(*lacks), roughly=True) is not False:
-                context.assume("early-read", [rule], f"the facts give {shown(path)} where no earlier rule sets it")
+            if run.search.can_be(goal := run.logic.any_of(*lacks), roughly=True) is False:
+                continue
+            setter = positions_in(setters)[0]
+            is_result = path not in effects.of[setter].reads and not _is_always_given(context, path)
+            if is_result and _report_unset(context, run, goal, [rule, agenda[setter]], targets[path]):
+                found.add(path)
+            else:
+                context.assume("unset", [rule], f"the facts give {shown(path)} where no earlier rule sets it")
+
+
+def _is_always_given(context: CheckContext, path: str) -> bool:
+    """Whether the scenarios show a member to be an input."""
+    scenarios, name = context.checked.ruleset.scenarios, f'"{shown(path).rpartition(".")[2]}"'
+    return bool(scenarios) and all(name in each.given or named_file(each) for each in scenarios)
+
+
+def _report_unset(context: CheckContext, run: SymbolicRun, goal: Truth, rules: list[CheckedRule], read: Field) -> bool:
+    """Reports a member of the ruleset's own facts, if a run that lacks only that fails for it."""
+    owner, member, logic = without_null(read.owner.type), read.member, run.logic
+    fact = context.checked.scope.declarations.get(owner) if isinstance(owner, FactType) else None
+    if fact is None or fact.is_external or all(each.path != (member.name,) for each in fact.members):
+        return False
+
+    def fails(facts: Facts) -> bool:
+        ending = context.replay(facts)
+        return ending.fails_in(rules[0], MISSING) and f" no {member.name}," in str(ending.error)
+
+    world = run.world
+    others = (logic.negated(lacks) for path, lacks in world.absent.items() if world.inputs[path].member is not member)
+    if (example := context.example(run, logic.all_of(goal, *others), fails)) is None:
+        return False
+    message = (
+        f"{named(rules[0])} reads {shown(path_of(read) or '')}, which {named(rules[1])} sets only in some cases. "
+        "In the others the run fails. Add an Else, or give it a starting value."
+    )
+    context.report("unset", rules, message, example)
+    if value := "0" if member.type in NUMBERS else {STRING: '""', BOOL: "false"}.get(member.type):
+        context.findings[-1] = replace(context.findings[-1], start=(fact.name, member.name, value))
+    return True
 
 
 def check_undone_writes(context: CheckContext) -> None:

@@ -19,6 +19,7 @@ from engine.language import bindings
 from engine.language.checking.lints import guesses_in
 from engine.language.checking.rulesets import Checked, check
 from engine.language.declarations import declaration_of, member_line, with_fact, with_line
+from engine.language.dependency_order import unset_notice
 from engine.language.desugaring import ExplicitForm, field_in_assembly
 from engine.language.queries import callee_name, every_node, find_all, unconverted
 from engine.language.suggestions import is_near_miss
@@ -301,7 +302,9 @@ def types_comment(checked: Checked) -> str:
 
 def types_sentence(rulesets: Sequence[RuleSet], schema: Schema | None, known: Checked | None = None) -> str:
     """What a command or the window says after an export. `known` saves checking a lone ruleset again."""
-    checks = [known] if known and len(rulesets) == 1 else (check(each, schema) for each in rulesets)
+    checks = [known] if known and len(rulesets) == 1 else [check(each, schema) for each in rulesets]
     found = (each for checked in checks for each in _tested_types(checked).items())
     listed = [*dict.fromkeys(f"{name}: {type_}" for name, type_ in found)]
-    return f"Tested with these types: {listing(listed, most=40)}." if listed else ""
+    tested = f"Tested with these types: {listing(listed, most=40)}." if listed else ""
+    unset = (unset_notice(each) for each in checks if not is_imported(each.ruleset))
+    return " ".join(filter(None, (*unset, tested)))

@@ -13,12 +13,13 @@ from engine.language.functions.catalogue import EXCEL_FUNCTIONS
 from engine.language.queries import callee_name, code_of, every_node, find_all, member_path, unconverted
 from engine.language.scope import TypeScope
 from engine.language.suggestions import is_near_miss
+from engine.language.syntax.lexer import scan
 from engine.language.type_traversal import is_unsettled
 from engine.language.typed import Typed, Unbound
 from engine.library.dates import HOST
 from engine.library.members.lookup import instance_members
 from engine.model import types
-from engine.model.syntax import Node
+from engine.model.syntax import Node, Unparsed
 from engine.model.types import FactMember, FactType, Function, Indexer, ListType, without_null
 
 _NEVER_LINTED = (typed.Constant, typed.Field)  # and the commonest
@@ -31,8 +32,9 @@ _OTHER_DATE = re.compile(
     rf"(?:\d\d?(?:st|nd|rd|th)?[-/. ]+{_MONTH}|{_MONTH}[-/. ]+\d\d?(?:st|nd|rd|th)?)[-/., ]+\d{{2,4}})(?:[ T].*)?",
     re.IGNORECASE,
 ).fullmatch
-WARNING_CODES = ("host-needed", "slip", "text-order", "two-zones", "always-true")  # other lints stop a run
+WARNING_CODES = ("host-needed", "slip", "text-order", "two-zones", "always-true", "thousands")  # others stop a run
 
+_GROUPED_DIGITS = re.compile(r"(?<![\w.])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?(?![0-9])")
 _LAST_STEP = re.compile(r"/(?:[^/\[]|\[[^\]]*\])*$")
 
 
@@ -44,6 +46,7 @@ class Lint:
     code: str
     message: str
     member: tuple[str, ...] = ()
+    replacement: str = ""
 
 
 def lints(scope: TypeScope, roots: Iterable[Typed]) -> Iterator[Lint]:
@@ -84,6 +87,18 @@ def misspelt_members(clauses: Sequence[Sequence[Typed]]) -> Iterator[tuple[int, 
             )
             if name := next(meant, None):
                 yield index, Lint(node.source, "slip", f"{member.name} is used only here. Did you mean {name}?")
+
+
+def grouped_digits(text: str) -> Iterator[Lint]:
+    """Finds the 1,000 of `MAX(Hours, 1,000)`. `IF(A,1,500)` is not one, as none of its commas has a space."""
+    found = [*_GROUPED_DIGITS.finditer(text)] if "," in text else []
+    commas = {each.span[0] for each in scan(text) if each.type == "COMMA"} if found else set()
+    is_spaced = any(text[at + 1 : at + 2] == " " for at in commas)
+    for each in found:
+        if text.index(",", each.start()) in commas and (is_spaced or ",0" in each[0]):
+            one, several = each[0].replace(",", ""), each[0].replace(",", ", ")
+            message = f"A comma parts values, so this is read as {several}. For one number, write {one}."
+            yield Lint(Unparsed(message, span=each.span()), "thousands", message, replacement=one)
 
 
 def _dates_as_text(node: typed.Operation, scope: TypeScope) -> Iterator[Lint]:

@@ -15,7 +15,14 @@ from engine.language.checking.expressions import ExpressionChecker
 from engine.language.checking.formulas import check_shape, formula_faults
 from engine.language.checking.functions import FunctionChecker
 from engine.language.checking.inference import InferenceChecker
-from engine.language.checking.lints import WARNING_CODES, Lint, lints, misspelt_members, unrelated_selectors
+from engine.language.checking.lints import (
+    WARNING_CODES,
+    Lint,
+    grouped_digits,
+    lints,
+    misspelt_members,
+    unrelated_selectors,
+)
 from engine.language.checking.messages import SourceMap
 from engine.language.checking.periods import PERIOD, check_period, within_period
 from engine.language.checking.tables import check_table, lint_cells, miss_actions, table_clauses
@@ -252,6 +259,7 @@ class _RuleSetChecker:
         clauses = [self._item(("rule", index), rule) for index, rule in enumerate(paced(ruleset.rules))]
         self._report_lints()
         self._report_misspellings()
+        self._report_grouped_digits()
         order = [index for index in firing_order(ruleset.rules, ruleset.mode) if ruleset.rules[index].active]
         self._check_formulas({index: clauses[index][1] for index in sorted(order) if ruleset.rules[index].is_formula})
         reads = [self._reads(index, *clauses[index][:2]) for index in paced(order)]
@@ -388,6 +396,13 @@ class _RuleSetChecker:
                     if lint.code != "host-needed" or lint.message not in asked:
                         self._report(item, part, lint.node, lint.code, lint.message, lint.member)
                     asked.add(lint.message)
+
+    def _report_grouped_digits(self) -> None:
+        for (kind, index), part, _ in self._sound:
+            owner = self._ruleset.rules[index] if kind == "rule" else self._ruleset.conditions[index]
+            for lint in grouped_digits(owner.clauses.get(part, Clause()).text or ""):
+                self._report((kind, index), part, lint.node, lint.code, lint.message)
+                self._diagnostics[-1] = replace(self._diagnostics[-1], replacement=lint.replacement)
 
     def _report_misspellings(self) -> None:
         if any(each.is_open for each in (self._scope.root, *self._scope.named_types)):

@@ -125,6 +125,19 @@ def test_a_member_is_made_on_the_spot_and_set_by_a_function(quote):
     assert not quote.reads("Problems in Then")
 
 
+@pytest.mark.parametrize(("part", "box"), [("Then", "Subject"), ("If", "Field")])
+def test_a_new_member_and_its_use_are_undone_together(quote, part, box):
+    quote.click(f"Build {part}")
+    if part == "If":
+        quote.click("Add test")
+    before = quote.document.content
+    with quote.answering("Tax"):
+        pick(quote, box, "New member…")
+    assert "Tax" in quote.find(part).text
+    quote.press("Ctrl+Z")
+    assert quote.document.content == before
+
+
 def test_facts_are_asserted_and_retracted(analyst):
     analyst.open_text("loans.ruleset", LOANS)
     analyst.click("Build Then")

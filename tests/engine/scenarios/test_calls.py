@@ -7,6 +7,7 @@ import pytest
 
 from engine.analysis.proposals import propose_scenarios
 from engine.assistance.refactoring import with_new_name
+from engine.assistance.repeated_calls import repeated_calls
 from engine.assistance.search import occurrences
 from engine.assistance.symbols import Symbol
 from engine.batch.recipes import Recipe
@@ -147,8 +148,23 @@ def test_a_renamed_member_is_followed(old, new):
 def test_proposed_scenarios_bring_the_stand_ins_that_they_need():
     proposed = propose_scenarios(ScenarioRunner(RULES), ())
     assert proposed.unreached == 0
+    assert all(each.name.endswith("(guessed stand-ins)") for each in proposed.scenarios)
     assert ('Rate(any, "a=b")', "6") in proposed.scenarios[0].answers
     assert ScenarioRunner(RULES).run(proposed.scenarios).passed == len(proposed.scenarios)
+
+
+def test_a_term_never_swallows_the_earlier_calls_of_a_chain():
+    rules = checked(rule("true", 'Text.Put("a").Put("b")', 'Text.Put("c").Put("d")'))
+    (call,) = repeated_calls(rules)
+    assert [each.text(each.span) for each in call.sites] == ['Text.Put("a")', 'Text.Put("c")']
+
+
+@pytest.mark.parametrize(("code", "total"), [("A", 14), ("B", -1)])
+def test_a_stand_in_sets_an_out_argument(code, total):
+    rules = checked(rule("this.TryPrice(Code, out Price)", "Total = Price * 2") + "    else Total = -1\n")
+    answers = ("TryPrice", "false"), ('TryPrice("A", any)', "true"), ('TryPrice("A", any) sets argument 2', "7")
+    scenario = Scenario("", f'{{"Code": "{code}", "Price": 0}}', answers=answers)
+    assert verdict(f"Total == {total}", rules=rules, scenario=scenario).complaints == []
 
 
 class Till:
