@@ -15,7 +15,7 @@ from engine.debugging.recording.calls import CalledMethod, plain_argument
 from engine.debugging.recording.stand_ins import StandIn, settable_places
 from engine.facts.json_codec import json_text, json_value, parse_json
 from engine.facts.tabular.cells import cell_reader
-from engine.language.queries import unconverted
+from engine.language.queries import member_path, unconverted
 from engine.language.syntax.calls import ANY, CallPattern, answered_calls, argument_number
 from engine.language.typed import Constant
 from engine.model import types
@@ -69,7 +69,9 @@ class _Arguments(QWidget):
             box.setEditText(_as_typed(given[at], type_) if at < len(given) and given[at] != ANY else "")
             if field := box.lineEdit():
                 is_named = len({*names}) == count and names[at] != "value"
-                field.setPlaceholderText(f"any {names[at] if is_named else f'argument {at + 1}'}")
+                passed = {(member_path(unconverted(call.arguments[at])) or ("",))[-1] for call in calls}
+                title = names[at] if is_named else passed.pop() if len(passed) == 1 else ""
+                field.setPlaceholderText(f"any {title or f'argument {at + 1}'}")
             box.editTextChanged.connect(lambda _: changed())
             self._boxes.append(box)
         groups = [self._boxes[at : at + _ACROSS] for at in range(0, count, _ACROSS)]

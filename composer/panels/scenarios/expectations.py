@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from composer.document.edits import spliced
@@ -14,6 +15,8 @@ from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import boxed, column, row
 from composer.widgets.panel import Panel, with_own_keys
 from composer.widgets.prompts import cancellable, checked_now, require
+
+_MOST_FAULT_LINES = 6
 
 
 class ExpectationsPane(Panel):
@@ -90,6 +93,16 @@ class ExpectationsPane(Panel):
         self._show_selection()
         self._list.setFocus()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_fault()
+
+    def _fit_fault(self) -> None:
+        """A splitter does not ask how high wrapped text is."""
+        self._fault.setMinimumHeight(0)
+        needed = self._fault.heightForWidth(self.width() - 26)  # less the margins
+        self._fault.setMinimumHeight(max(0, min(needed, _MOST_FAULT_LINES * line_height())))
+
     def _show_selection(self) -> None:
         scenario, count = self._fact_sets.stored, self._grid.chosen_count
         name = scenario.name if scenario else ""
@@ -131,6 +144,7 @@ class ExpectationsPane(Panel):
 
         self._show_selection()
         self._fault.say(verdict.error if verdict else "", "error-box" if expected else "muted")
+        self._fit_fault()
         self._list.rows.show(len(expected), row_at)
         is_selected = self._number < len(expected) and not self._is_blank
         self._list.mark(self._number if is_selected else -1)

@@ -111,6 +111,9 @@ def _setting(timeline: Timeline, at: int) -> Explanation:
     line = action_line(step.rule, number, action) if action else Explanation("set", "", number, step.rule, "if")
 
     def used() -> Iterator[Explanation]:
+        names = dict.fromkeys(e.name for e in timeline.calls_in(number) if e.action == count and e.is_stand_in)
+        for name in names:
+            yield Explanation("note", f"the stand-in for {name}", number, step.rule, line.part, line.span)
         if action:
             yield from _wrap_lines(action.wraps, number, step.rule, action.part)
             yield from _value_lines(timeline, action.values, moment(number, count - 1), number, step.rule, action.part)

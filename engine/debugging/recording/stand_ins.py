@@ -216,9 +216,9 @@ def settable_places(call: Invoke) -> dict[str, Type]:
                 elif not member.is_computed:
                     yield start + name, member.type
 
-    found = dict(islice(within(call.target.type, "", _DEEPEST), _MOST_PLACES)) if call.target else {}
+    found = {f"argument {number}": each.type for number, each in enumerate(call.arguments, 1) if _is_output(each)}
+    found.update(islice(within(call.target.type, "", _DEEPEST), _MOST_PLACES) if call.target else ())
     for number, each in enumerate(call.arguments, 1):
-        found |= {f"argument {number}": each.type} if _is_output(each) else {}
         found.update(islice(within(unconverted(each).type, f"argument {number}.", _DEEPEST), _MOST_PLACES))
     return found
 

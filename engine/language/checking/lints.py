@@ -96,8 +96,8 @@ def grouped_digits(text: str) -> Iterator[Lint]:
     is_spaced = any(text[at + 1 : at + 2] == " " for at in commas)
     for each in found:
         if text.index(",", each.start()) in commas and (is_spaced or ",0" in each[0]):
-            one, several = each[0].replace(",", ""), each[0].replace(",", ", ")
-            message = f"A comma parts values, so this is read as {several}. For one number, write {one}."
+            one, several = each[0].replace(",", ""), each[0].replace(",", " and ")
+            message = f"This is read as separate values: {several}. For one number, write {one}."
             yield Lint(Unparsed(message, span=each.span()), "thousands", message, replacement=one)
 
 

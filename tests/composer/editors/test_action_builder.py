@@ -207,6 +207,7 @@ def test_a_number_typed_for_a_percentage_is_in_per_cent_in_scenarios_and_test_fa
     quote.press("Ctrl+A")
     quote.type("5\n")
     assert given() == 0.05
+    quote.until(lambda: bool(quote.all("State of the scenarios")))
     quote.click("State of the scenarios")
     grid = quote.find("Scenarios")
     headings = [grid.model().headerData(at, Qt.Orientation.Horizontal) for at in range(grid.model().columnCount())]

@@ -90,3 +90,9 @@ def test_a_repeated_call_becomes_a_term_in_one_step(analyst, tmp_path):
     assert analyst.rule("B").then.text == '[note that it is {"large"}]'
     analyst.press("Ctrl+Z")
     assert not analyst.document.is_modified
+
+
+def test_guessed_stand_ins_say_so(analyst, tmp_path):
+    opened(analyst, tmp_path)
+    analyst.command("Propose scenarios")
+    analyst.until(lambda: analyst.reads("About the stand-ins").startswith("These are guesses."))

@@ -11,6 +11,7 @@ from engine.assistance.repeated_calls import repeated_calls
 from engine.assistance.search import occurrences
 from engine.assistance.symbols import Symbol
 from engine.batch.recipes import Recipe
+from engine.debugging.explaining.why import why_value
 from engine.debugging.recording.recorders import record, try_condition
 from engine.debugging.recording.stand_ins import answered, missing_methods
 from engine.execution.loading import RuleSource
@@ -67,6 +68,12 @@ def test_the_record_shows_an_effect_at_its_action():
 )
 def test_a_stand_in_that_does_not_fit_is_named(answer, words):
     assert words in verdict("true", answers=(answer,)).error
+
+
+def test_why_names_the_stand_in_that_set_a_value():
+    timeline = record(RULES, {"Region": "EU", "Amount": 20, "Total": 0}, answers=EU.answers)
+    words = [each.words for each in why_value(timeline, ("Total",), 2).children]
+    assert words[:2] == ["the stand-in for Charge", "Amount is 20, as at the start"]
 
 
 def test_named_conditions_have_stand_ins():
