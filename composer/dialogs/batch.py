@@ -132,9 +132,11 @@ def _report(
 
     context.workspace.committing.emit()
     ruleset, types = context.workspace.ruleset, context.workspace.document.types
+    answers = () if source == "scenarios" else _ask_stand_ins(context, parent)
 
     def recipes() -> tuple[Recipe, Recipe]:
-        return old.recipe(ruleset, types), new.recipe(ruleset, types)
+        before, after = (replace(each.recipe(ruleset, types), answers=answers) for each in (old, new))
+        return before, after
 
     def of_scenarios(progress: Progress) -> tuple[Replay, Impact]:
         replay = ScenarioReplay(*recipes())

@@ -24,7 +24,7 @@ from engine.language.queries import callee_name, every_node, find_all, member_pa
 from engine.language.typed import CellValue, Constant, Control, Field, Invoke, Not, Operation, Store, Typed
 from engine.model import syntax
 from engine.model.documents import Clause, Rule
-from engine.model.types import BOOL, NO_DEFAULT, NUMBERS, STRING, EnumType, FactMember, FactType, ListType, without_null
+from engine.model.types import NO_DEFAULT, NUMBERS, EnumType, FactMember, FactType, ListType, without_null
 from engine.scenarios.given import named_file
 
 _MOST_RULES = 100  # for all of them to be run twice over
@@ -363,7 +363,7 @@ def _report_unset(context: CheckContext, run: SymbolicRun, goal: Truth, rules: l
         "In the others the run fails. Add an Else, or give it a starting value."
     )
     context.report("unset", rules, message, example)
-    if value := "0" if member.type in NUMBERS else {STRING: '""', BOOL: "false"}.get(member.type):
+    if value := "0" if member.type in NUMBERS else {"string": '""', "bool": "false"}.get(str(member.type)):
         context.findings[-1] = replace(context.findings[-1], start=(fact.name, member.name, value))
     return True
 

@@ -38,7 +38,7 @@ from engine.runtime.members import reader, writer
 Answers: TypeAlias = Sequence[tuple[str, str]]  # the text of a `CallPattern`, and a value as JSON
 Change: TypeAlias = Callable[[Checked], Checked]
 
-GUESSED = " (guessed stand-ins)"  # in the name of a proposed scenario, until its author renames it
+GUESSED = " (guessed)"  # in the name of a proposed scenario, until its author renames it
 
 _DEEPEST, _MOST_PLACES = 3, 500
 

@@ -8,25 +8,7 @@ from engine.analysis.checks.findings import fixed
 from engine.analysis.checks.running import find_faults
 from engine.formats.files import read_bytes
 from engine.language.checking.rulesets import check
-
-PAY = """format 2
-
-ruleset "Pay"
-    mode sequential
-    this Pay
-
-fact Pay
-    Years: int
-    Bonus: decimal
-    Total: decimal
-
-rule "Loyalty"
-    priority 1
-    if Years >= 5
-    then Bonus = 75
-
-formula Total = 900 + Bonus
-"""
+from tests.engine.analysis.samples import PAY
 
 
 def checked(text):
@@ -79,3 +61,9 @@ def test_an_export_names_it(command, start, is_named):
 def test_a_comma_within_a_number_is_marked(value, mended):
     found = checked(PAY.replace("900 + Bonus", value)).diagnostics
     assert [(each.code, each.replacement) for each in found] == [("thousands", each) for each in mended]
+
+
+@pytest.mark.parametrize(("type_", "value", "fix"), [("string", '"A"', "Start empty"), ("bool", "true", "Start as no")])
+def test_a_text_and_a_flag_have_their_own_starts(type_, value, fix):
+    text = PAY.replace("decimal", type_).replace("75", value).replace("900 + ", "")
+    assert [each.fix for each in find_faults(checked(text)).findings] == [fix]

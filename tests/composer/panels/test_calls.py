@@ -1,5 +1,7 @@
 """Imported rules that call their authors' code: stand-ins, expected calls, layout, and terms for calls."""
 
+from pathlib import Path
+
 from engine.formats.plain_language.sentences import Paraphraser
 from engine.formats.saving import write_document
 from tests.composer.forms import working_in
@@ -96,3 +98,17 @@ def test_guessed_stand_ins_say_so(analyst, tmp_path):
     opened(analyst, tmp_path)
     analyst.command("Propose scenarios")
     analyst.until(lambda: analyst.reads("About the stand-ins").startswith("These are guesses."))
+
+
+def test_a_batch_and_the_impact_offer_the_stand_ins(analyst):
+    scenario = 'scenario "Usual"\n    given {"Amount": 1}\n    answer Tariff = 3.5\n'
+    analyst.open_text("fees.ruleset", 'ruleset "Test"\n' + rule("Amount > 10", "Fee = this.Tariff() * 2") + scenario)
+    (rows := Path("rows.csv").resolve()).write_text("Amount\n15\n50")
+    with analyst.answering("Use them", rows, Path("out.csv").resolve()):
+        analyst.command("Run on a file of facts")
+    assert "15,7.0" in Path("out.csv").read_text()
+    analyst.fill("If", "Amount > 20")
+    analyst.click_tab("View of the rules", 4)
+    with analyst.answering("Use them", rows):
+        next(each for each in analyst.find("Impact on real data").menu().actions() if "CSV" in each.text()).trigger()
+    assert analyst.reads("Outcomes that change") == "1 of 2 outcomes changes (50%)."

@@ -1,6 +1,6 @@
 """A member that a rule without an Else leaves unset, in the window."""
 
-from tests.composer.cli.test_unset_members import PAY
+from tests.engine.analysis.samples import PAY
 
 
 def test_the_error_is_whole_and_the_finding_mends_it(analyst):

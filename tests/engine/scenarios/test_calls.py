@@ -155,7 +155,7 @@ def test_a_renamed_member_is_followed(old, new):
 def test_proposed_scenarios_bring_the_stand_ins_that_they_need():
     proposed = propose_scenarios(ScenarioRunner(RULES), ())
     assert proposed.unreached == 0
-    assert all(each.name.endswith("(guessed stand-ins)") for each in proposed.scenarios)
+    assert all(each.name.endswith("(guessed)") for each in proposed.scenarios)
     assert ('Rate(any, "a=b")', "6") in proposed.scenarios[0].answers
     assert ScenarioRunner(RULES).run(proposed.scenarios).passed == len(proposed.scenarios)
 
