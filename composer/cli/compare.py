@@ -53,7 +53,7 @@ def compare_rules(
         answer = {"changes": [each.as_json() for each in changes], **behaviour.as_json()}
         print(json_text(answer | {"affected": impact.affected if impact else 0} | (impact.as_json() if impact else {})))
     else:
-        print(*_lines(changes, behaviour), *(_impact_lines(impact) if impact else ()), sep="\n")
+        print(*_lines(changes, behaviour), *(impact_lines(impact) if impact else ()), sep="\n")
     differs = changes or behaviour.verdict != "same" or (impact and impact.failed)
     return ExitStatus.FAILED if differs else ExitStatus.FINE
 
@@ -110,7 +110,7 @@ def _lines(changes: list[Change], behaviour: Behaviour) -> list[str]:
     return [*lines, f"{summary(changes)}. {behaviour.words}", *example]
 
 
-def _impact_lines(impact: Impact) -> Iterator[str]:
+def impact_lines(impact: Impact) -> Iterator[str]:
     yield f"\n{impact.headline}"
     yield from _table("By member", [(name, each.changed, field_words(each)) for name, each in impact.changed_fields()])
     rules = ((f"{name} (edited)" if name in impact.edited else name, each) for name, each in impact.involved_rules())

@@ -22,7 +22,7 @@ from composer.cli.console import (
     tell,
     warn,
 )
-from composer.cli.options import By, CommandGroup, Force, Host, Name, Repository, RulesOptions, Schema
+from composer.cli.options import By, CommandGroup, ComparisonOutput, Force, Host, Name, Repository, RulesOptions, Schema
 from engine.batch.workers import Workers
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.model.errors import CheckError, RuleError
@@ -44,6 +44,9 @@ commands.add_typer(repo_toolkit.commands, name="toolkit")
 _Version = Annotated[str, typer.Argument(metavar="NAME@V", help="A version, such as Pricing@1.2.")]
 _Named = Annotated[str, typer.Argument(metavar="NAME")]
 _File = Annotated[Path, typer.Argument(metavar="FILE")]
+_Facts = Annotated[
+    list[str] | None, typer.Argument(metavar="[FACTS...]", help="As for `compare`, to measure the impact on.")
+]
 _Why = Annotated[str, typer.Option("--why", "--message", "-m", metavar="TEXT", help="The reason, for the history.")]
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _Despite = Annotated[
@@ -206,21 +209,32 @@ def _submit(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -
 @_command
 def _review(
     version: Annotated[str | None, typer.Argument(metavar="[NAME@V]")] = None,
+    facts: _Facts = None,
+    *,
+    by: By = "",
     host: Host = None,
     scope: _Scope = _DEFAULT_SCOPE,
+    dialect: Dialect = UNSTATED,
+    workers: Workers,
 ) -> None:
-    """List the drafts in review, or show one: its changes, scenarios, findings and comments."""
+    """List the drafts in review, or show one: its changes, scenarios, impact, findings and comments."""
+    if by and not facts:
+        raise RuleError("--by breaks down the impact on facts. Name a file of facts after the version.")
     repository = scope.open()
     if version is None:
         rows = [(str(each.version), each.stage, each.summary) for each in repository.in_review()]
         print(_columns(rows) if rows else "No draft is in review.")
         return
     sign_off = repository.sign_off(scope.address(version))
+    if facts and sign_off.version.is_frozen:
+        raise RuleError(f"{sign_off.version} is published. `repo report` and `compare` measure its impact.")
     if not sign_off.version.is_frozen:
         review = _shown_review(repository, sign_off.version.address, host)
         with printing_to_stderr():
             findings = review.findings()
         print("Findings:" if findings else "No findings.", *(f"  {one_line(each)}" for each in findings), sep="\n")
+        if facts:
+            _show_impact(review, facts, by, dialect, workers)
         sign_off = review.sign_off
     if sign_off.remarks:
         print(_columns([*map(_remark_row, sign_off.remarks)]))
@@ -230,10 +244,24 @@ def _review(
 def _shown_review(repository: "repositories.Repository", address: "Address", host: str | None) -> "Review":
     with printing_to_stderr():
         review = repository.review(address, host=host)
-    print(printable(review.changes_text()), review.scenarios_text, sep="\n")
+        impact = review.impact_text()
+    print(printable(review.changes_text(in_full=True)), review.scenarios_text, sep="\n")
     for each in (*review.errors, *review.failures):
         print(f"  {one_line(str(each))}")
+    if impact:
+        print(one_line(impact))
     return review
+
+
+def _show_impact(review: "Review", facts: list[str], by: str, dialect: Dialect, workers: Workers) -> None:
+    from composer.cli.compare import impact_lines, measured
+    from engine.analysis.impact import Replay
+
+    if review.recipes is None:
+        raise RuleError("An impact needs a ruleset without errors, and an earlier version that is published.")
+    with printing_to_stderr():
+        impact = measured(Replay(*review.recipes, facts, dialect=dialect), workers, ComparisonOutput(by=by))
+    print(*map(printable, impact_lines(impact)), "", sep="\n")
 
 
 @_command
@@ -253,7 +281,8 @@ def _approve(
     draft = review.content.version
     if save not in (None, draft.revision):
         raise RuleError(f"{draft} is at save {draft.revision}, not {save}, so it was not approved. Look at it again.")
-    review.sign_off.require("approved", repository.author)
+    if obstacle := review.obstacle("approved", repository.author):
+        raise RuleError(obstacle)
     if not yes and can_ask() and not is_confirmed(f"Approve {draft}?"):
         print(f"{draft} was not approved.")
     else:
@@ -392,6 +421,8 @@ def _carry_out(repository: "repositories.Repository", plan: "DeploymentPlan", wh
             f"Callers get {plan.served}." if plan.served else "No version is deployed now, so callers get an error."
         )
         print(f"{'Deployed' if plan.is_wanted else 'Undeployed'} {plan.version}. {outcome}")
+    if plan.reminder:
+        print(plan.reminder)
 
 
 def _tell_failures(failures: Sequence[str], despite: str, advice: str) -> None:
@@ -406,9 +437,7 @@ def _tell_failures(failures: Sequence[str], despite: str, advice: str) -> None:
 def _report(
     version: _Version,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A name that ends in .pdf or .html.")],
-    facts: Annotated[
-        list[str] | None, typer.Argument(metavar="[FACTS...]", help="As for `compare`, to measure the impact on.")
-    ] = None,
+    facts: _Facts = None,
     *,
     by: By = "",
     against: Annotated[

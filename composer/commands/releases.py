@@ -42,7 +42,7 @@ class ReleaseCommands(Commands):
             self._stored.add()
         document = self._document
         self._drafts.require_applied_text()
-        if document.is_modified or document.types.schema_name:
+        if (document.is_modified or document.types.schema_name) and self._wants_saving(done):
             self._saving.save()
         address, host = self._stored.version.address, document.types.host_name
 
@@ -53,6 +53,23 @@ class ReleaseCommands(Commands):
 
         with self._reporting(f"{document.name} was not {done}."):
             return self._drafts.read("Checking the rules and scenarios", check)
+
+    def _wants_saving(self, done: str) -> bool:
+        """Asks before a save that would end a review. A reviewer who only tried other facts means no such thing."""
+        if not self._document.is_modified:
+            return True
+        address = self._stored.version.address
+        with self._reporting("The repository could not be read."):
+            sign_off = self._drafts.read("Reading the review", lambda each: each.sign_off(address))
+        if not sign_off.is_open or sign_off.version.is_frozen:
+            return True
+        headline = f"{self._document.name} is in review, and you have changed it."
+        explanation = "Saving ends the review and voids any approval. Whoever saves it cannot approve it."
+        save = "Save, and end the review"
+        if done == "reviewed":
+            return prompts.choose(self._window, headline, explanation, "Review it without my changes", save) == save
+        prompts.confirm_loss(self._window, headline, explanation, save)
+        return True
 
     def set_policy(self) -> None:
         from composer.dialogs.releases.review import ask_policy
@@ -97,7 +114,7 @@ class ReleaseCommands(Commands):
                 steps = {"submitted": repository.submit, "approved": repository.approve, "rejected": repository.reject}
                 return steps[action](content, why=why)
 
-            self._announce(write(f"{name} was not {action}.", work).summary)
+            self._announce(write(f"{name} was not {action.replace('rejected', 'sent back')}.", work).summary)
 
         def comment(text: str, rule: str, row: int | None) -> SignOff:
             return write("The comment was not added.", lambda each: each.comment(content, text, rule=rule, row=row))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from engine.facts.hosts import Host
     from engine.language.checking.rulesets import Checked
 
+_NEEDS_PUSH = "WF hosts get it only by a push after that."
 _OVERTAKEN = "What is deployed has changed meanwhile, so nothing was done. Look at it again."
 
 
@@ -48,6 +49,7 @@ class DeploymentPlan:
     untested: tuple[Version, ...]  # those of them that have no scenarios
     failures: tuple[str, ...]
     basis: _Basis
+    reminder: str = ""  # that WF hosts need a push
 
     @property
     def is_fallback(self) -> bool:
@@ -85,6 +87,7 @@ def plan_deployment(
             after = before
         served = own[after] if after else None
         waiver, notes = _past_of(db, served) if served and after != before else ("", [])
+        reminder = _NEEDS_PUSH if after and after != before and _has_wf_hosts(db, stored) else ""
         callers = [each for each in live if each.entry != stored.entry] + [stored] * is_wanted
         callers = callers if version.kind == "ruleset" and after != before else []
         # Only inference mode has Run, and this spares parsing all other rulesets.
@@ -98,7 +101,9 @@ def plan_deployment(
     outcome = served.version if served else None
     found = _tested(repository, version, outcome, may_call, host, moment) if may_call else ((), (), ())
     basis = _Basis(schedule, [each.version.address for each in live] if found[0] else [])
-    return DeploymentPlan(version, is_wanted, moment, outcome, difference, waiver, tuple(notes), *found, basis)
+    return DeploymentPlan(
+        version, is_wanted, moment, outcome, difference, waiver, tuple(notes), *found, basis, reminder
+    )
 
 
 def plan_rollback(repository: VersionStore, name: Address, host: Host | None) -> DeploymentPlan:
@@ -141,6 +146,10 @@ def _stays_below(version: Version, schedule: Schedule) -> bool:
         advice = "To make it live, deploy it as a downgrade."
         raise RepositoryError(f"{version} is already deployed, as a fallback for {schedule.live}. {advice}")
     return made is None
+
+
+def _has_wf_hosts(db: Transaction, stored: VersionRow) -> bool:
+    return any(each.action in ("pulled", "pushed") for each in db.history(stored.entry))
 
 
 def _past_of(db: Transaction, stored: VersionRow) -> tuple[str, list[str]]:

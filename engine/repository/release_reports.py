@@ -41,7 +41,7 @@ _MOST_ITEMS, _MOST_ROWS, _MOST_TOTALS, _MOST_EXAMPLES = 30, 12, 3, 5
 _LONGEST_TEXT = 600
 _CLAUSES = ("if", "then", "else", "for")
 _REMARKS = {"submitted": "Asked for review", "commented": "Commented", "approved": "Approved", "rejected": "Sent back"}
-_STEPS = ("published", "scheduled", "cancelled", "deployed", "undeployed")
+_STEPS = ("published", "scheduled", "cancelled", "deployed", "undeployed", "pushed")
 
 
 class ReleaseReport:
@@ -128,7 +128,9 @@ class ReleaseReport:
     def _at_a_glance(self, impact: Impact | None) -> Iterator[tuple[str, str, bool]]:
         sign_off, tested = self._sign_off, self._tested
         published = next((each for each in reversed(self._events) if each.action == "published"), None)
-        if why := (sign_off.request and sign_off.request.text) or (published and published.why):
+        # The first request says what the change is for. A later one tends only to answer the reviewer.
+        asked_for = next((each.text for each in sign_off.remarks if each.action == "submitted" and each.text), "")
+        if why := asked_for or (published and published.why):
             yield "Why", shortened(why, _LONGEST_TEXT), False
         if self.earlier:
             counts = summary([each for each in self._changes if each.item != "scenario"]).lower()
@@ -313,9 +315,9 @@ class _ItemChange:
                 given, sets = (words(each, [row[at] for at in each]) for each in (tests, results))
                 rows.append((given, *((sets, "") if fate == "removed" else ("", sets)), fate))
         for cell in others:
-            label = f"{subjects[cell.column]} " * (len(results) > 1)
-            values = (label + readers[cell.column](each) for each in (cell.old, cell.new))
-            rows.append((words(tests, cell.tests), *values, cell_growth(cell)))
+            values = (readers[cell.column](each) for each in (cell.old, cell.new))
+            place = " for ".join(filter(None, (subjects[cell.column], words(tests, cell.tests))))
+            rows.append((place, *values, cell_growth(cell)))
         return sentences, rows
 
     @property

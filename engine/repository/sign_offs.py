@@ -96,6 +96,11 @@ class SignOff:
         return "approved" if len(self.approvals) >= max(self.required, 1) else "waiting"
 
     @property
+    def is_open(self) -> bool:
+        """Whether it can be approved or sent back, which the next save would end."""
+        return self.stage in ("waiting", "approved")
+
+    @property
     def allows_publishing(self) -> bool:
         return len(self.approvals) >= self.required
 
@@ -122,12 +127,11 @@ class SignOff:
 
     def obstacle(self, action: Action, person: str) -> str:
         """Why that person cannot submit, approve, reject or publish it now. It is empty if they can."""
-        is_open = self.stage in ("waiting", "approved")
         if action == "published" and not self.allows_publishing:
             return f"{self.version} cannot be published yet. {self.summary}"
-        if action == "submitted" and is_open:
+        if action == "submitted" and self.is_open:
             return f"{self.version} has been submitted already. {self.summary}"
-        if action in ("approved", "rejected") and not is_open:
+        if action in ("approved", "rejected") and not self.is_open:
             return f"{self.version} is not waiting for review. {self.summary}"
         if action == "approved" and _is_among(person, self.editors):
             cause = f"{person} edited {self.version}, or a draft that it comes from, and so cannot approve it."

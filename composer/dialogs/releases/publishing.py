@@ -88,7 +88,7 @@ def effect_of(plan: DeploymentPlan) -> str:
     if plan.served is None:
         return f"No version of {name} will be live, so callers can no longer run it."
     when = f"From {time_text(plan.moment)} here ({moment_text(plan.moment)})" if plan.moment else "Within seconds"
-    return f"{when}, callers of {name} get {plan.served.number}."
+    return f"{when}, callers of {name} get {plan.served.number}. {plan.reminder}".strip()
 
 
 def ask_to_deploy(window: QWidget, title: str, answer: str, plan: DeploymentPlan) -> tuple[str, str]:

@@ -83,7 +83,7 @@ def test_the_run_menu_leads_to_the_impact(analyst):
     analyst.command("Impact on real data")
     analyst.until(lambda: bool(offered))
     timer.stop()
-    assert offered == ["On a CSV, Excel or JSON file…", "On a folder of XML…"]
+    assert offered == ["On a CSV, Excel or JSON file…", "On a folder of XML…", "On the scenarios' facts"]
 
 
 def test_a_changed_document_opens_in_the_debugger(analyst):

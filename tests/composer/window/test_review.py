@@ -65,6 +65,7 @@ def test_a_draft_is_sent_back_approved_scheduled_and_rolled_back(team, location)
         reviewer.until(lambda: "set Fee to 1" in reviewer.find("After").toPlainText())
         assert any('Scenario "Small"' in each for each in reviewer.column("Scenarios and findings", 0))
         assert reviewer.all("Impact on real data")
+        reviewer.until(lambda: "1 of 1 outcome changes" in reviewer.reads("Impact found"))
         reviewer.find("Changes").setFocus()
         reviewer.press("Return", settle=False)
         reviewer.find("Comment").setFocus()
@@ -123,3 +124,20 @@ def test_a_draft_is_sent_back_approved_scheduled_and_rolled_back(team, location)
         ("rejected", "second"),
         ("commented", "second"),
     ]
+
+
+def test_a_reviewer_who_tries_a_change_does_not_end_the_review_unasked(analyst, repository):
+    repository.add(document(FEES))
+    with Repository(repository.label, author="someone else") as other:
+        other.submit("Test@1.0")
+    search(analyst, "")
+    analyst.select("Fee")
+    analyst.fill("If", "Amount > 15")
+    with working(analyst, lambda: push("Review it without my changes"), lambda: push("Close")):
+        analyst.click("Open the review")
+    with working(analyst, lambda: push("Cancel")):
+        analyst.click("Publish…")
+    assert repository.sign_off("Test@1.0").stage == "waiting" and analyst.document.is_modified
+    with working(analyst, lambda: push("Save, and end the review"), lambda: push("Close")):
+        analyst.click("Open the review")
+    assert repository.sign_off("Test@1.0").stage == "changed"

@@ -1,5 +1,10 @@
 """Pulling from and pushing to the toolkit's table in the window."""
 
+import sqlite3
+import threading
+from contextlib import closing
+
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit
 
 from engine.repository.locations import data_folder
@@ -49,3 +54,20 @@ def test_a_password_in_the_address_is_neither_shown_nor_kept(analyst, repository
     assert "Nothing was pulled." in seen[0] and "hunter2" not in seen[0]
     kept = b"".join(each.read_bytes() for each in data_folder().rglob("*") if each.is_file())
     assert b"postgresql://me@" in kept and b"hunter2" not in kept
+
+
+def test_a_pull_that_is_cancelled_adds_nothing(analyst, repository, tmp_path):
+    hosts = Hosts(str(tmp_path / "toolkit.db"))
+    hosts.add(1, 0, 10)
+    threads = set(threading.enumerate())
+    with closing(sqlite3.connect(hosts.url)) as other:
+        other.execute("BEGIN EXCLUSIVE")  # so that the pull has to wait
+        timer = QTimer()
+        timer.timeout.connect(lambda: analyst.all("Rows done") and push("Cancel"))
+        timer.start(20)
+        with working(analyst, typing(analyst, hosts.url, "Pull")):
+            analyst.command("Pull from WF hosts")
+        timer.stop()
+    for each in set(threading.enumerate()) - threads:
+        each.join(1)
+    assert repository.entries() == []

@@ -333,3 +333,16 @@ def test_a_fix_to_an_old_line_reaches_callers_only_as_a_downgrade(do):
         said = do("repo", "deploy", version)
     assert said.out == "Deployed Example@1.0. Callers get Example@2.0.\n" and "--downgrade" in said.err
     assert "Callers get Example@1.0" in do("repo", "deploy", DRAFT, "--downgrade").out
+
+
+def test_a_review_measures_the_impact_and_errors_bar_an_approval(do):
+    do("repo", "publish", DRAFT)
+    do("repo", "copy", DRAFT)
+    draft, scenario = "Example@1.1", f'\nscenario "Start"\n    given {json.dumps(start())}\n'
+    do("repo", "save", draft, written("example.ruleset", "E = 7", "E = 8", FOUR_RULES + scenario))
+    assert "On the scenarios' facts: 1 of 1 outcome changes" in do("repo", "review", draft).out
+    assert "start.json  E: 7 → 8" in do("repo", "review", draft, "start.json").out
+    assert "is published" in do("repo", "review", DRAFT, "start.json", status=2).err
+    do("repo", "save", draft, written("example.ruleset", "E = 8", 'E = 8 * "x"'))
+    do("repo", "submit", draft)
+    assert "has errors" in do("repo", "approve", draft, by="second", status=2).err

@@ -166,3 +166,12 @@ def test_the_approval_of_a_deleted_draft_is_not_that_of_the_next_with_its_number
     repository.delete(NEW)
     repository.copy("Motor rating@1.0")
     assert "approver" not in words(ReleaseReport(repository, NEW).html())
+
+
+def test_the_reason_outlasts_a_second_request_and_a_changed_cell_names_its_column(release):
+    release(MOTOR.replace("| 460 ", "| 470 "))
+    repository = Repository("rules.db")
+    repository.reject(NEW, why="Wait.")
+    repository.submit(NEW, why="As you asked.")
+    text = words(ReleaseReport(repository, NEW).html())
+    assert "Why Claims cost more." in text and "Base for " in text

@@ -319,3 +319,14 @@ def test_a_pushed_row_is_what_ran_in_microsofts_engine(case, tmp_path):
         assert without_comments(hosts.text(version.name)) == without_comments(case["row"])
         for given, result in case["runs"]:
             assert repository.load(version.name).run(given).facts == result
+
+
+def test_a_deployment_says_that_wf_hosts_need_a_push(repository, toolkit, hosts):
+    hosts.add(1, 0, 10)
+    toolkit.pull()
+    repository.deploy(repository.publish("Fees@1.0").address)
+    go_live(repository, 11)
+    assert "only by a push" in repository.plan_rollback("Fees").reminder
+    go_live(repository, 1, "Other")
+    go_live(repository, 2, "Other")
+    assert not repository.plan_rollback("Other").reminder
