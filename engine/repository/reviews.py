@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from engine.analysis.comparison import Change, change_lines, compare, summary
 from engine.analysis.items import heading, name_of, noun_of
 from engine.batch.recipes import Recipe
+from engine.formats.registry import TARGETS
 from engine.language.checking.terms import check_vocabulary
 from engine.model.documents import NamedCondition, Rule, RuleSet, Term, Vocabulary
 from engine.model.errors import Diagnostic, Place, RuleError
@@ -162,7 +163,16 @@ class Review(VersionChanges):
             return []
         report = find_faults(self.checked)
         waived = (f"Waived ({reason}): {each.message}" for each, reason in report.waived)
-        return [*(each.message for each in report.findings), *waived, *map(str, report.doubts)]
+        return [*self._export_faults(), *(each.message for each in report.findings), *waived, *map(str, report.doubts)]
+
+    def _export_faults(self) -> list[str]:
+        """What keeps the rules from the hosts that they are meant for. After publishing, it is too late to mend."""
+        try:
+            if self.checked and (target := TARGETS.get(self.checked.ruleset.target or "")):
+                self.content.file_bytes(target.ending)
+        except RuleError as error:
+            return [f"It cannot be exported for its hosts. {' '.join(str(error).split())}"]
+        return []
 
 
 def review_draft(repository: VersionStore, address: Address, host: Host | None) -> Review:

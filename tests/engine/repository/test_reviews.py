@@ -53,3 +53,11 @@ def test_rules_with_errors_are_not_called_untested_and_wait_for_no_approval(repo
 def test_in_full_an_added_rule_is_set_out(repository):
     repository.add(parsed(FREIGHT))
     assert "then Charge = Kg * 1.50" in repository.review("Freight@1.0").changes_text(in_full=True)
+
+
+def test_what_would_stop_a_push_is_a_finding(repository):
+    text = 'ruleset "Freight"\n    target rules\nfact this external\nrule "Rate"\n    if Kg > 20\n    then Rate = Kg * 0.9\n'
+    repository.add(parsed(text))
+    assert repository.review("Freight@1.0").findings()[0].startswith("It cannot be exported for its hosts.")
+    edit(repository, "Freight@1.0", "external\n", "external\n    Kg: decimal\n    Rate: decimal\n")
+    assert not any("exported" in each for each in repository.review("Freight@1.0").findings())
