@@ -56,7 +56,8 @@ def test_in_full_an_added_rule_is_set_out(repository):
 
 
 def test_what_would_stop_a_push_is_a_finding(repository):
-    text = 'ruleset "Freight"\n    target rules\nfact this external\nrule "Rate"\n    if Kg > 20\n    then Rate = Kg * 0.9\n'
+    text = 'ruleset "Freight"\n    target rules\nfact this external\n'
+    text += 'rule "Rate"\n    if Kg > 20\n    then Rate = Kg * 0.9\n'
     repository.add(parsed(text))
     assert repository.review("Freight@1.0").findings()[0].startswith("It cannot be exported for its hosts.")
     edit(repository, "Freight@1.0", "external\n", "external\n    Kg: decimal\n    Rate: decimal\n")
