@@ -16,13 +16,15 @@ from engine.scenarios.given import given_facts
 
 
 class _ScenarioFeed(Feed):
-    """Gives the facts of the scenarios of several versions. Of two with one name, the later version's is taken."""
+    """Gives the facts of the new version's scenarios, and of those that it has dropped."""
 
-    def __init__(self, *recipes: Recipe) -> None:
-        super().__init__(recipes[-1], ())
-        found = {one.name: (each, one) for each in recipes for one in each.rules.checked.ruleset.scenarios}
+    def __init__(self, old: Recipe, new: Recipe) -> None:
+        super().__init__(new, ())
+        found = [(new, each) for each in new.rules.checked.ruleset.scenarios]
+        kept = {each.name for _, each in found}
+        found += ((old, each) for each in old.rules.checked.ruleset.scenarios if each.name not in kept)
         # Without its stand-ins, a scenario would call the very code that they keep it from.
-        self.scenarios = [(recipe, each) for recipe, each in found.values() if not each.answers]
+        self.scenarios = [(recipe, each) for recipe, each in found if not each.answers]
 
     def _read(self) -> Generator[Entry, None, None]:
         for recipe, scenario in paced(self.scenarios):

@@ -62,3 +62,8 @@ def test_what_would_stop_a_push_is_a_finding(repository):
     assert repository.review("Freight@1.0").findings()[0].startswith("It cannot be exported for its hosts.")
     edit(repository, "Freight@1.0", "external\n", "external\n    Kg: decimal\n    Rate: decimal\n")
     assert not any("exported" in each for each in repository.review("Freight@1.0").findings())
+
+
+def test_scenarios_of_one_name_all_count(repository):
+    dearer(repository, FREIGHT + HEAVY + HEAVY.replace("30", "40"))
+    assert "2 of 2 outcomes change" in repository.review(DRAFT).impact_text()
