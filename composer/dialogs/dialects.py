@@ -13,7 +13,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from composer.state.workspace import Workspace
-from composer.widgets.controls import Label, Message, combo_box, named
+from composer.widgets.controls import Label, Message, combo_box, named, set_entries
 from composer.widgets.item_views import Cell, Row, Table, line_height
 from composer.widgets.layouts import STRETCH, boxed, column, row
 from composer.widgets.prompts import ask_form, tell, wait_for
@@ -91,26 +91,52 @@ def _with_columns_settled(parent: QWidget, checked: Checked, path: Path, dialect
     return replace(dialect, columns=tuple((dict(dialect.columns) | _ask_columns(parent, path, found)).items()))
 
 
+class ColumnList(Table):
+    """A file's columns with their first values. `choice`, which belongs below it, says what the marked one is."""
+
+    def __init__(self, headings: Sequence[str]) -> None:
+        super().__init__("Columns", {"Column": 0.4, "First values": 0, "What it is": 0.35}, has_header=True, padding=7)
+        self._headings, self._subject = headings, Label()
+        self.kind = combo_box("What the column is", least_characters=24)
+        self.kind.setMaxVisibleItems(20)
+        self.choice = boxed(row(self._subject, self.kind, STRETCH))
+        self.doubleClicked.connect(self.open_choices)
+
+    @property
+    def heading(self) -> str:
+        return self._headings[max(self.currentIndex().row(), 0)]
+
+    def show_columns(self, samples: Callable[[str], Sequence[str]], what: Callable[[str], Cell]) -> None:
+        self.rows.show_items(
+            self._headings, lambda each: Row((Cell(each), Cell(" · ".join(samples(each)), "muted"), what(each)))
+        )
+
+    def show_choices(self, choices: list[str], current: int) -> None:
+        self._subject.setText(f"“{shortened(self.heading, 50)}” is")
+        set_entries(self.kind, choices)
+        self.kind.setCurrentIndex(current)
+
+    def open_choices(self) -> None:
+        self.kind.setFocus()
+        self.kind.showPopup()
+
+
 def _ask_columns(parent: QWidget, path: Path, found: UnmatchedColumns) -> dict[str, str]:
     """The member that each column gives, or "" for none."""
     answers = {each: found.proposed.get(each, "") for each in found.samples}
-    headings, members = [*answers], ["", *found.members]
+    members, table = ["", *found.members], ColumnList([*answers])
     words = {each: f"Input: {each}" if each else "Left out" for each in members}
-    table = Table("Columns", {"Column": 0.4, "First values": 0.35, "What it is": 0}, has_header=True, padding=7)
     table.setMinimumSize(560, line_height() * 10)
-    kind, subject = combo_box("What the column is", [*words.values()], least_characters=24), Label()
 
-    def shown(heading: str) -> Row:
-        what = Cell(words[answers[heading]], "text" if answers[heading] else "muted")
-        return Row((Cell(heading), Cell(" · ".join(found.samples[heading]), "muted"), what))
+    def what(heading: str) -> Cell:
+        return Cell(words[answers[heading]], "text" if answers[heading] else "muted")
 
-    def visit(at: int) -> None:
-        subject.setText(f"“{shortened(headings[at], 50)}” is")
-        kind.setCurrentIndex(members.index(answers[headings[at]]))
+    def visit() -> None:
+        table.show_choices([*words.values()], members.index(answers[table.heading]))
 
     def choose(at: int) -> None:
-        answers[headings[max(table.currentIndex().row(), 0)]] = members[at]
-        table.rows.show_items(headings, shown)
+        answers[table.heading] = members[at]
+        table.show_columns(found.samples.__getitem__, what)
 
     def answer() -> dict[str, str]:
         chosen = [*filter(None, answers.values())]
@@ -120,14 +146,13 @@ def _ask_columns(parent: QWidget, path: Path, found: UnmatchedColumns) -> dict[s
             raise ValueError(f"The rules need {listing(lacking, 5)}. Choose the column that gives each.")
         return answers
 
-    table.rows.show_items(headings, shown)
+    table.show_columns(found.samples.__getitem__, what)
     table.visited.connect(visit)
-    kind.activated.connect(choose)
-    table.mark(first := next((at for at, each in enumerate(headings) if answers[each]), 0))
-    visit(first)
+    table.kind.activated.connect(choose)
+    table.mark(next((at for at, each in enumerate(answers.values()) if each), 0))
+    visit()
     label = Label(f"These columns of {path.name} name no member. Say what each is; the ruleset remembers.", wraps=True)
-    parts = label, table, boxed(row(subject, kind, STRETCH))
-    return ask_form(parent, "What the columns are", answer, (kind.activated,), parts)
+    return ask_form(parent, "What the columns are", answer, (table.kind.activated,), (label, table, table.choice))
 
 
 def ask_dialect(parent: QWidget, error: AmbiguityError) -> str:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
-from composer.dialogs.dialects import ImportNotes, ask_dialect, without_folder
+from composer.dialogs.dialects import ColumnList, ImportNotes, ask_dialect, without_folder
 from composer.state.background import LatestJob, or_error
 from composer.widgets.controls import Label, Message, button, check_box, combo_box, named, set_entries, tab_bar
 from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
@@ -50,12 +50,9 @@ class ImportDialog(FormDialog):
 
     def __init__(self, parent: QWidget, draft: ImportDraft, *, takes_formats: bool) -> None:
         self._tabs, self._pages = tab_bar("Parts of the import", "Columns", "Changes", "Notes"), QStackedWidget()
-        self._columns = Table(
-            "Columns", {"Column": 0.4, "First values": 0, "What it is": 0.35}, has_header=True, padding=7
-        )
+        self._columns = ColumnList([*draft.mapping])
         self._changes = Table("Changes", {"": 17, "Scenario": 0.4, "Detail": 0}, has_header=True, padding=7)
         self._notes = ImportNotes()
-        self._kind, self._subject = combo_box("What the column is", least_characters=24), Label()
         self._is_name = check_box("It also names the scenarios")
         self._rounding, self._blank = combo_box("Compare", _ROUNDINGS), combo_box("A blank cell expects")
         self._rounding_label, self._blank_label = Label("Compare", "muted"), Label("A blank cell expects", "muted")
@@ -70,7 +67,7 @@ class ImportDialog(FormDialog):
         super().__init__(parent, title, self._tabs, self._pages, foot=foot, answer="Import")
         self.draft, self.deleted = draft, set[int]()
         self._job = LatestJob(self, cuts_short=True)
-        self._headings, self._settled = [*draft.mapping], draft.mapping
+        self._settled = draft.mapping
         self._choices: list[ColumnRole] = []
         self._blanks: list[Blank] = []
         self.takes_formats.setChecked(takes_formats)
@@ -85,32 +82,24 @@ class ImportDialog(FormDialog):
 
     def _lay_out(self) -> None:
         options = row(self._is_name, self._rounding_label, self._rounding, self._blank_label, self._blank, STRETCH)
-        choice = row(self._subject, self._kind, STRETCH)
-        self._pages.addWidget(
-            boxed(column(self._columns, choice, options, self._note, spacing=6, grow=[self._columns]))
-        )
+        parts = self._columns, self._columns.choice, options, self._note
+        self._pages.addWidget(boxed(column(*parts, spacing=6, grow=[self._columns])))
         self._pages.addWidget(self._changes)
         self._pages.addWidget(self._notes)
         self._pages.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self._kind.setMaxVisibleItems(20)
         self._columns.setMinimumHeight(line_height() * 7)
 
     def _connect(self) -> None:
         self._tabs.currentChanged.connect(self._pages.setCurrentIndex)
         self._columns.visited.connect(self._visit)
         self._columns.entered_by_key.connect(self._enter)
-        self._columns.doubleClicked.connect(self._offer_choices)
-        self._kind.activated.connect(self._choose_kind)
+        self._columns.kind.activated.connect(self._choose_kind)
         self._is_name.clicked.connect(lambda is_on: self._change(is_name=is_on))
         self._rounding.activated.connect(lambda at: self._change(places=at - 1 if at else None))
         self._blank.activated.connect(lambda at: self._change(blank=self._blanks[at]))
         self._changes.chosen.connect(self._switch_deletion)
         self._deletes.clicked.connect(self._delete_all)
         self.finished.connect(self._job.cancel)
-
-    @property
-    def _heading(self) -> str:
-        return self._headings[max(self._columns.currentIndex().row(), 0)]
 
     @property
     def _plan(self) -> ImportPlan | None:
@@ -124,21 +113,17 @@ class ImportDialog(FormDialog):
         if self.accept_button.isEnabled():
             self.accept()
         else:
-            self._offer_choices()
-
-    def _offer_choices(self) -> None:
-        self._kind.setFocus()
-        self._kind.showPopup()
+            self._columns.open_choices()
 
     def _choose_kind(self, at: int) -> None:
         """Keys step through other entries on their way to the one that is meant, and those must leave no trace."""
-        chosen, old = self._choices[at], self._settled[self._heading]
+        chosen, old = self._choices[at], self._settled[self._columns.heading]
         role = replace(chosen, is_name=chosen.is_name or (old.is_name and chosen.kind == "given"))
-        self._set_mapping(with_role(self._settled, self._heading, old if old.path and chosen == old.subject else role))
+        self._set_mapping(with_role(self._settled, self._columns.heading, old if old.path and chosen == old.subject else role))
 
     def _change(self, **options: Any) -> None:
         self._settled = with_role(
-            self.draft.mapping, self._heading, replace(self.draft.mapping[self._heading], **options)
+            self.draft.mapping, self._columns.heading, replace(self.draft.mapping[self._columns.heading], **options)
         )
         self._set_mapping(self._settled)
 
@@ -147,7 +132,7 @@ class ImportDialog(FormDialog):
         self._show_column()
 
     def _set_mapping(self, mapping: dict[str, ColumnRole]) -> None:
-        notes = {heading: each for heading, each in self.draft.notes.items() if heading != self._heading}
+        notes = {heading: each for heading, each in self.draft.notes.items() if heading != self._columns.heading}
         self._work_out(replace(self.draft, mapping=mapping, notes=notes))
 
     @cancellable
@@ -180,7 +165,7 @@ class ImportDialog(FormDialog):
 
     def _show(self) -> None:
         draft, plan, outcome = self.draft, self._plan, self.draft.outcome
-        self._columns.rows.show_items(self._headings, self._column_row)
+        self._columns.show_columns(draft.table.sample_texts, self._role_cell)
         self.accept_button.setEnabled(plan is not None)
         self._ask.setVisible(isinstance(outcome, AmbiguityError))
         faults = outcome.faults if isinstance(outcome, CellsError) else ()
@@ -211,13 +196,12 @@ class ImportDialog(FormDialog):
         else:
             self._summary.setText("Nothing can be imported yet" if outcome else "Reading the rows…")
 
-    def _column_row(self, heading: str) -> Row:
+    def _role_cell(self, heading: str) -> Cell:
         role = self.draft.mapping[heading]
         tone = {"undecided": "error", "left out": "text" if role.is_name else "muted"}.get(role.kind, "text")
         extras = ("and name" * (role.is_name and role != _NAME), "rounded" * (role.places is not None))
         note = ", ".join(filter(None, extras)) or "proposed" * bool(role.path and self.draft.notes.get(heading))
-        what = Cell("? " * (role.kind == "undecided") + role.words, tone, is_bold=role.kind == "expected", note=note)
-        return Row((Cell(heading), Cell(" · ".join(self.draft.table.sample_texts(heading)), "muted"), what))
+        return Cell("? " * (role.kind == "undecided") + role.words, tone, is_bold=role.kind == "expected", note=note)
 
     def _change_row(self, at: int) -> Row:
         assert self._plan
@@ -234,15 +218,13 @@ class ImportDialog(FormDialog):
         return Row((status, name, Cell(detail, note=f"row {change.row:,}")))
 
     def _show_column(self) -> None:
-        roles, heading = self.draft.roles, self._heading
+        roles, heading = self.draft.roles, self._columns.heading
         role = self.draft.mapping[heading]
         self._choices = [*[UNDECIDED] * (role.kind == "undecided"), LEFT_OUT, _NAME, *roles.choices[1:]]
         current = role if role == _NAME else role.subject
         if (settled := self._settled[heading].subject).path and settled not in self._choices:  # an entry of a map
             self._choices.append(settled)
-        self._subject.setText(f"“{shortened(heading, 50)}” is")
-        set_entries(self._kind, [each.words for each in self._choices])
-        self._kind.setCurrentIndex(self._choices.index(current))
+        self._columns.show_choices([each.words for each in self._choices], self._choices.index(current))
         self._is_name.setVisible(role.kind == "given")
         self._is_name.setChecked(role.is_name)
         self._rounding.setCurrentIndex(0 if role.places is None else role.places + 1)

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from typing import Any, TypeAlias, TypeVar
 
 from engine.language.ordering import firing_order, name_order
-from engine.model.documents import Clause, Document, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet
+from engine.model.documents import CLAUSE_FIELDS, Clause, Document, Item, ItemKey, Mode, NamedCondition, Rule, RuleSet
 from engine.model.errors import Diagnostic, Part
 from engine.model.types import INT, INTEGER_RANGES
 from engine.model.words import free_name
@@ -19,8 +19,6 @@ Editable: TypeAlias = Rule | NamedCondition
 
 T = TypeVar("T")
 _Item = TypeVar("_Item", bound=Item)
-
-_CLAUSE_FIELDS = {"if": "condition", "then": "then", "else": "otherwise"}
 
 LOWEST, HIGHEST = INTEGER_RANGES[INT][0], INTEGER_RANGES[INT][-1]
 GAP = 10  # leaves room for later rules in between
@@ -104,7 +102,7 @@ def with_items(ruleset: RuleSet, key: ItemKey, *new: Editable) -> RuleSet:
 
 
 def with_clause(item: Editable, part: Part, clause: Clause) -> Editable:
-    changes: dict[str, Any] = {_CLAUSE_FIELDS[part]: clause}
+    changes: dict[str, Any] = {CLAUSE_FIELDS[part]: clause}
     return replace(item, **changes)
 
 

@@ -334,6 +334,16 @@ def is_plain_move(event: QEvent | None) -> bool:
     return isinstance(event, QKeyEvent) and Qt.Key.Key_Home <= event.key() <= Qt.Key.Key_PageDown and not is_shifted
 
 
+class CellGrid(QTableView):
+    """A grid whose cells are typed into."""
+
+    def commit(self) -> None:
+        """Hands over what an open cell holds."""
+        if editor := self.indexWidget(self.currentIndex()):
+            self.commitData(editor)
+            self.closeEditor(editor, QStyledItemDelegate.EndEditHint.NoHint)
+
+
 def drag_to(view: QTableView, y: int, rows: int) -> int:
     """The row above which rows that are dragged to that height would land. Beyond an edge, the view scrolls."""
     bar, height = view.verticalScrollBar(), view.viewport().height()

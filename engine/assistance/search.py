@@ -27,6 +27,7 @@ from engine.language.typed import Field, Invoke
 from engine.library.clr_types import item_type
 from engine.model import folders
 from engine.model.documents import (
+    CLAUSE_FIELDS,
     ROOT,
     Clause,
     FactDeclaration,
@@ -45,7 +46,7 @@ from engine.model.types import EnumType, FactType, ListType, MapType, Type, with
 Path: TypeAlias = tuple[str | int, ...]  # fields and indexes that lead from the ruleset to the text
 Kind: TypeAlias = Literal["condition", "actions", "cell", "type", "name", "wording", "json", "prose", "folder"]
 
-_CLAUSES: dict[str, Part] = {"condition": "if", "then": "then", "otherwise": "else"}
+_CLAUSES = {name: part for part, name in CLAUSE_FIELDS.items()}
 _PARAMETER = re.compile(r"\{[^{}]*\}")
 
 _FIRED = re.compile(rf"(\s*(?:not\s+)?fired\s*)({QUOTED_TEXT})")

@@ -23,6 +23,8 @@ Mode: TypeAlias = Literal["chaining", "explicit", "sequential", "inference"]
 TargetName: TypeAlias = Literal["rules", "brl"]  # the formats of other engines
 ItemKey: TypeAlias = tuple[Literal["rule", "condition"], int]
 
+CLAUSE_FIELDS: dict[Part, str] = {"if": "condition", "then": "then", "else": "otherwise"}  # of a rule
+
 # Names and values that mean nothing to a run: what one file format needs to write an item again, and waivers.
 Details: TypeAlias = tuple[tuple[str, str], ...]
 WAIVER = "waive "  # followed by a check's code, it names the detail that holds the reason

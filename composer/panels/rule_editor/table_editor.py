@@ -70,6 +70,7 @@ from composer.widgets.date_box import DateBox
 from composer.widgets.item_views import (
     PADDING,
     Cell,
+    CellGrid,
     Index,
     drag_to,
     line_height,
@@ -362,7 +363,7 @@ def _keys(event: QKeyEvent) -> str:
     return QKeySequence(event.keyCombination()).toString().replace("Num+", "")
 
 
-class _GridView(QTableView):
+class _GridView(CellGrid):
     """The grid, which keeps its selection in the shared state."""
 
     def __init__(self, context: Context) -> None:
@@ -453,12 +454,6 @@ class _GridView(QTableView):
             if is_opened or not self.hasFocus():
                 self.go_to(Area.of(*place))
             self.scrollTo(index, QTableView.ScrollHint.PositionAtCenter)
-
-    def commit(self) -> None:
-        """Hands over what an open cell holds."""
-        if editor := self.indexWidget(self.currentIndex()):
-            self.commitData(editor)
-            self.closeEditor(editor, _Hint.NoHint)
 
     def selectionChanged(self, selected: Any, deselected: Any) -> None:
         super().selectionChanged(selected, deselected)

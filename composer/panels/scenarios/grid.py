@@ -27,6 +27,7 @@ from composer.widgets.item_views import (
     PADDING,
     TOP,
     Cell,
+    CellGrid,
     Index,
     is_plain_move,
     line_height,
@@ -277,7 +278,7 @@ def _keys(event: QKeyEvent) -> str:
     return QKeySequence(event.keyCombination()).toString().replace("Num+", "").replace("Enter", "Return")
 
 
-class ScenarioView(QTableView):
+class ScenarioView(CellGrid):
     """The grid, which keeps its selection in the shared state. The current row's scenario is the test facts."""
 
     objected = Signal(str)  # why a cell cannot be changed, or nothing once the user has moved on
@@ -328,12 +329,6 @@ class ScenarioView(QTableView):
         else:
             self._is_refused = False
             self.objected.emit("")
-
-    def commit(self) -> None:
-        """Hands over what an open cell holds."""
-        if editor := self.indexWidget(self.currentIndex()):
-            self.commitData(editor)
-            self.closeEditor(editor, _Hint.NoHint)
 
     def edit(self, index: Index, trigger: _Trigger = _Trigger.AllEditTriggers, event: Any = None) -> bool:  # type: ignore[override]
         """Opens a cell, or says why it cannot be."""

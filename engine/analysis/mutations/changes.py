@@ -23,7 +23,7 @@ from engine.language.tables import in_column
 from engine.language.terms import keys_used_by
 from engine.language.typed import CheckedColumn
 from engine.model import syntax, types
-from engine.model.documents import Clause, Rule, RuleSet, Term
+from engine.model.documents import CLAUSE_FIELDS, Clause, Rule, RuleSet, Term
 from engine.model.errors import Part
 from engine.model.syntax import BinaryOperator, Literal, Node
 from engine.model.tables import DecisionTable, Row
@@ -43,7 +43,6 @@ _OPPOSITE: dict[str, BinaryOperator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "
 # Taking a bound in, or leaving it out, moves it one way. The other way takes a step of its value.
 _OTHER_END: dict[str, BinaryOperator] = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _STEP = {"<": -1, "<=": 1, ">": 1, ">=": -1}
-_FIELDS: dict[Part, str] = {"if": "condition", "then": "then", "else": "otherwise"}
 _LONGEST, _CONTEXT = 90, 16  # characters of quoted rule text, and of what leads up to a change
 
 
@@ -101,7 +100,7 @@ class Mutation:
         if rule.table and self.cell:
             rows, at = rule.table.rows, self.cell[0]
             return replace(rule, table=replace(rule.table, rows=(*rows[:at], *self.changed_rows(), *rows[at + 1 :])))
-        clause: dict[str, Any] = {_FIELDS[self.part or "if"]: self._changed_clause()}
+        clause: dict[str, Any] = {CLAUSE_FIELDS[self.part or "if"]: self._changed_clause()}
         return replace(rule, **clause)
 
     def applied(self, ruleset: RuleSet) -> RuleSet:

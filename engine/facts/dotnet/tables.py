@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 TYPE_REF, TYPE_DEF, FIELD, METHOD, PARAM, INTERFACE, MEMBER_REF = 1, 2, 4, 6, 8, 9, 10
 CONSTANT, ATTRIBUTE, PROPERTY_MAP, PROPERTY, SEMANTICS, TYPE_SPEC = 11, 12, 21, 23, 24, 27
-ASSEMBLY_REF, NESTED, GENERIC_PARAM = 35, 41, 42
+ASSEMBLY_REF, NESTED = 35, 41
 
 # The tables that each kind of coded index can point into.
 _CODED = {

@@ -15,7 +15,7 @@ from engine.language.syntax.cells import operands_in
 from engine.language.syntax.lexer import DATE, KEYWORDS, ambiguous_signs
 from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model import syntax
-from engine.model.documents import ROOT, Clause, Document, Rule, RuleSet, Term, Vocabulary
+from engine.model.documents import CLAUSE_FIELDS, ROOT, Clause, Document, Rule, RuleSet, Term, Vocabulary
 from engine.model.tables import HEADING, DecisionTable
 from engine.model.types import DATETIME
 
@@ -26,7 +26,6 @@ _MAY_BE_FUNCTION = re.compile(rf"(?:[A-Z]{{2}}|\b(?:{_NAMES}))\s*\(")
 _MAY_BE_LATER = re.compile(rf"[0-9](?:%|:[0-9]|-[0-9][0-9]-)|\b(?i:in|between)\b|{_MAY_BE_FUNCTION.pattern}")
 _MAY_BE_AMBIGUOUS = re.compile(r"[0-9](?:-[0-9][0-9]-|%\s*-)|NOT\(")
 _PLAIN_CELL = re.compile(rf"(?:{DATE}|[][()<>=!., ])*+")
-_FIELDS = {"if": "condition", "then": "then", "else": "otherwise"}
 
 
 class _Text(NamedTuple):
@@ -156,7 +155,7 @@ def _sound(ruleset: RuleSet, spaced: dict[_Text, str]) -> dict[_Text, str]:
             assert table
             faulty.add((error.item, at, table.columns[at].text if row == HEADING else table.rows[row][at]))
         elif error.code in ("type", "syntax"):
-            faulty.update((error.item, each) for each in ([error.place.part] if error.place.part else _FIELDS))
+            faulty.update((error.item, each) for each in ([error.place.part] if error.place.part else CLAUSE_FIELDS))
     return {
         old: new
         for old, new in spaced.items()
@@ -174,7 +173,7 @@ def _respelled(section: Any, texts: dict[_Text, str]) -> Any:
             items[index] = replace(item, table=_with_column(item.table, old.where, change))
         elif old.clause:
             clause = replace((parse_condition if old.part == "if" else parse_actions)(new), starts=old.clause.starts)
-            items[index] = replace(item, **{"body" if isinstance(item, Term) else _FIELDS[old.where]: clause})
+            items[index] = replace(item, **{"body" if isinstance(item, Term) else CLAUSE_FIELDS[old.where]: clause})
         else:
             items[index] = replace(item, expectations=tuple(change(each, each) for each in item.expectations))
     return replace(section, **{f"{kind}s": tuple(items) for kind, items in kinds.items()}) if texts else section
