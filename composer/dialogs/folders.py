@@ -10,13 +10,11 @@ from PySide6.QtWidgets import QWidget
 
 from composer.document.folder_edits import namesake
 from composer.widgets.controls import Label, text_field
-from composer.widgets.item_views import Cell, Row, Table, dialog_size
+from composer.widgets.item_views import MOVES, Cell, Row, Table, dialog_size
 from composer.widgets.prompts import FormDialog, require
 from engine.model.folders import SEPARATOR, is_within, joined, tidy
 
 TOP_LEVEL = "Top level"
-
-_MOVES = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -10, Qt.Key.Key_PageDown: 10}
 
 
 def ask_folder(parent: QWidget, what: str, folders: Sequence[str], moving: Collection[str]) -> str:
@@ -49,8 +47,8 @@ class _FolderChoice(FormDialog):
         return self._offered[self._list.currentIndex().row()]
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _MOVES:
-            self._list.move_by(_MOVES[Qt.Key(event.key())])
+        if event.key() in MOVES:
+            self._list.move_by(MOVES[Qt.Key(event.key())])
         else:
             super().keyPressEvent(event)
 

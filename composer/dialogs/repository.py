@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit, QWidget
 
 from composer.state.background import LatestJob
 from composer.state.catalogue import Catalogue
 from composer.widgets.controls import Label, button, search_box, text_field
-from composer.widgets.item_views import Cell, Row, Table, dialog_size, line_height
+from composer.widgets.item_views import MOVES, Cell, Row, Table, dialog_size, line_height
 from composer.widgets.layouts import STRETCH, boxed, row
 from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
 from engine.model.errors import RuleError
@@ -20,7 +20,6 @@ from engine.repository.locations import default_file
 from engine.repository.records import Address, SearchMatch
 
 _Button = QDialogButtonBox.StandardButton
-_MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 _MOST_MATCHES = 500
 _EMPTY = "The repository is empty. Open a file or a sample, and choose Add to the repository in the Version menu."
 
@@ -59,7 +58,7 @@ class _VersionSearch(QObject):
         return found.address, found.match
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        is_move = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in _MOVES
+        is_move = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in MOVES
         return is_move and QApplication.sendEvent(self._list, event)
 
     def _search(self) -> None:

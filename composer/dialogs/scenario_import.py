@@ -19,7 +19,7 @@ from engine.facts.loaded_tables import LoadedTable
 from engine.facts.tabular.dialect import AmbiguityError, Dialect
 from engine.model.errors import RuleError
 from engine.model.types import is_value_type
-from engine.model.words import counted, listing, shortened
+from engine.model.words import counted, listing
 from engine.scenarios.cells import CellsError
 from engine.scenarios.tabular.importing import ImportPlan, differences, offered_formats, planned_import
 from engine.scenarios.tabular.mapping import LEFT_OUT, UNDECIDED, Blank, ColumnRole, Roles, empty_value, with_role
@@ -119,7 +119,9 @@ class ImportDialog(FormDialog):
         """Keys step through other entries on their way to the one that is meant, and those must leave no trace."""
         chosen, old = self._choices[at], self._settled[self._columns.heading]
         role = replace(chosen, is_name=chosen.is_name or (old.is_name and chosen.kind == "given"))
-        self._set_mapping(with_role(self._settled, self._columns.heading, old if old.path and chosen == old.subject else role))
+        self._set_mapping(
+            with_role(self._settled, self._columns.heading, old if old.path and chosen == old.subject else role)
+        )
 
     def _change(self, **options: Any) -> None:
         self._settled = with_role(

@@ -16,6 +16,7 @@ from engine.language.syntax.lexer import DATE, KEYWORDS, ambiguous_signs
 from engine.language.syntax.parser import parse_actions, parse_condition
 from engine.model import syntax
 from engine.model.documents import CLAUSE_FIELDS, ROOT, Clause, Document, Rule, RuleSet, Term, Vocabulary
+from engine.model.errors import Part
 from engine.model.tables import HEADING, DecisionTable
 from engine.model.types import DATETIME
 
@@ -32,7 +33,7 @@ class _Text(NamedTuple):
     """A clause, a heading, an expectation, or all the cells of a column that have one text."""
 
     item: tuple[str, int]
-    where: str | int  # a clause's part, or a column's number
+    where: Part | int | None  # a clause's part or a column's number; None for an expectation
     text: str
     part: str  # "if" or "then", for how it is read
     line: int | None
@@ -75,7 +76,7 @@ def _texts(section: _Section, pattern: re.Pattern[str]) -> Iterator[_Text]:
                         yield _Text((kind, index), at, text, part, item.line)
     for index, scenario in enumerate(getattr(section, "scenarios", ())):
         for text in filter(pattern.search, scenario.expectations):
-            yield _Text(("scenario", index), "", text, "if", scenario.line)
+            yield _Text(("scenario", index), None, text, "if", scenario.line)
 
 
 def has_later_syntax(section: _Section) -> bool:
@@ -171,7 +172,7 @@ def _respelled(section: Any, texts: dict[_Text, str]) -> Any:
         item, change = items[index], {old.text: new}.get
         if isinstance(old.where, int):
             items[index] = replace(item, table=_with_column(item.table, old.where, change))
-        elif old.clause:
+        elif old.where and old.clause:
             clause = replace((parse_condition if old.part == "if" else parse_actions)(new), starts=old.clause.starts)
             items[index] = replace(item, **{"body" if isinstance(item, Term) else CLAUSE_FIELDS[old.where]: clause})
         else:
