@@ -30,6 +30,7 @@ Host = Annotated[
         "--host", metavar="MODULE", help="Code for rules to run: a Python module, a .py file, or Shop.dll:Shop.Order."
     ),
 ]
+Why = Annotated[str, typer.Option("--why", "--message", "-m", metavar="TEXT", help="The reason, for the history.")]
 Repository = Annotated[
     str | None,
     typer.Option(

@@ -22,7 +22,18 @@ from composer.cli.console import (
     tell,
     warn,
 )
-from composer.cli.options import By, CommandGroup, ComparisonOutput, Force, Host, Name, Repository, RulesOptions, Schema
+from composer.cli.options import (
+    By,
+    CommandGroup,
+    ComparisonOutput,
+    Force,
+    Host,
+    Name,
+    Repository,
+    RulesOptions,
+    Schema,
+    Why,
+)
 from engine.batch.workers import Workers
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.model.errors import CheckError, RuleError
@@ -47,7 +58,6 @@ _File = Annotated[Path, typer.Argument(metavar="FILE")]
 _Facts = Annotated[
     list[str] | None, typer.Argument(metavar="[FACTS...]", help="As for `compare`, to measure the impact on.")
 ]
-_Why = Annotated[str, typer.Option("--why", "--message", "-m", metavar="TEXT", help="The reason, for the history.")]
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _Despite = Annotated[
     str, typer.Option("--despite", metavar="REASON", help="Go ahead although scenarios fail, for this reason.")
@@ -103,7 +113,7 @@ def _import(
     host: Host = None,
     as_next: Annotated[bool, typer.Option("--next", help="Take the next minor number if the file's is taken.")] = False,
     with_facts: _WithFacts = False,
-    why: _Why = "",
+    why: Why = "",
     repository: Repository = None,
     dialect: Dialect = UNSTATED,
 ) -> None:
@@ -149,7 +159,7 @@ def _list(
 def _copy(
     version: _Version,
     major: Annotated[bool, typer.Option("--major", help="Take the next major number, not the next minor.")] = False,
-    why: _Why = "",
+    why: Why = "",
     scope: _Scope = _DEFAULT_SCOPE,
 ) -> None:
     """Start a new draft from a version."""
@@ -166,7 +176,7 @@ def _save(
     base: Annotated[
         int | None, typer.Option("--base", metavar="N", help="The save that the file was edited from.")
     ] = None,
-    why: _Why = "",
+    why: Why = "",
     scope: _Scope = _DEFAULT_SCOPE,
     dialect: Dialect = UNSTATED,
     force: Annotated[
@@ -183,7 +193,7 @@ def _policy(
     approvals: Annotated[
         int | None, typer.Option("--approvals", metavar="N", help="How many people must approve a draft.")
     ] = None,
-    why: _Why = "",
+    why: Why = "",
     repository: Repository = None,
 ) -> None:
     """Show or set how many approvals publishing needs, by people who did not edit the draft."""
@@ -200,7 +210,7 @@ def _policy(
 
 
 @_command
-def _submit(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
+def _submit(version: _Version, why: Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
     """Ask for a review of a draft as it is now."""
     sign_off = scope.open().submit(scope.address(version), why=why)
     print(one_line(f"Submitted {sign_off.version}. {sign_off.summary}"))
@@ -272,7 +282,7 @@ def _approve(
     ] = None,
     host: Host = None,
     yes: _Yes = False,
-    why: _Why = "",
+    why: Why = "",
     scope: _Scope = _DEFAULT_SCOPE,
 ) -> None:
     """Show a submitted draft's changes, and approve exactly that content."""
@@ -290,7 +300,7 @@ def _approve(
 
 
 @_command
-def _reject(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
+def _reject(version: _Version, why: Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
     """Send a submitted draft back to its authors. --why tells them what to change."""
     sign_off = scope.open().reject(scope.address(version), why=why)
     print(one_line(f"{sign_off.version}: {sign_off.summary}"))
@@ -315,7 +325,7 @@ def _publish(
     despite: _Despite = "",
     yes: _Yes = False,
     dry_run: _DryRun = False,
-    why: _Why = "",
+    why: Why = "",
     scope: _Scope = _DEFAULT_SCOPE,
 ) -> None:
     """Show the changes, run the scenarios, and freeze a draft."""
@@ -349,7 +359,7 @@ def _deploy(
     despite: _Despite = "",
     yes: _Yes = False,
     dry_run: _DryRun = False,
-    why: _Why = "",
+    why: Why = "",
     scope: _Scope = _DEFAULT_SCOPE,
 ) -> None:
     """Show the changes against the live version, and make a published one live, now or later."""
@@ -366,14 +376,14 @@ def _deploy(
 
 
 @_command
-def _cancel(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
+def _cancel(version: _Version, why: Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
     """Cancel a version's scheduled deployment."""
     print(f"Cancelled the deployment of {scope.open().cancel(scope.address(version), why=why)}.")
 
 
 @_command
 def _rollback(
-    name: _Named, host: Host = None, despite: _Despite = "", why: _Why = "", scope: _Scope = _DEFAULT_SCOPE
+    name: _Named, host: Host = None, despite: _Despite = "", why: Why = "", scope: _Scope = _DEFAULT_SCOPE
 ) -> None:
     """Take callers back to the version that was live before."""
     repository = scope.open()
@@ -385,7 +395,7 @@ def _rollback(
 
 @_command
 def _undeploy(
-    version: _Version, host: Host = None, despite: _Despite = "", why: _Why = "", scope: _Scope = _DEFAULT_SCOPE
+    version: _Version, host: Host = None, despite: _Despite = "", why: Why = "", scope: _Scope = _DEFAULT_SCOPE
 ) -> None:
     """Take a version out of use, even if that leaves callers with none."""
     repository = scope.open()
@@ -483,7 +493,7 @@ def _search(text: Annotated[str, typer.Argument(metavar="TEXT")], repository: Re
 def _rename(
     name: _Named,
     new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
-    why: _Why = "",
+    why: Why = "",
     scope: _Scope = _DEFAULT_SCOPE,
 ) -> None:
     """Rename all versions. To undo it, rename them back."""
@@ -491,13 +501,13 @@ def _rename(
 
 
 @_command
-def _delete(version: _Version, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
+def _delete(version: _Version, why: Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
     """Delete a draft. `restore` undoes it."""
     print(f"Deleted {scope.open().delete(scope.address(version), why=why)}. `repo restore` undoes it.")
 
 
 @_command
-def _restore(version: _Version, save: _Save = None, why: _Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
+def _restore(version: _Version, save: _Save = None, why: Why = "", scope: _Scope = _DEFAULT_SCOPE) -> None:
     """Bring back a deleted draft, or an earlier save of one."""
     print(f"Restored {scope.open().restore(scope.address(version), save, why=why)}.")
 

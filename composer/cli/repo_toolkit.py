@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from composer.cli.console import ExitStatus, finish, one_line, tell, warn
-from composer.cli.options import CommandGroup, Repository
+from composer.cli.options import CommandGroup, Repository, Why
 from engine.model.errors import RuleError
 
 if TYPE_CHECKING:
@@ -17,11 +17,10 @@ commands = CommandGroup(help="Read and feed the table of Microsoft's External Ru
 
 # A list, because Typer would repeat a second address in its complaint, password and all.
 _Url = Annotated[list[str], typer.Argument(metavar="URL", help="The database: an SQLAlchemy URL, or an SQLite file.")]
-_Why = Annotated[str, typer.Option("--why", "--message", "-m", metavar="TEXT", help="The reason, for the history.")]
 
 
 @commands.add
-def _pull(url: _Url, why: _Why = "", repository: Repository = None) -> None:
+def _pull(url: _Url, why: Why = "", repository: Repository = None) -> None:
     """Add the rows that are new as drafts, with their version numbers."""
 
     def pull() -> ExitStatus:
@@ -39,7 +38,7 @@ def _push(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")] = False,
     create: Annotated[bool, typer.Option("--create", help="Make the table if it is not there.")] = False,
-    why: _Why = "",
+    why: Why = "",
     repository: Repository = None,
 ) -> None:
     """Make the toolkit's hosts run what is live."""

@@ -97,21 +97,28 @@ def _of_match(match: SearchMatch) -> _Found:
     return _Found(version.address, Row((name, Cell(match.item, "muted"), Cell(match.text, is_code=True))), match)
 
 
-def ask_location(window: QWidget, label: str) -> tuple[str, str]:
-    """Asks for the repository's path or URL, and its password."""
-    place = text_field("Path or URL", label, "A file's path, or postgresql://USER@HOST/DATABASE")
+def database_fields(name: str, text: str, placeholder: str, title: str) -> tuple[QLineEdit, QWidget, QLineEdit]:
+    """The box for a database's path or URL, the button that picks a file under that title, and the password's box."""
+    place = text_field(name, text, placeholder)
     place.selectAll()
-    password = text_field("Password", placeholder="Password, if the server asks for one")
+    password = text_field("Password", placeholder="Password, if the server asks for one. It is never stored")
     password.setEchoMode(QLineEdit.EchoMode.Password)
 
     @cancellable
     def browse() -> None:
-        place.setText(str(ask_files(place, "Choose a repository", Path.home(), "Repository (*.db *.sqlite)")[0]))
+        place.setText(str(ask_files(place, title, Path.home(), "SQLite (*.db *.sqlite)")[0]))
 
+    return place, button("Choose a file…", browse), password
+
+
+def ask_location(window: QWidget, label: str) -> tuple[str, str]:
+    """Asks for the repository's path or URL, and its password."""
+    example = "A file's path, or postgresql://USER@HOST/DATABASE"
+    place, browse, password = database_fields("Path or URL", label, example, "Choose a repository")
     use_own = button("Use my own", lambda: place.setText(str(default_file())))
-    offers = row(button("Choose a file…", browse), use_own, STRETCH, spacing=14)
+    offers = row(browse, use_own, STRETCH, spacing=14)
     words = "Where are the versions kept? A team shares a PostgreSQL database. A file that is not there yet is made."
-    note = Label("The password is never stored, so it is needed again at the next start.", "muted", wraps=True)
+    note = Label("The password is needed again at the next start.", "muted", wraps=True)
     parts = Label(words, wraps=True), place, boxed(offers), password, note
     dialog = FormDialog(window, "Choose the repository", *parts, answer="Use it")
     dialog.setMinimumWidth(line_height() * 34)

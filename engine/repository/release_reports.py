@@ -34,6 +34,7 @@ from engine.scenarios.running import ScenarioReport, ScenarioRunner, coverage_wo
 if TYPE_CHECKING:
     from engine.batch.inputs import FactsFile
     from engine.facts.hosts import Host
+    from engine.repository.records import HistoryEvent
     from engine.repository.repository import Repository
     from engine.repository.store import Target
 
@@ -218,7 +219,7 @@ class ReleaseReport:
             )
             for each in sign_off.remarks
         ]
-        steps += ((e.time, e.author, f"{e.action.capitalize()} {e.detail}".strip(), e.why) for e in self._events)
+        steps += ((e.time, e.author, _step_words(e), e.why) for e in self._events)
         rows = [(_moment(time), *rest) for time, *rest in sorted(steps, key=lambda each: each[0])]
         earlier = f" Its history has {counted(len(rows) - _MOST_ITEMS, 'earlier step')}." * (len(rows) > _MOST_ITEMS)
         grid = _grid(("When", "Who", "What", "Note"), rows[-_MOST_ITEMS:], most=_MOST_ITEMS, widths=(30, 14, 24, 32))
@@ -428,6 +429,11 @@ def _grid(
 def _ruleset(content: VersionContent) -> RuleSet:
     assert isinstance(content.section, RuleSet)
     return content.section
+
+
+def _step_words(event: HistoryEvent) -> str:
+    is_rollback = event.action == "undeployed" and event.detail.startswith("back to ")
+    return f"{'Rolled' if is_rollback else event.action.capitalize()} {event.detail}".strip()
 
 
 def _moment(time: datetime) -> str:

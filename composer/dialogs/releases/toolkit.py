@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QWidget
 
-from composer.widgets.controls import Label, Message, button, check_box, combo_box, named, text_field
+from composer.dialogs.repository import database_fields
+from composer.widgets.controls import Label, Message, check_box, combo_box, named, text_field
 from composer.widgets.item_views import dialog_size, line_height
 from composer.widgets.layouts import STRETCH, boxed, row
-from composer.widgets.prompts import FormDialog, ask_files, cancellable, require
+from composer.widgets.prompts import FormDialog, require
 from engine.model.words import counted
 
 if TYPE_CHECKING:
@@ -32,16 +32,9 @@ class ToolkitChoice(NamedTuple):
 
 def ask_toolkit(window: QWidget, label: str, live: Sequence[str] | None = None) -> ToolkitChoice:
     """Asks for the address. For a push, `live` names the rulesets to choose from."""
-    url = text_field("Database", label, "mssql+pyodbc://USER@HOST/Rules?driver=…, postgresql://…, or a file's path")
-    url.selectAll()
-    password = text_field("Password", placeholder="Password, if the server asks for one. It is never stored")
-    password.setEchoMode(QLineEdit.EchoMode.Password)
-
-    @cancellable
-    def browse() -> None:
-        url.setText(str(ask_files(url, "Choose the toolkit's database", Path.home(), "SQLite (*.db *.sqlite)")[0]))
-
-    parts = [url, boxed(row(button("Choose a file…", browse), STRETCH)), password]
+    example = "mssql+pyodbc://USER@HOST/Rules?driver=…, postgresql://…, or a file's path"
+    url, browse, password = database_fields("Database", label, example, "Choose the toolkit's database")
+    parts = [url, boxed(row(browse, STRETCH)), password]
     which = combo_box("Rulesets to push", ["All rulesets that are live", *(live or ())], least_characters=20)
     create = check_box("Make the table if it is not there")
     if live is None:

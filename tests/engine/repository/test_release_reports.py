@@ -77,6 +77,14 @@ def test_a_rise_is_one_sentence_and_no_test_data_is_shown_unless_asked_for(relea
     assert all(each in words(report.html(impact, with_facts=True)) for each in ("quotes.csv:3", "Premium is £829.15"))
 
 
+def test_a_rollback_is_called_one(release, tmp_path):
+    release()
+    repository = Repository(str(tmp_path / "rules.db"), author="author")
+    repository.deploy(repository.publish(NEW, despite="Rates rise.").address)
+    repository.rollback("Motor rating")
+    assert "author Rolled back to 1.0" in words(ReleaseReport(repository, NEW).html())
+
+
 def test_a_slip_among_the_risen_cells_is_listed_and_notes_stay_text(release):
     page = release(risen(MOTOR).replace("473.80", "4738"), MARKUP).html()
     assert "8 of the 9 values of Base rise by 3%" in words(page) and "£460.00 £4,738.00 +930%" in words(page)
