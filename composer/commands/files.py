@@ -32,7 +32,6 @@ from composer.state.workspace import AnyDocument, Spot
 from composer.widgets import prompts
 from composer.widgets.prompts import cancellable, choose_over, require, wait_for, wait_for_rows
 from composer.wording import NEW_MODE
-from engine.execution.loading import assembly_named
 from engine.facts.xml.documents import document_type_of, read_xml
 from engine.formats.registry import READABLE, RULESET, file_patterns, format_read
 from engine.model.documents import Document, RuleSet
@@ -256,6 +255,8 @@ class FileCommands(Commands):
         self._document.use_types(self._load_types(str(path), self._document.types.host_name))
 
     def choose_host(self) -> None:
+        from engine.execution.loading import assembly_named
+
         path = self._ask_file("Choose a host (its code will run)", "Python module or .NET assembly (*.py *.dll *.exe)")
         document, host = self._workspace.in_view, str(path)
         if assembly_named(path):

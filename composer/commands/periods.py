@@ -8,7 +8,6 @@ from datetime import datetime
 from composer.commands.base import Commands
 from composer.widgets.date_box import ask_date
 from composer.widgets.prompts import checked_now
-from engine.assistance.search import with_expected_rules
 from engine.language.periods import DAY, Period, periods_of
 from engine.language.syntax.literals import quoted_text
 from engine.model.documents import ItemKey, RuleSet
@@ -35,6 +34,8 @@ class PeriodCommands(Commands):
             if a.name != b.name
         }
         if new != old:
+            from engine.assistance.search import with_expected_rules
+
             self._workspace.edit_ruleset("change of effective dates", with_expected_rules(new, names))
 
     def add(self) -> None:

@@ -14,6 +14,7 @@ from engine.execution.root_rules import RootRules
 from engine.execution.rules import Linkage, Rules
 from engine.facts.tabular.dialect import UNSTATED, Dialect
 from engine.formats.files import read_document
+from engine.formats.registry import WF
 from engine.formats.vocabularies import VocabularySource, linked
 from engine.language.checking.rulesets import Checked, check
 from engine.language.scope import full_name
@@ -121,9 +122,8 @@ class RuleSource:
         checked = check(ruleset, self.types, self.unlinked.file)
         lacks_class = ruleset.target == "rules" and checked.root.is_open and not checked.root.python_class
         if lacks_class and (assembly := assembly_named(self.host)):
-            cause = (
-                f"A .rules file does not say which class it runs on. Name it, as {assembly[0].name}:Namespace.Class."
-            )
+            example = f"{assembly[0].name}:Namespace.Class"
+            cause = f"A {WF.ending} file does not say which class it runs on. Name it, as {example}."
             raise FileError(cause, Place(self.unlinked.file))
         return checked
 

@@ -222,7 +222,7 @@ def _read_dmn(source: Source, root: Element) -> Document:
 def _write_dmn(document: Document, schema: Schema | None, keep_drafts: bool) -> bytes:
     from engine.formats.dmn.writing import dmn_file_bytes
 
-    return dmn_file_bytes(document, schema)
+    return dmn_file_bytes(document, schema, keep_drafts=keep_drafts)
 
 
 DMN = Format(

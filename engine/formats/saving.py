@@ -89,9 +89,9 @@ def export_notice(format_: Format | None, document: Document, data: bytes) -> st
 
         return inferred_notice(data, document)
     if format_ is DMN:
-        from engine.formats.dmn.writing import miss_notice
+        from engine.formats.dmn.writing import miss_notice, vocabulary_notice
 
-        return miss_notice(document)
+        return f"{miss_notice(document)} {vocabulary_notice(document)}".strip()
     if format_ is WORKBOOK:
         from engine.formats.workbook.writing import list_notice
 

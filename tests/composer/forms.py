@@ -63,16 +63,20 @@ class Dialog:
 
 @contextmanager
 def _taking_steps(analyst, steps, is_meant, wrapper):
-    waiting, seen, faults, is_over = list(steps), [], [], False
+    waiting, seen, faults, timers = list(steps), [], [], []
+
+    def watch():
+        timers.append(timer := QTimer())
+        timer.timeout.connect(look)
+        timer.start(5)
 
     def look():
-        if is_over:
-            return
-        QTimer.singleShot(5, look)  # a running timer would not fire again while its step waits
         dialog = QApplication.activeModalWidget()
         if not dialog or dialog in seen or not is_meant(dialog, waiting):
             return
         seen.append(dialog)
+        timers[-1].stop()
+        watch()  # the timer that called would not fire again while its step waits
         try:
             assert waiting, f"unexpected dialog: {dialog.windowTitle()}"
             waiting.pop(0)(wrapper(dialog))
@@ -80,11 +84,11 @@ def _taking_steps(analyst, steps, is_meant, wrapper):
             faults.append(fault)
             dialog.reject()
 
-    QTimer.singleShot(5, look)
+    watch()
     try:
         yield
     finally:
-        is_over = True
+        timers[-1].stop()
     if faults:
         raise faults[0]
     assert not waiting, "an expected dialog did not open"

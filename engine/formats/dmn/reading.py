@@ -56,6 +56,7 @@ from engine.model.source import Source
 from engine.model.tables import Column, DecisionTable
 
 EXPORTER = "Rule Composer"
+SHOWN = "composer:shown"  # our own attribute, which holds a display format
 _TYPES = {each: each for each in (NUMBER, STRING, BOOLEAN, DATE, MOMENT, TIME, DURATION, MONTHS, UNKNOWN)}
 _TYPES |= {"dateTime": MOMENT, "dayTimeDuration": DURATION, "yearMonthDuration": MONTHS, "": UNKNOWN}
 _TYPES |= dict.fromkeys(("integer", "long", "double", "decimal", "int"), NUMBER)
@@ -93,6 +94,11 @@ class _ModelReader:
         )  # as in Camunda 7
         self._facts = Structure(ROOT, is_open=self._is_camunda or not parts(root, "inputData"))
         self._structures: dict[str, Structure] = {}
+        self._shown = {  # by the names of a fact type and its member
+            (ROOT, attribute(each, "name")): variable.attributes.get(SHOWN, "")
+            for each in root.children()
+            if (variable := part(each, "variable"))
+        }
         self._defaults: dict[str, object] = {}  # of the decisions that were read
         self._outcomes: dict[int, str] = {}  # by where a decision starts: why it is refused, if it is
         self._entered: list[str] = []
@@ -139,11 +145,8 @@ class _ModelReader:
                 default = self._defaults.get(name) if structure is self._facts else None
                 is_optional = default != []
                 details = (DATE_DETAIL,) if inner == DATE else ()
-                members.append(
-                    MemberDeclaration(
-                        (name,), declared(type_, is_optional=is_optional), json_text(default), details=details
-                    )
-                )
+                written, shown = declared(type_, is_optional=is_optional), self._shown.get((structure.name, name), "")
+                members.append(MemberDeclaration((name,), written, json_text(default), details=details, shown=shown))
             yield FactDeclaration(structure.name, tuple(members))
             if structure is found[-1]:
                 used = " ".join(str(each.table.rows if each.table else each.then.text) for each in self._rules)
@@ -172,6 +175,7 @@ class _ModelReader:
                     key = attribute(each, "name")
                     structure.members[key] = self._defined(each, f"{name} {key}", depth + 1)
                     structure.allowed[key] = self._allowed(each)
+                    self._shown[structure.name, key] = each.attributes.get(SHOWN, "")
                     if structure.members[key] != UNKNOWN:
                         declared(structure.members[key])
             except BeyondError:

@@ -24,7 +24,7 @@ from engine.formats.dmn.feel_writing import (
     kind_of,
     plain,
 )
-from engine.formats.dmn.reading import EXPORTER
+from engine.formats.dmn.reading import EXPORTER, SHOWN
 from engine.formats.dmn.tables import HITS, MUST_FIT
 from engine.formats.dmn.values import DATE, DATE_DETAIL, MOMENT, BeyondError
 from engine.language.checking.rulesets import Checked, CheckedRule, check
@@ -45,8 +45,10 @@ _DMN_1_3, _DMN_1_5 = "20191111", "20230324"
 _NOT_IN_1_3 = re.compile(r"\bround (half up|up|down)\(")
 
 
-def dmn_file_bytes(document: Document, schema: Schema | None) -> bytes:
-    """Raises CheckError with each rule that DMN cannot say."""
+def dmn_file_bytes(document: Document, schema: Schema | None, *, keep_drafts: bool = False) -> bytes:
+    """Raises CheckError with each rule that DMN cannot say. An export may leave vocabularies behind, but not a save."""
+    if keep_drafts and document.vocabularies:
+        raise CheckError([Diagnostic("export", vocabulary_notice(document), Place(document.file))])
     if len(document.rulesets) != 1:
         message = "A DMN model holds one ruleset. Export one at a time."
         raise CheckError([Diagnostic("export", message, Place(document.file))])
@@ -62,6 +64,12 @@ def miss_notice(document: Document) -> str:
     names = {f"“{each.name}”": None for each in rules if each.table and _may_miss(each.table) and _sets(each.table)}
     words = f"DMN cannot stop a run, so if no row of {listing([*names])} fits, its result is null or empty."
     return f"{words} The caller must test for that." if names else ""
+
+
+def vocabulary_notice(document: Document) -> str:
+    """What to say of the vocabularies that the document holds, if any."""
+    names = [f"“{each.name}”" for each in document.vocabularies]
+    return f"DMN has no vocabularies, so it cannot hold {listing(names)}. Keep the original file." if names else ""
 
 
 def _may_miss(table: DecisionTable) -> bool:
@@ -158,6 +166,7 @@ class _ModelWriter:
             "xmlns:dmndi": _SPEC.format(version, "DMNDI"),
             "xmlns:dc": "http://www.omg.org/spec/DMN/20180521/DC/",
             "xmlns:di": "http://www.omg.org/spec/DMN/20180521/DI/",
+            **({"xmlns:composer": "urn:rule-composer"} if any(SHOWN in e.attrib for e in self._model.iter()) else {}),
             "id": "model",
             "name": name,
             "namespace": f"urn:rule-composer:{quote(name)}",
@@ -398,7 +407,7 @@ class _ModelWriter:
             )
             if isinstance(type_, FactType):
                 for each in type_.members.values():
-                    component = _add(definition, "itemComponent", name=feel_name(each.name))
+                    component = _add(definition, "itemComponent", name=feel_name(each.name), **{SHOWN: each.shown})
                     _add(component, "typeRef", self._type(each.type, f"{path}.{each.name}"))
             else:
                 _add(
@@ -417,7 +426,7 @@ class _ModelWriter:
         types = {each: self._type(self._members[each].type, each) for each in (*inputs, *self._decisions)}
         ids = {name: f"{'decision' if name in self._decisions else 'input'}_{at}" for at, name in enumerate(types, 1)}
         for name in inputs:
-            _add(_add(self._model, "inputData", id=ids[name], name=name), "variable", name=name, typeRef=types[name])
+            self._add_variable(_add(self._model, "inputData", id=ids[name], name=name), name, types[name])
         for name, decision in self._decisions.items():
             rule, logic = decision.rule, decision.logic
             is_sole = sum(each.rule is rule for each in self._decisions.values()) == 1
@@ -426,7 +435,7 @@ class _ModelWriter:
             )
             if rule.description:
                 _add(element, "description", rule.description)
-            _add(element, "variable", name=name, typeRef=types[name])
+            self._add_variable(element, name, types[name])
             for other in decision.reads:
                 requirement = _add(element, "informationRequirement", id=f"{ids[name]}_{ids[other]}")
                 _add(
@@ -445,6 +454,9 @@ class _ModelWriter:
                     each.set("id", f"{ids[name]}_{at}")
                 element.append(logic)
         self._draw(ids)
+
+    def _add_variable(self, parent: Element, name: str, type_name: str) -> None:
+        _add(parent, "variable", name=name, typeRef=type_name, **{SHOWN: self._members[name].shown})
 
     def _draw(self, ids: dict[str, str]) -> None:
         """A diagram with each decision above all that it requires. Modelers show nothing without one."""

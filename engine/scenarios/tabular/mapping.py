@@ -341,7 +341,8 @@ def open_questions(mapping: ColumnMapping) -> list[str]:
 def with_mapping_renamed(checked: Checked, ruleset: RuleSet, symbol: Symbol, new: str) -> RuleSet:
     """The ruleset with a new name for a member or a type in its remembered columns. `checked` has the old one.
 
-    The old name of an input stays its heading, so that earlier files of facts are still read.
+    The old name of an input stays its heading, so that earlier files of facts are still read. Rules that were
+    imported from another engine get their facts from its host, so they keep one only if they have read a table before.
     """
     labels = fact_labels(checked.scope)
 
@@ -363,7 +364,8 @@ def with_mapping_renamed(checked: Checked, ruleset: RuleSet, symbol: Symbol, new
         return replace(role, path=tuple(renamed(role.path))).text if role else text
 
     kept = {key: text_of(key, text) for key, text in ruleset.details}
-    if symbol.kind == "member":
+    is_imported = ruleset.target and any(each.is_external for each in ruleset.facts)
+    if symbol.kind == "member" and (not is_imported or any(key.startswith((COLUMN_DETAIL, _COLUMN)) for key in kept)):
         roles = Roles(checked)
         for path in (path for path, each in roles.members.items() if not (each.source or roles.is_set(path))):
             if path != (now := tuple(renamed(path))):

@@ -225,7 +225,8 @@ def test_a_draft_without_edits_follows_what_others_save(fees, repository):
 def test_a_file_that_changed_on_disk_is_merged(analyst, tmp_path, name):
     path = copy_of_sample(name, tmp_path)
     analyst.open(path)
-    other = analyst.workspace.ruleset.rules[1].name
+    named = (each.name for each in analyst.workspace.ruleset.rules[1:] if not each.is_formula)
+    other = next(each for each in named if f'fired "{each}"'.encode() not in path.read_bytes())
     analyst.fill("Priority", "777")
     analyst.press("Ctrl+S")
     path.write_bytes(path.read_bytes().replace(f'"{other}"'.encode(), b'"Theirs"'))

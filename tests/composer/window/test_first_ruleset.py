@@ -26,9 +26,16 @@ def test_from_a_csv_sample_to_an_exported_ruleset_with_a_term_a_rule_and_a_table
 
     with filling(analyst, "New ruleset", start):
         analyst.click("New ruleset")
-    for result in ("Discount", "Shipping"):
-        with analyst.answering(result):
-            analyst.click("Add member")
+
+    def start_at_zero(form):  # as the dialog advises for a value that rules only sometimes set
+        form.fill("Name", "Discount")
+        form.tick("Has a starting value")
+        form.finish()
+
+    with filling(analyst, "New member", start_at_zero):
+        analyst.click("Add member")
+    with analyst.answering("Shipping"):
+        analyst.click("Add member")
 
     def define(form):
         form.fill("Wording", "the order is large")

@@ -223,10 +223,10 @@ def test_a_cell_that_a_row_above_keeps_from_failing_is_followed():
 
 def test_a_field_that_the_model_gains_counts_as_bearing_on_runs():
     @dataclass(frozen=True)
-    class DatedRule(Rule):
-        effective: str = ""
+    class LocalRule(Rule):
+        country: str = ""
 
     old = checked(*one("Price > 5"))
     (rule,) = old.ruleset.rules
-    new = check(replace(old.ruleset, rules=(DatedRule(rule.name, rule.condition, rule.then, effective="2026"),)))
-    assert compare_behaviour([old], [new]).words.endswith("the search cannot follow a change of effective.")
+    new = check(replace(old.ruleset, rules=(LocalRule(rule.name, rule.condition, rule.then, country="NO"),)))
+    assert compare_behaviour([old], [new]).words.endswith("the search cannot follow a change of country.")

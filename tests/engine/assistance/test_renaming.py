@@ -31,6 +31,10 @@ def squeezed(text):
     return re.sub(r" +", " ", text)
 
 
+def old_headings(*facts):
+    return {"inference\n": "inference\n" + "".join(f' detail "column {each}.SSN" "{each}.Id"\n' for each in facts)}
+
+
 def test_a_member_is_renamed_everywhere_and_look_alikes_are_left():
     expected = SHOP.replace("Total", "Sum")
     for kept in ("Sku: string\n    Total", '!= "Total"  # Total so', "line.Total", '"Sku": "Total", "Total"'):
@@ -69,13 +73,15 @@ def test_a_member_is_renamed_everywhere_and_look_alikes_are_left():
             Symbol("member", "SSN", "Letter"),
             "Id",
             LOANS,
-            {"Letter\n    SSN": "Letter\n    Id", "l.SSN": "l.Id", "(SSN": "(Id", '{"SSN": "2': '{"Id": "2'},
+            {"Letter\n    SSN": "Letter\n    Id", "l.SSN": "l.Id", "(SSN": "(Id", '{"SSN": "2': '{"Id": "2'}
+            | old_headings("Letter"),
         ),
         (
             Symbol("member", "SSN", "Application"),
             "Id",
             LOANS,
-            {"n\n    SSN": "n\n    Id", "s.SSN": "s.Id", "n.SSN": "n.Id", '{"SSN": "1': '{"Id": "1'},
+            {"n\n    SSN": "n\n    Id", "s.SSN": "s.Id", "n.SSN": "n.Id", '{"SSN": "1': '{"Id": "1'}
+            | old_headings("Application", "Staff"),
         ),
     ],
     ids=lambda each: each if isinstance(each, str) and len(each) < 30 else "",
@@ -166,6 +172,14 @@ def test_an_imported_file_changes_in_the_name_alone(name, symbol):
     saved = document_bytes(replace(document, rulesets=(ruleset,)), name[name.index(".") :], keep_drafts=True)
     assert ruleset_text(read_bytes(saved, name)) == ruleset_text(document).replace(symbol.name, "Worth")
     assert saved != data
+
+
+def test_an_imported_file_that_has_read_a_table_keeps_the_old_heading():
+    name = "expense-claims.rules"
+    (ruleset,) = read_bytes((files("resources") / "samples" / name).read_bytes(), name).rulesets
+    ruleset = replace(ruleset, details=(*ruleset.details, ("column Remark", "")))
+    ruleset = renamed(check(ruleset), Symbol("member", "Amount", "claim"), "Worth")
+    assert ("column claim.Amount", "claim.Worth") in ruleset.details
 
 
 def test_find_and_replace_reach_rules_tables_and_terms():

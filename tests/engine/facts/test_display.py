@@ -128,8 +128,8 @@ def formats(ruleset):
 @pytest.mark.parametrize("format_", READABLE, ids=lambda each: each.name)
 def test_every_file_format_keeps_them(format_, is_save):
     header, order = ("mode inference", "Order.") if format_ is BRL else ("this Order", "")
-    body = 'fact Order\n    clr "Shop.Order, Shop"\n    Fee: decimal shown "£0.00;--0 \\"<&>\\""\n'
-    written = document(f'{body}rule "R"\n    if {order}Fee > 1\n    then {order}Fee = 2', header)
+    body = 'fact Order\n    clr "Shop.Order, Shop"\n    Fee: decimal shown "£0.00;--0 \\"<&>\\""\n    Due: int = 0\n'
+    written = document(f'{body}rule "R"\n    if {order}Fee > 1\n    then {order}Due = 2', header)
     read = read_bytes(document_bytes(written, format_.ending, keep_drafts=is_save), f"a{format_.ending}")
     assert formats(read.rulesets[0]) == {"Fee": '£0.00;--0 "<&>"'}
 

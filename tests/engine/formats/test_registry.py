@@ -37,6 +37,7 @@ SHARED_WITH_FACTS = (".xml", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".csv", 
 ONLY_OF_RULES = ("engine/formats", "engine/repository", "engine/overwriting", "composer/document")
 # Sample files have names, and Pygments reads the lexer's pattern from a package that lies below the formats.
 NO_FORMAT_CHOICE = {"*.ruleset", *(each.name for each in (PROJECT / "resources" / "samples").iterdir())}
+NO_FORMAT_CHOICE.add("A name that ends in .pdf or .html.")  # the help for a release report, which holds no rules
 
 
 def each_of(formats):

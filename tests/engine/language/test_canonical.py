@@ -44,6 +44,8 @@ def another(item, name):
             return not value
         case _ if name in ("condition", "then", "otherwise"):
             return RULE.then if name == "condition" else RULE.condition
+        case _ if name == "rules":
+            return (RULE,)
         case _ if name == "rows":
             return (("1", "3"),)
         case _ if name in ("facts", "enums"):

@@ -22,7 +22,7 @@ def errors_in(condition, *actions):
         ("math.Abs(A) > 1", "math", "Did you mean Math?"),
         ('Level == "Gold"', 'Level == "Gold"', "Write Tier.Gold."),
         ("Level == Tier.Platinum", "Tier.Platinum", "Basic, Silver, Gold"),
-        ('When > "2024-01-01"', 'When > "2024-01-01"', "new DateTime(2024, 1, 31)"),
+        ('When > "2024-01-01"', 'When > "2024-01-01"', "without quotes, like 2024-01-31"),
         ("1 < A < 5", "1 < A < 5", "1 < A and A < 5"),
         ("Price > Ratio * 1.5", "Price > Ratio * 1.5", "(decimal) or (double)"),
         ("Tags.Count() > 0", "Tags.Count()", "Leave out the brackets"),

@@ -4,7 +4,7 @@ from engine.language.syntax.parser import parse_actions, parse_condition, parse_
 from engine.language.syntax.printer import Printer, slots_text
 from engine.model.documents import Clause, FactDeclaration, RuleSet, Slot
 from engine.model.errors import RuleError
-from engine.model.syntax import Aggregate, Call, Halt, Member, Name, Named, New, This, TypeName, Unparsed
+from engine.model.syntax import Aggregate, Call, Directed, Halt, Member, Name, Named, New, This, TypeName, Unparsed
 
 A, C, X, LINES, T = Name("a"), Name("c"), Name("x"), Name("Lines"), TypeName("T")
 CHAINING = Printer(RuleSet("R"))
@@ -20,7 +20,7 @@ INFERENCE = Printer(RuleSet("R", facts=(FactDeclaration("Letter"),), mode="infer
         ("sum((a) for x in (Lines) where (c))", Aggregate("sum", "x", None, LINES, A, C)),
         ("max(a # why\n for x\n in Lines)", Aggregate("max", "x", None, LINES, A)),
         ("min(a, c)", Call(This(), "min", (A, C))),
-        ("min(in a)", parse_condition("this.min(in a)").nodes[0]),
+        ("min(in a)", Call(This(), "min", (Directed("in", A),))),
         ("sum(for for for in where where where)", Aggregate("sum", "for", None, *map(Name, ("where", "for", "where")))),
         (
             "count(row in count where row.where)",

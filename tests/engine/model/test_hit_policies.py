@@ -9,7 +9,7 @@ from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.running import find_faults
 from engine.debugging.explaining.why import table_in
 from engine.formats.files import read_bytes
-from engine.formats.registry import BRL, READABLE, RULE_BOOK
+from engine.formats.registry import BRL, DMN, READABLE, RULE_BOOK
 from engine.formats.saving import document_bytes
 from engine.model.errors import CheckError, RunError
 from engine.model.tables import HIT_POLICIES, Hit
@@ -19,6 +19,7 @@ from tests.support import checked, document, load
 ORDER = 'fact Order\n    clr "Shop.Order, Shop"\n    A: int\n    X: int = 0\n\n'
 # All rows fit where A is 3. Rows 2 and 4 lie within row 1, which lies within row 3.
 ROWS = "| < 10 | 1 |\n    | < 5 | 2 |\n    | < 20 | 3 |\n    | [0..4] | 4 |"
+FITTING = {-1: {1, 2, 3}, 3: {1, 2, 3, 4}, 7: {1, 3}, 15: {3}, 25: set()}  # the rows that fit each A
 
 
 class Expected(NamedTuple):
@@ -117,6 +118,14 @@ def test_an_export(hit, format_):
     elif is_inference and hit in ("min", "max"):
         with pytest.raises(CheckError, match="BizTalk has no"):
             document_bytes(original, format_.ending)
+    elif format_ is DMN and HIT_POLICIES[hit].collects:
+        with pytest.raises(CheckError, match="X must be a list that starts empty"):
+            document_bytes(original, format_.ending)
+        listing = document(table(hit).replace("X: int = 0", "X: List<int> = []"), "this Order")
+        exported = read_bytes(document_bytes(listing, format_.ending), "test.dmn")
+        at_3 = [2, 4, 3, 1] if HIT_POLICIES[hit].is_ranked else [1, 2, 3, 4]
+        expected = {a: [x for x in at_3 if x in fit] for a, fit in FITTING.items()}
+        assert results(engine.load(exported), hit) == results(engine.load(listing), hit) == expected
     else:
         exported = read_bytes(document_bytes(original, format_.ending), f"test{format_.ending}")
         assert results(engine.load(exported), hit, is_inference) == EXPECTED[hit].results

@@ -1,5 +1,6 @@
 """DMN models give DMN's results as they are opened, as `.ruleset` text and from our own export."""
 
+from dataclasses import replace
 from decimal import Decimal
 from html import escape
 
@@ -8,8 +9,10 @@ import pytest
 import engine
 from engine.formats.dmn.writing import miss_notice
 from engine.formats.files import read_bytes, read_document
-from engine.formats.saving import document_bytes
+from engine.formats.registry import DMN
+from engine.formats.saving import document_bytes, export_notice
 from engine.language.checking.rulesets import check
+from engine.model.documents import Vocabulary
 from engine.model.errors import CheckError, FileError, RunError
 from engine.scenarios.running import ScenarioRunner
 from tests.support import CORPUS, document
@@ -166,6 +169,18 @@ def test_rules_that_set_one_member_become_one_decision(a):
 def test_an_export_refuses_by_name_what_dmn_would_do_otherwise(body):
     with pytest.raises(CheckError, match=r'rule "X".*DMN cannot'):
         document_bytes(document(FACTS + body + "\n"), ".dmn")
+
+
+def test_the_display_formats_of_results_and_of_parts_come_back():
+    facts = 'fact this\n    Car: Auto\n    Fee: decimal = 0 shown "0.00"\nfact Auto\n    Rate: decimal shown "0%"\n'
+    read = all_forms(document(f"{facts}formula Fee = Car.Rate * 2\n"))[2]
+    members = check(read.rulesets[0]).root.members
+    assert (members["Fee"].shown, members["Car"].type.members["Rate"].shown) == ("0.00", "0%")
+
+
+def test_an_export_names_the_vocabularies_that_it_leaves_behind():
+    read = replace(document(FACTS + "formula C = A\n"), vocabularies=(Vocabulary("Words"),))
+    assert "cannot hold “Words”" in export_notice(DMN, read, document_bytes(read, ".dmn"))
 
 
 def test_a_miss_of_a_required_table_does_not_give_the_default():
