@@ -151,6 +151,8 @@ def ask_member(
         return replace(line, path=path, type=picker.chosen, default=text, shown=shown)
 
     picker.changed.connect(follow_type)
+    if default is None:
+        follow_type()
     parts: list[QWidget] = [] if taken is None else [Label("Name"), name]
     parts += [Label("Type"), picker, boxed(row(starts, value, spacing=10)), Label(note, "muted", wraps=True)]
     name.selectAll()
