@@ -91,3 +91,20 @@ def python(code, **environment):
     hidden = ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY")
     environment |= {name: value for name, value in os.environ.items() if name not in hidden}
     return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False)
+
+
+def work_of(function, *arguments):
+    """The lines of Python that a call runs, which unlike its time is the same on every machine."""
+    count, before = 0, sys.gettrace()
+
+    def counting(frame, event, argument):
+        nonlocal count
+        count += 1
+        return counting
+
+    sys.settrace(counting)
+    try:
+        function(*arguments)
+    finally:
+        sys.settrace(before)
+    return count

@@ -28,7 +28,12 @@ _BUILT_INS = (Exception, dict, getattr, hasattr, id, int, len, list, sorted, str
 _SMALL = 2**30 - 1  # Python compares numbers of this size, one machine word, much faster than larger ones
 _NO_RULE = {"lineno": 1, "col_offset": 0}
 
-_HOST_ERROR_KINDS = {ZeroDivisionError: "DivideByZero", KeyError: "KeyNotFound", IndexError: "IndexOutOfRange"}
+_HOST_ERROR_KINDS = {
+    ZeroDivisionError: "DivideByZero",
+    KeyError: "KeyNotFound",
+    IndexError: "IndexOutOfRange",
+    MemoryError: "OutOfMemory",
+}
 _LOCATING = """
 try:
     BODY

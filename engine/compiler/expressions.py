@@ -131,7 +131,8 @@ class ExpressionCompiler:
             case typed.Build():
                 return self.building(node, [self.stored(each) for _, each in node.settings])
             case typed.Try():
-                return self._code.call(attempted, self._code.function("_", self.value(node.operand)))
+                values = self._code.tuple_of([*map(self.value, node.parts())])
+                return self._code.call(attempted, self._code.function("_", values))
             case typed.AnyHit():
                 return self._tables.any_hit(node)
             case typed.Hits():

@@ -252,7 +252,12 @@ class Update(TypedNode):
 
 @dataclass(slots=True, eq=False)
 class Try(Wrapper):
-    """Its operand's value, or a mark if working that out fails. Only the planner of inference mode makes one."""
+    """Its operand's value, or a mark if working that out fails. The same goes for `guards`, whose values are unused."""
+
+    guards: tuple[Typed, ...] = ()
+
+    def parts(self) -> Iterable[Typed]:
+        return (*self.guards, self.operand)
 
 
 # Decision tables. A set of rows is a bit mask, in which bit n is row n, counted from 0.

@@ -10,7 +10,7 @@ It fires once, and again only after its aggregates have failed in between.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from operator import itemgetter
@@ -40,23 +40,34 @@ class Production:
     bit: int = 0  # in `WorkingMemory.dirty`; the most urgent production has the highest
     agenda: str = ""  # the name of its heap in a memory
     rechecks_negations: bool = False  # as it fires, so it is told only when a fact that blocked it leaves
+    matches_hold_alike: bool = False  # those under one key hold or fail together, and have watchers of their own
+    watchers: str = ""  # the name of some that keep all its matches, if it has any
     join: Callable[..., None] | None = None  # takes a working memory, and finds the new matches there
     holds: Callable[..., bool] | None = None  # takes one and a match's entries, and tests its aggregates
 
 
-def attempted(work: Callable[[None], Any]) -> Any:
-    """Works out a computed key, or gives a mark if that fails."""
+def attempted(work: Callable[[None], tuple[Any, ...]]) -> Any:
+    """Works out a computed key, which is the last of the values, or gives a mark if that fails."""
     try:
-        return work(None)
+        return work(None)[-1]
     except Exception:  # the test itself will meet it, if this fact is ever paired
         return _FAILED
 
 
-def candidates(index: dict[Any, Any], key: Any) -> list[Entry]:
-    """The entries under a key that was `attempted`, in agenda order. A failed attempt rules nothing out."""
-    buckets = index.values() if key is _FAILED or _FAILED in index else [index.get(key, ())]
-    entries = [entry for each in buckets for entry in (each.values() if type(each) is dict else each)]
-    return sorted(entries, key=BY_PLACE)
+def under_attempt(index: dict[Any, Any], key: Any) -> Iterable[Any]:
+    """What is kept under a key that was `attempted`. A failed attempt rules nothing out."""
+    return index.values() if key is _FAILED else [index[each] for each in (key, _FAILED) if each in index]
+
+
+def candidates(index: dict[Any, Any], key: Any, order: Callable[[Entry], Any]) -> list[Entry]:
+    """The entries under a key that was `attempted`."""
+    buckets = under_attempt(index, key)
+    return sorted((entry for each in buckets for entry in (each.values() if type(each) is dict else each)), key=order)
+
+
+def by_arrival(entry: Entry) -> tuple[int, int]:
+    """The order in which an index holds the entries of one key."""
+    return entry[BIRTH], abs(entry[PLACE])
 
 
 def _is_alive(entries: Entries) -> bool:
@@ -72,28 +83,37 @@ class Watchers(dict[Any, list[Activation]]):
     Many are gone before anything changes under their key, so they wait in `unfiled`, each with its key.
     """
 
-    __slots__ = ("_until_sweep", "unfiled")
+    __slots__ = ("_sweep_at", "filed", "unfiled")
 
     def __init__(self) -> None:
         self.unfiled: list[tuple[Any, Activation]] = []
-        self._until_sweep = _SWEEP_AFTER
+        self.filed = 0  # some of which may have gone since the last sweep
+        self._sweep_at = _SWEEP_AFTER
 
     def file(self) -> None:
         for key, activation in self.unfiled:
             if _is_alive(activation[ENTRIES]):
                 self.setdefault(key, []).append(activation)
-                self._until_sweep -= 1
+                self.filed += 1
         self.unfiled.clear()
-        if self._until_sweep <= 0:  # or a long session would keep every match it ever had
+        if self.filed >= self._sweep_at:  # or a long session would keep every match it ever had
             for key, activations in [*self.items()]:
                 if not pruned(activations):
                     del self[key]
-            self._until_sweep = _SWEEP_AFTER + 2 * sum(map(len, self.values()))
+            self.filed = sum(map(len, self.values()))
+            self._sweep_at = _SWEEP_AFTER + 3 * self.filed
 
 
 def pruned(activations: list[Activation]) -> list[Activation]:
     activations[:] = [each for each in activations if _is_alive(each[ENTRIES])]
     return activations
+
+
+def oldest(activations: list[Activation]) -> Activation | None:
+    """The first that is alive. Those before it are removed."""
+    gone = next((at for at, each in enumerate(activations) if _is_alive(each[ENTRIES])), len(activations))
+    del activations[:gone]
+    return activations[0] if activations else None
 
 
 def advance(agenda: list[Item], stream: Iterator[Item]) -> None:

@@ -1,4 +1,4 @@
-"""Stops a run that goes round in circles, or that its caller cancels."""
+"""Stops a run that goes round in circles, that pairs facts without end, or that its caller cancels."""
 
 from __future__ import annotations
 
@@ -14,10 +14,15 @@ from engine.model.errors import Place, RunError
 T = TypeVar("T")
 
 DEFAULT_LIMIT = 65_536
+MOST_MATCHES = 5_000_000  # that wait at once, which take about a gigabyte
+MOST_HELD = 1_000_000_000  # characters and items, in the texts and lists of the facts that rules make
+TRIES_PER_FIRING = 1_000  # combinations of facts that one rule may try, for each firing that a run may make
 _CHECK_EVERY = 1024
 _CANCEL_EVERY = 16  # in place of that, in a run that can be cancelled
 _WATCHED = 512  # the last evaluations before the limit, which show the cycle
 _NAMED = 12
+_TIE = "Tie its facts together with a test such as `Line.Order == Order.Id`."
+_LOOKS = 16  # at least so many while the facts grow to their limit
 
 
 class Cancel(Protocol):
@@ -113,6 +118,12 @@ class Budget:
             rule = checked.agenda[position]
             if branches := [each for each in (rule.then, rule.otherwise) if each.wakes & recent]:
                 waking[position] = branches
+        if not waking and self._recent and checked.scope.has_working_memory:
+            last = checked.agenda[self._recent[-1]].rule
+            cause = f'"{last.name}" still had combinations of facts to fire for'
+            return RunError(
+                "Loop", f"{problem}: {cause}. {_TIE} {more}", Place(checked.places.file, last.line, rule=last.name)
+            )
         if not waking:
             return RunError("Loop", f"{problem}. {more}", Place(checked.places.file))
         writes = tuple(path for branches in waking.values() for branch in branches for path in branch.writes)
@@ -124,6 +135,46 @@ class Budget:
         remedy = f"Make a condition turn false, or {way_out}. {more}"
         place = Place(checked.places.file, rules[0].line, rule=rules[0].name)
         return RunError("Loop", f"{problem}: {cycle}{through}. {remedy}", place)
+
+
+class FactGrowth:
+    """Stops rules that keep asserting long texts or lists. It estimates from the newest facts, then counts."""
+
+    def __init__(self, checked: Checked, count: int) -> None:
+        self._checked, self._count = checked, count
+        self._estimate = 0
+        self._sample: dict[int, int] = {}
+
+    def check(self, position: int, count: int, newest: Iterable[Any], facts: Iterable[Any]) -> int:
+        """Called before the rule at `position` fires. Gives after how many more facts to call again."""
+        before, self._sample = self._sample, _lengths(newest)
+        longest = max((length for key, length in self._sample.items() if key not in before), default=0)
+        self._estimate += longest * max(0, count - self._count)
+        self._count = count
+        if self._estimate > MOST_HELD:
+            self._estimate = sum(_lengths(facts).values())
+            if self._estimate > MOST_HELD:
+                rule = self._checked.agenda[position].rule
+                problem = f"The facts hold over {MOST_HELD:,} characters and list items, and rules keep adding to them."
+                place = Place(self._checked.places.file, rule.line, rule=rule.name)
+                raise RunError("OutOfMemory", f"{problem} Make a condition turn false sooner.", place)
+        return 1 + MOST_HELD // (_LOOKS * longest + 1)
+
+
+def _lengths(facts: Iterable[Any]) -> dict[int, int]:
+    """Of the texts and lists in these facts' members, by id, so that one that they share counts once."""
+    members = (each if type(each) is dict else getattr(each, "__dict__", {}) for each in facts)
+    return {id(value): len(value) for each in members for value in each.values() if type(value) in (str, list)}
+
+
+def check_matching(checked: Checked, allowance: int, tried: int, waiting: int) -> None:
+    """Stops a rule that has tried too many combinations of facts, or whose matches would fill the memory."""
+    firings = max(checked.ruleset.limit or 0, DEFAULT_LIMIT, allowance)
+    more = "If the run is meant to be this large, raise `limit` in the ruleset's header."
+    if waiting > (most := max(firings, MOST_MATCHES)):
+        raise RunError("OutOfMemory", f"With this rule's, over {most:,} matches would wait at once. {_TIE} {more}")
+    if tried > (most := firings * TRIES_PER_FIRING):
+        raise RunError("Loop", f"This rule passed its limit of {most:,} combinations of facts. {_TIE} {more}")
 
 
 def _listed(names: list[str]) -> str:

@@ -7,11 +7,11 @@ be facts too. Equal ones are separate facts, though Python may hold them as one 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from heapq import heappush
-from itertools import groupby, takewhile
+from itertools import chain, groupby, islice, takewhile
 from operator import itemgetter
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -20,14 +20,40 @@ from engine.language.checking.rulesets import Checked
 from engine.library.boxes import boxed, type_of, unboxed
 from engine.model.errors import FactError
 from engine.model.types import FactType, NodeFact, Type, lineage
-from engine.runtime.agenda import HOLDS, IS_QUEUED, PLACE, Activation, Entries, Entry, Production, discard_all, pruned
-from engine.runtime.budget import Budget, Cancel, first_check, until_cancelled
+from engine.runtime.agenda import (
+    ENTRIES,
+    HOLDS,
+    IS_QUEUED,
+    PLACE,
+    PRODUCTION,
+    Activation,
+    Entries,
+    Entry,
+    Production,
+    discard_all,
+    oldest,
+    pruned,
+)
+from engine.runtime.budget import (
+    Budget,
+    Cancel,
+    FactGrowth,
+    check_matching,
+    first_check,
+    stop_if_cancelled,
+    until_cancelled,
+)
 
 Operation: TypeAlias = Literal["Assert", "Update", "Retract"]
 Dropper: TypeAlias = Callable[["WorkingMemory", Entry], None]  # takes an entry out of one alpha memory
 RunOther: TypeAlias = Callable[[str, Sequence[tuple[Any, Type]], "WorkingMemory"], None]
 
 _FIRINGS_PER_FACT = 32
+TRIED_AT_ONCE = 16_384  # combinations between two checks, which all count for the rule that tries the last
+_COUNTED_AT_ONCE = 256
+_FEW_MATCHES = 4
+_FIRST_LOOK = 32  # firings, after which facts may already be large
+_SAMPLED = 8
 _LOADED_AT_ONCE = 256  # in a run that can be cancelled
 
 _VALUES = (str, int, float, Decimal, date, timedelta)
@@ -87,6 +113,8 @@ class WorkingMemory:
         self.cache: dict[str, dict[int, Any]] = {}  # values read under SideEffects=false, by member and fact
         self.warnings: list[str] = []  # from the rulesets that this one ran
         self.clock = self.dirty = self.firings = self.check_at = 0
+        self.tried = 0  # combinations of facts, since the last check of them
+        self._tried_by: dict[Production, int] = {}
         self.settled = 0  # the clock when aggregates were last up to date
         self.urgent: dict[Callable[[WorkingMemory], None], None] = {}  # joins to run after this change
         self.due: dict[Any, Any] = {}  # joins, and lists of activations to review, for after this firing
@@ -95,11 +123,11 @@ class WorkingMemory:
         self.run_other = run_other
         self._halt_bit = 1 << len(network.productions)
         self.cancel: Cancel | None = None
-        self._budget: Budget | None = None
-        self._facts_at_start = 0
+        self._guards: tuple[Budget, FactGrowth] | None = None
+        self._facts_at_start: int | None = None  # of the firing that is under way
         self._swept: dict[Type, int] = {}  # the clock at the last RetractByType
         self._loaded: dict[int, FactKind] = {}
-        self._first_check = first_check(network.checked)
+        self._first_check = min(first_check(network.checked), _FIRST_LOOK)
         for name, make in network.attributes.items():
             setattr(self, name, make())
 
@@ -201,7 +229,9 @@ class WorkingMemory:
         self.firings = 0
         self.check_at = self._first_check if cancel is None else first_check(self.network.checked, can_cancel=True)
         self.cancel = cancel
-        self._budget = None
+        self._guards = None
+        if self._tried_by:
+            self._tried_by = {}
         self.settled = self.clock
         self._facts_at_start = self.count()
         turns, halt_bit = self.network.turns, self._halt_bit
@@ -213,15 +243,58 @@ class WorkingMemory:
             while 0 < (dirty := self.dirty) < halt_bit:
                 turns[dirty.bit_length()](self)
         finally:
+            self._facts_at_start = None
             if self.dirty:
                 self.dirty &= halt_bit - 1
         return dirty & halt_bit > 0
 
     def check(self, production: Production) -> None:
         """Stops a run that is too long or cancelled. Called before a firing, once `firings` reaches `check_at`."""
-        allowance = _FIRINGS_PER_FACT * self._facts_at_start
-        self._budget = self._budget or Budget(self.network.checked, allowance, self.cancel)
-        self.check_at = self._budget.check(0, self.firings, production.position)
+        checked, position = self.network.checked, production.position
+        self._guards = self._guards or (
+            Budget(checked, self._allowance(), self.cancel),
+            FactGrowth(checked, self._facts_at_start or 0),
+        )
+        budget, growth = self._guards
+        room = growth.check(position, self.count(), self.newest(), self._every_fact())
+        self.check_at = min(budget.check(0, self.firings, position), self.firings + min(room, 3 * self.firings))
+
+    def newest(self) -> Iterable[Any]:
+        """A few of the facts that came last."""
+        return map(itemgetter(0), islice(reversed(self.records.values()), _SAMPLED))
+
+    def _every_fact(self) -> Iterator[Any]:
+        for _, facts in self.groups():
+            yield from facts
+
+    def _allowance(self) -> int:
+        """The firings that the facts earn. Before firing starts, each change so far counts as a fact."""
+        return _FIRINGS_PER_FACT * (self.clock if self._facts_at_start is None else self._facts_at_start)
+
+    def check_tries(self, production: Production) -> None:
+        """Stops a search that is too large or cancelled, since it may go on for ever without a firing."""
+        stop_if_cancelled(self.cancel)
+        if self.tried > TRIED_AT_ONCE:
+            tried = self._tried_by[production] = self._tried_by.get(production, 0) + self.tried
+            self.tried = 0
+            queued = sum(len(getattr(self, each.agenda) or ()) for each in self._tried_by if not each.watchers)
+            watched = sum(getattr(self, name).filed for name in {each.watchers for each in self._tried_by} - {""})
+            check_matching(self.network.checked, self._allowance(), tried, queued + watched)
+
+    def trying(self, production: Production, entries: Collection[Entry]) -> Iterable[Entry]:
+        """Counts entries as they are reached, for a search that may end early."""
+        if len(entries) > _COUNTED_AT_ONCE:
+            return chain.from_iterable(self._in_parts(production, iter(entries)))
+        self.tried += len(entries)
+        if self.tried > TRIED_AT_ONCE:
+            self.check_tries(production)
+        return entries
+
+    def _in_parts(self, production: Production, entries: Iterator[Entry]) -> Iterator[Iterable[Entry]]:
+        size = 1
+        while part := [*islice(entries, size)]:
+            yield self.trying(production, part)
+            size = min(2 * size, _COUNTED_AT_ONCE)
 
     def settle(self) -> None:
         """Brings aggregates up to date. What held only between two changes of one firing is never seen."""
@@ -234,6 +307,11 @@ class WorkingMemory:
 
     def _review(self, activations: list[Activation]) -> None:
         """Tests the aggregates of these matches again, and puts those that have come to hold on the agenda."""
+        if len(activations) > _FEW_MATCHES and (first := oldest(activations)):
+            production = first[PRODUCTION]
+            held = first[HOLDS] and not production.rechecks_negations
+            if production.matches_hold_alike and production.holds(self, first[ENTRIES]) == held:
+                return
         for activation in pruned(activations):
             entries, production, held, is_queued = activation
             activation[HOLDS] = holds = production.holds(self, entries)
@@ -304,6 +382,9 @@ class GrowingMemory(WorkingMemory):
     def groups(self) -> Iterable[tuple[str, list[Any]]]:
         return self.lists.items()
 
+    def newest(self) -> Iterable[Any]:
+        return [fact for facts in self.lists.values() for fact in facts[-_SAMPLED:]]
+
 
 def assert_document(memory: WorkingMemory, document: XmlDocument, *, is_first: bool = False) -> None:
     """Asserts a document and its nodes. `is_first` says that no matching has been done yet.
@@ -336,6 +417,7 @@ def assert_document(memory: WorkingMemory, document: XmlDocument, *, is_first: b
 
 
 def update_document(memory: WorkingMemory, document: XmlDocument) -> None:
+    document.labels.forget()  # the host may have edited the tree
     for fact in (document, *_nodes_of(memory, document)):
         memory.update(fact, None)
 

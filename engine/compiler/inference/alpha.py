@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from heapq import heappush
 from typing import Any, Literal, TypeAlias
@@ -25,7 +25,7 @@ from engine.language import typed
 from engine.language.queries import atoms, can_fail, certain_nodes, equated
 from engine.language.typed import AnyHit, Typed
 from engine.model.types import Type
-from engine.runtime.agenda import BIRTH, FACT, PLACE
+from engine.runtime.agenda import BIRTH, FACT, FIRST_VALUE, PLACE, under_attempt
 from engine.runtime.working_memory import Dropper, FactKind
 
 # Most keys have one entry. ALONE is a tuple of just this one, which serves in every index.
@@ -54,6 +54,16 @@ if m.WATCHERS.unfiled:
 if at in m.WATCHERS:
     watching = m.WATCHERS[at]
     m.due[id(watching)] = watching
+"""
+_TOUCH_COMPUTED = """
+m.WATCHERS.file()
+for watching in UNDER(m.WATCHERS, at):
+    m.due[id(watching)] = watching
+"""
+_FOLLOW = """
+entry = record[3].get(NUMBER)
+if entry is not None:
+    BODY
 """
 
 _Occasion: TypeAlias = Literal["load", "insert", "update"]
@@ -324,9 +334,29 @@ def _compile_dropper(network: NetworkPlan, memory: AlphaMemory) -> Dropper:
     for index in memory.indexes.values():
         body += _changing(code, index, _LEAVE[index.holds_entries], "entry")
         if index.blocked:
-            touch = code.fill(_TOUCH, WATCHERS=index.blocked)
+            touch = _touching(code, index, index.blocked.values())
             body += code.fill("if entry[BIRTH] <= m.settled:\n TOUCH", BIRTH=BIRTH, TOUCH=touch)
     return code.define("drop(m, entry)", body, f"Takes an entry out of alpha memory {memory.number}")
+
+
+def compile_follower(network: NetworkPlan, member: str) -> Callable[..., None]:
+    """Its function moves a fact's entries to the keys that they have now that a rule has set this member."""
+    code = network.new_code()
+    expressions = InferenceExpressions(code, network, None)
+    expressions.facts = lambda key: "fact"
+    body = code.fill("record = m.records.get(id(fact))\nif record is None: return\nplace = record[2]")
+    for memory in network.memories.values():
+        for position in sorted(memory.followed.get(member, ())):
+            use = [*memory.values.values()][position - FIRST_VALUE]
+            expressions.begin(use.rule, "if", use.node)
+            moving = code.fill("entry[AT] = KEY", AT=position, KEY=expressions.value(use.node))
+            if index := memory.indexes.get((position,)):
+                leaving, entering = (
+                    _changing(code, index, each, "entry") for each in (_LEAVE[True], _ENTER[True, True])
+                )
+                moving = leaving + moving + entering
+            body += code.fill(_FOLLOW, NUMBER=memory.number, BODY=moving)
+    return code.define("follow(m, fact)", body, f"Keeps the indexes on {member} up to date")
 
 
 def _changing(code: Code, index: HashIndex, template: str, entry: str) -> list[ast.stmt]:
@@ -334,7 +364,12 @@ def _changing(code: Code, index: HashIndex, template: str, entry: str) -> list[a
     body += code.fill(template, INDEX=index.attribute, ENTRY=Local(entry), ALONE=_alone(entry), PLACE=PLACE)
     for results in index.results:
         body += code.fill("m.RESULTS.pop(at, None)", RESULTS=results)
-    return body + (code.fill(_TOUCH, WATCHERS=index.watchers) if index.watchers else [])
+    return body + _touching(code, index, index.watchers.values())
+
+
+def _touching(code: Code, index: HashIndex, watchers: Iterable[str]) -> list[ast.stmt]:
+    template = _TOUCH_COMPUTED if index.is_computed else _TOUCH
+    return [line for each in watchers for line in code.fill(template, WATCHERS=each, UNDER=under_attempt)]
 
 
 def _alone(entry: str) -> Local:

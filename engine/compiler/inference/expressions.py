@@ -17,7 +17,7 @@ from engine.language.typed import Try, Typed
 from engine.model.syntax import Call
 from engine.model.types import INT, INTEGER_RANGES, LONG, FactType
 from engine.runtime import members
-from engine.runtime.agenda import BY_PLACE, FACT, candidates
+from engine.runtime.agenda import BY_PLACE, FACT, by_arrival, candidates
 
 _QUICK_READ = "VALUE if {}type(VALUE := {}) is CLASS{} else READ(OWNER)"
 _CACHED = "m.RESULTS[AT] if (AT := KEY) in m.RESULTS else m.RESULTS.setdefault(AT, RESULT)"
@@ -46,6 +46,7 @@ class InferenceExpressions(ExpressionCompiler):
         self._checked = network.checked
         self._shapes = network.shapes
         self._plan = plan
+        self._followers = network.followers
         self._with_events = network.with_events
         self._listed: set[Key] = set()  # the variables of the list aggregates being written
 
@@ -108,15 +109,35 @@ class InferenceExpressions(ExpressionCompiler):
         found = "m.INDEX.get(KEY, NONE).values()" if lookup.memory.can_lose else "m.INDEX.get(KEY, ())"
         holes = {"INDEX": lookup.found_in.attribute, "KEY": self.key(lookup.probes), "NONE": _NO_ENTRIES}
         if any(isinstance(each, Try) for each in lookup.probes):
-            return self._code.expression("CANDIDATES(m.INDEX, KEY)", CANDIDATES=candidates, **holes)
+            order = BY_PLACE if in_order else by_arrival
+            return self._code.expression("CANDIDATES(m.INDEX, KEY, ORDER)", CANDIDATES=candidates, ORDER=order, **holes)
         entries = self._code.expression(found, **holes)
         if not in_order:
             return entries
         holes = {"ENTRIES": entries, "FOUND": self._temporary(), "BY_PLACE": BY_PLACE}
-        return self._code.expression(_IN_ORDER, **holes)
+        return self._kept_in(lookup.found_in.in_order, lookup, self._code.expression(_IN_ORDER, **holes))
+
+    def counted(self, entries: ast.expr) -> ast.expr:
+        """Entries that count towards the rule's limit on combinations as they are reached."""
+        assert self._plan is not None
+        return self._code.expression("m.trying(PRODUCTION, ENTRIES)", PRODUCTION=self._plan.production, ENTRIES=entries)
+
+    def _kept_in(self, results: str | None, lookup: IndexLookup, result: ast.expr) -> ast.expr:
+        """A result that is worked out once for each key, if there is an attribute to keep it in."""
+        if results is None:
+            return result
+        holes = {"RESULTS": results, "KEY": self.key(lookup.probes), "AT": self._temporary()}
+        return self._code.expression(_CACHED, RESULT=result, **holes)
 
     def acting(self, node: Typed) -> list[ast.stmt]:
-        return [self.action(node), *self._forgetting(node)]
+        return [self.action(node), *self._forgetting(node), *self._following(node)]
+
+    def _following(self, action: Typed) -> list[ast.stmt]:
+        target = action.target if isinstance(action, typed.Store) else None
+        if not (isinstance(target, typed.Field) and isinstance(target.owner, typed.Variable)):
+            return []
+        follow = self._followers.get(target.member.name)
+        return self._code.fill("FOLLOW(m, OWNER)", FOLLOW=follow, OWNER=self.value(target.owner)) if follow else []
 
     def _forgetting(self, action: Typed) -> list[ast.stmt]:
         """Drops the kept values that an action has made stale."""
@@ -174,12 +195,9 @@ class InferenceExpressions(ExpressionCompiler):
             template = "KEY in m.INDEX" if node.function == "any" else "len(m.INDEX.get(KEY, ()))"
             return code.expression(template, KEY=self.key(lookup.probes), INDEX=lookup.found_in.attribute)
         # The first of equal values wins, and sums round as they go, so the order must not depend on updates.
-        entries = self.entries(lookup, in_order=node.operator is not None)
+        entries = self.counted(self.entries(lookup, in_order=node.operator is not None))
         result = self._aggregating(node, entries, entry_name(key_of(node.variable)), aggregate.tests)
-        if aggregate.results is None:
-            return result
-        holes = {"RESULTS": aggregate.results, "KEY": self.key(lookup.probes), "AT": self._temporary()}
-        return code.expression(_CACHED, RESULT=result, **holes)
+        return self._kept_in(aggregate.results, lookup, result)
 
 
 def key_from(code: Code, values: Sequence[ast.expr]) -> ast.expr:

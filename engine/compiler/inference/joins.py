@@ -12,7 +12,7 @@ from engine.compiler.code import HITS, Code, Local
 from engine.compiler.inference.expressions import InferenceExpressions, entry_name
 from engine.compiler.inference.network import AlphaMemory, DeltaJoin, JoinStep, NetworkPlan, ProductionPlan
 from engine.runtime.agenda import BIRTH, FACT, MOST_UNFILED, PLACE, advance
-from engine.runtime.budget import stop_if_cancelled
+from engine.runtime.working_memory import TRIED_AT_ONCE
 
 _DELTA = """
 delta = m.DELTA
@@ -28,6 +28,11 @@ def loops():
     LOOPS
 for NAMES in loops():
     BODY
+"""
+_COUNTING = """
+m.tried = tried = m.tried + COUNT
+if tried > MOST or m.cancel is not None:
+    m.check_tries(PRODUCTION)
 """
 _WATCH = """
 m.WATCHERS.unfiled.append((KEY, activation))
@@ -52,6 +57,7 @@ class JoinWriter:
         """Compiles the function that tests a match's aggregates."""
         code = self._code
         body = code.fill("NAMES = entries", NAMES=code.tuple_of([*map(code.store, self._names)], is_target=True))
+        body += self._counting(code.constant(1))
         body += code.fill("return TESTS", TESTS=self._expressions.tests(self._plan.aggregate_tests))
         return code.define("holds(m, entries)", body, f"Tests the aggregates of {self._plan.label}")
 
@@ -130,18 +136,38 @@ class JoinWriter:
                 templates.append("ENTRY[BIRTH] < birth" if step.slot < join.slot else "ENTRY[BIRTH] <= birth")
             entry = Local(entry_name(step.slot))
             tests = [code.expression(each, ENTRY=entry, BIRTH=BIRTH, FACT=FACT) for each in templates]
-            body = self._loop(step, tests, body, in_order=join.is_streamed)
-            # A join may go on for ever without a firing.
-            body = code.fill("if m.cancel is not None: STOP(m.cancel)", STOP=stop_if_cancelled) + body
+            body = self._loop(step, tests, body, is_streamed=join.is_streamed, is_alone=len(join.steps) == 1)
         return body
 
-    def _loop(self, step: JoinStep, tests: list[ast.expr], body: list[ast.stmt], *, in_order: bool) -> list[ast.stmt]:
+    def _loop(
+        self,
+        step: JoinStep,
+        tests: list[ast.expr],
+        body: list[ast.stmt],
+        *,
+        is_streamed: bool = False,
+        ends_early: bool = False,
+        is_alone: bool = False,
+    ) -> list[ast.stmt]:
+        code, expressions = self._code, self._expressions
         holes = {
-            "TESTS": self._code.all_of([*tests, *map(self._expressions.test, step.tests)]),
-            "ENTRIES": self._expressions.entries(step.lookup, in_order=in_order),
+            "TESTS": code.all_of([*tests, *map(expressions.test, step.tests)]),
             "ENTRY": Local(entry_name(step.slot)),
         }
-        return self._code.fill("for ENTRY in ENTRIES:\n if TESTS:\n  BODY", BODY=body, **holes)
+        entries = expressions.entries(step.lookup, in_order=is_streamed)
+        if is_streamed or ends_early:
+            expressions.enter(self._plan.condition)
+            lines, entries = [], expressions.counted(entries)
+        else:
+            counting = self._counting(code.expression("len(found)"))
+            if is_alone:  # a few partners for each fact cannot add up to many
+                counting = code.fill("if len(found) > 16 or m.cancel is not None:\n BODY", BODY=counting)
+            lines, entries = code.fill("found = ENTRIES", ENTRIES=entries) + counting, code.load("found")
+        return lines + code.fill("for ENTRY in ENTRIES:\n if TESTS:\n  BODY", ENTRIES=entries, BODY=body, **holes)
+
+    def _counting(self, count: ast.expr) -> list[ast.stmt]:
+        self._expressions.enter(self._plan.condition)
+        return self._code.fill(_COUNTING, COUNT=count, MOST=TRIED_AT_ONCE, PRODUCTION=self._plan.production)
 
     def if_partner_exists(
         self, join: DeltaJoin, entry: Local, changing: Container[AlphaMemory], body: list[ast.stmt]
@@ -156,7 +182,7 @@ class JoinWriter:
         steps = [each for each in join.steps if each.lookup.memory not in changing]
         if steps and (first := steps[0]) is join.steps[0] and first.lookup.probes:
             if first.tests:
-                body = self._loop(first, [], [*body, ast.Break(**code.at)], in_order=False)
+                body = self._loop(first, [], [*body, ast.Break(**code.at)], ends_early=True)
             else:
                 holes = {"KEY": expressions.key(first.lookup.probes), "INDEX": first.lookup.found_in.attribute}
                 body = code.fill("if KEY in m.INDEX:\n BODY", BODY=body, **holes)

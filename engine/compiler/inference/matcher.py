@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from engine.compiler.code import OnDemand
-from engine.compiler.inference.alpha import CompiledKind
+from engine.compiler.inference.alpha import CompiledKind, compile_follower
 from engine.compiler.inference.firing import FiringWriter
 from engine.compiler.inference.joins import JoinWriter
 from engine.compiler.inference.network import AlphaExpression, AlphaMemory, NetworkPlan
@@ -49,6 +49,8 @@ class Matcher:
         for memory in network.memories.values():
             self.memories.setdefault(memory.type, []).append(memory)
         self._kinds: OnDemand[tuple[type, Type | None, str], CompiledKind] = OnDemand(lambda key: self._kind(*key))
+        for member in dict.fromkeys(name for each in network.memories.values() for name in each.followed):
+            network.followers[member] = compile_follower(network, member)
         for plan in network.plans:
             writer = partial(JoinWriter, network, plan)
             plan.production.join = writer().join() if plan.joins and not plan.fires_as_found else None

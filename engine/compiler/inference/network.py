@@ -28,6 +28,7 @@ class NetworkPlan:
     memories: dict[Hashable, AlphaMemory] = field(default_factory=dict)
     plans: list[ProductionPlan] = field(default_factory=list)  # the most urgent first
     attributes: dict[str, Callable[[], Any]] = field(default_factory=dict)  # of a working memory, with their makers
+    followers: dict[str, Callable[..., None]] = field(default_factory=dict)  # to call on setting a member, by its name
     only_grows: bool = False  # it runs on a `GrowingMemory`
     has_reviews: bool = False  # a firing can leave work in `WorkingMemory.due`
 
@@ -60,6 +61,7 @@ class AlphaMemory:
     can_lose: bool  # if it cannot, its entries are tuples, and its indexes hold no dicts
     needs: frozenset[str]  # members without which its rules skip a database's row
     values: dict[Hashable, AlphaExpression] = field(default_factory=dict)
+    followed: dict[str, set[int]] = field(default_factory=dict)  # by member, the values that setting it changes
     indexes: dict[tuple[int, ...], HashIndex] = field(default_factory=dict)
     successors: list[tuple[ProductionPlan, DeltaJoin | None]] = field(default_factory=list)  # None: each entry matches
 
@@ -83,9 +85,12 @@ class HashIndex:
     attribute: str
     positions: tuple[int, ...]
     holds_entries: bool = False  # otherwise rules ask only whether a key is there
-    watchers: str | None = None  # told of every change under a key
-    blocked: str | None = None  # watchers that are told only when an entry leaves
-    results: list[str] = field(default_factory=list)  # aggregates' results, to forget when a key's entries change
+    is_computed: bool = False  # its keys are attempts
+    # Watchers, by the production that has them to itself, or by None.
+    watchers: dict[Production | None, str] = field(default_factory=dict)  # told of every change under a key
+    blocked: dict[Production | None, str] = field(default_factory=dict)  # told only when an entry leaves
+    results: list[str] = field(default_factory=list)  # what to forget when a key's entries change
+    in_order: str | None = None  # one of those: each key's entries in agenda order
 
 
 class IndexLookup(NamedTuple):

@@ -24,6 +24,7 @@ from engine.language.queries import (
     MEMORY,
     Key,
     calls_host,
+    can_fail,
     certain_parts,
     declared_writes,
     equated,
@@ -54,6 +55,7 @@ class MemoryEffects:
         # By a member's name, the types on which rules change it: at all, and with no Update to tell the matcher.
         self._assigned: dict[str, set[Type]] = {}
         self._unannounced: dict[str, set[Type]] = {}
+        self._set_indirectly: set[str] = set()  # members that are set otherwise than by `slot.Member = …`
         self._updated: set[str] = set()  # members that an Update names
         self._is_session = is_session
         self.runs_host_code = False
@@ -92,6 +94,13 @@ class MemoryEffects:
         owners = self._unannounced.get(field.member.name, ())
         return field.member.is_computed or any(_may_be_one(field.owner.type, each) for each in owners)
 
+    def can_follow(self, node: Typed) -> bool:
+        """Whether it is a slot's member that changes without an Update, but only where an index can be told."""
+        if not (isinstance(node, typed.Field) and isinstance(node.owner, typed.Variable) and node.owner.is_slot):
+            return False
+        is_hidden = node.member.is_computed or node.member.name in self._set_indirectly or _is_xml(node)
+        return self.sees_every_change and not is_hidden and self.changes_without_update(node)
+
     def _note(self, actions: Actions) -> None:
         controls = [each for each in actions if isinstance(each, typed.Control)]
         for control in controls:
@@ -105,6 +114,8 @@ class MemoryEffects:
         for node in every_node(actions):
             if isinstance(target := written_by(node), typed.Field):
                 self._assigned.setdefault(target.member.name, set()).add(target.owner.type)
+                if not (isinstance(node, typed.Store) and isinstance(target.owner, typed.Variable)):
+                    self._set_indirectly.add(target.member.name)
                 if not any(_announces(control, target) for control in controls):
                     self._unannounced.setdefault(target.member.name, set()).add(target.owner.type)
             if isinstance(node, typed.RunOther):
@@ -157,7 +168,8 @@ def plan_network(network: NetworkPlan, effects: MemoryEffects) -> None:
         plan.production.bit = 1 << bit
     has_xml = any(each.document for each in network.checked.fact_types.values())
     may_grow = network.options.growing_memory and network.options.append_only_memories
-    network.only_grows = may_grow and effects.only_adds and not (network.with_events or has_xml)
+    can_lose = any(each.can_lose for each in network.memories.values())
+    network.only_grows = may_grow and effects.only_adds and not (network.with_events or has_xml or can_lose)
     network.has_reviews = any(each.watches or (each.is_eager and each.aggregate_tests) for each in network.plans)
 
 
@@ -176,12 +188,15 @@ class _ProductionPlanner:
         slots = slots_used(network.shapes, rule, result)
         self._plan = ProductionPlan(production, rule.rule, rule.condition, slots, rule.branch(result).actions)
         self._computed_keys: list[tuple[Typed, Typed]] = []  # each a key, with the probe for it
+        self._may_compute_keys = self._options.computed_keys and self._options.hash_joins and not self._with_events
 
     def plan(self) -> ProductionPlan:
         plan, condition, options = self._plan, self._condition, self._options
         tests = [*required_tests(condition)]
+        moving = self._slots_with_moving_keys(tests)
         for slot in plan.slots:
-            plan.memories[slot.number], tests = self._alpha_memory(slot, tests, [condition], plan.condition)
+            found = self._alpha_memory(slot, tests, [condition], plan.condition, keys_move=slot.number in moving)
+            plan.memories[slot.number], tests = found
         join_tests = [each for each in tests if MEMORY not in self._shapes.keys(each)]
         plan.aggregate_tests = tuple(each for each in tests if MEMORY in self._shapes.keys(each))
         for test in tests:
@@ -193,7 +208,7 @@ class _ProductionPlanner:
         for aggregate in memory_searches(plan.actions):
             self._aggregate_in_action(aggregate)
 
-        if options.computed_keys and options.hash_joins and not self._with_events:
+        if self._may_compute_keys:
             self._keep_computed_keys(join_tests)
         if options.reused_values and self._effects.sees_every_change:
             self._reuse_values()
@@ -207,7 +222,13 @@ class _ProductionPlanner:
     # Alpha memories, and what their entries keep
 
     def _alpha_memory(
-        self, variable: typed.Variable, tests: Sequence[Typed], scope: Iterable[Typed], whole: Typed
+        self,
+        variable: typed.Variable,
+        tests: Sequence[Typed],
+        scope: Iterable[Typed],
+        whole: Typed,
+        *,
+        keys_move: bool = False,
     ) -> tuple[AlphaMemory, list[Typed]]:
         """The memory for the tests that are about this variable alone, and the other tests."""
         key, shapes, memories = key_of(variable), self._shapes, self._network.memories
@@ -217,13 +238,13 @@ class _ProductionPlanner:
         reads: frozenset[str] | None = frozenset(each.member.name for each in users if isinstance(each, typed.Field))
         if not all(map(_reads_only_what_it_names, users)):
             reads = None
-        can_lose = self._effects.may_leave(variable.type) or not self._options.append_only_memories
+        can_lose = keys_move or self._effects.may_leave(variable.type) or not self._options.append_only_memories
         if not self._with_events:  # slots that no Update could tell apart share a memory
             reads = reads and self._effects.updated_among(reads) if can_lose else None
             is_in_condition &= can_lose
         needs = frozenset(_needed(whole, key) if self._network.with_rows else ())
         sharing = None if self._options.shared_memories else len(memories)
-        identity = (variable.type, frozenset(own), is_in_condition, reads, needs, sharing)
+        identity = (variable.type, frozenset(own), is_in_condition, reads, can_lose, needs, sharing)
         if identity not in memories:
             alpha = tuple(AlphaExpression(each, self._plan.rule) for each in own.values())
             memories[identity] = AlphaMemory(
@@ -231,11 +252,15 @@ class _ProductionPlanner:
             )
         return memories[identity], [each for each in tests if shapes.keys(each) != {key}]
 
-    def _keep(self, node: Typed, key: Key, memory: AlphaMemory, *, is_test: bool = False) -> None:
-        """Has the memory's entries keep this value of their fact."""
-        shape = self._shapes.shape(node, key)
+    def _keep(
+        self, node: Typed, key: Key, memory: AlphaMemory, *, is_test: bool = False, follows: Sequence[str] = ()
+    ) -> None:
+        """Has the memory's entries keep this value of their fact, anew whenever a member that it `follows` is set."""
+        shape = (self._shapes.shape(node, key), *follows) if follows else self._shapes.shape(node, key)
         memory.values.setdefault(shape, AlphaExpression(node, self._plan.rule, is_test))
-        self._plan.kept[node] = key, FIRST_VALUE + [*memory.values].index(shape)
+        self._plan.kept[node] = key, (position := FIRST_VALUE + [*memory.values].index(shape))
+        for member in follows:
+            memory.followed.setdefault(member, set()).add(position)
 
     def _keep_values(self, node: Typed, memories: dict[Key, AlphaMemory], *, is_test: bool, may_be_live: bool) -> None:
         """Has entries keep whatever a join or an aggregate needs to know about one fact."""
@@ -260,27 +285,79 @@ class _ProductionPlanner:
             is_part_test = is_cell or (is_test and is_logical(node))
             self._keep_values(part, memories, is_test=is_part_test, may_be_live=may_be_live)
 
+    def _slots_with_moving_keys(self, tests: Sequence[Typed]) -> set[Key]:
+        """The slots whose entries may need a computed key that changes as rules set their members."""
+        keys_of, can_follow = self._shapes.keys, self._effects.can_follow
+        joining = [each for each in tests if len(keys_of(each)) > 1 and MEMORY not in keys_of(each)]
+        equalities = [each for each in joining if _equal_sides(each)]
+        is_plain = (
+            any(all(member_chain(x) and not can_follow(x) for x in sides) for sides in equated(each))
+            for each in equalities
+        )
+        if not self._may_compute_keys or all(is_plain):
+            return set()
+        return {key for each in every_node(joining) if can_follow(each) for key in keys_of(each)}
+
     def _keep_computed_keys(self, tests: Sequence[Typed]) -> None:
         """Prepares a look-up for an equality that plain keys cannot answer, such as `a.Code.Trim() == b.Code`.
 
         Entries keep each side's value, or a mark if it could not be worked out. The look-up only narrows the search.
         The test still runs on the pairs that it finds, so it fails, and refuses NaN, just where it would have done.
-        No other test may be able to fail, since it would not run on the pairs that the look-up leaves out.
         """
         plan, keys_of = self._plan, self._shapes.keys
-        risky = [*filter(plan.can_fail, tests)]
+
+        def is_followed(node: Typed) -> bool:
+            return self._effects.can_follow(node) and all(plan.memories[key].can_lose for key in keys_of(node))
+
         keyed = {keys_of(test) for test in tests for sides in equated(test) if all(map(plan.kept.get, sides))}
-        for test in tests if not risky else risky if len(risky) == 1 else ():
-            if not (isinstance(test, typed.Operation) and test.symbol == "==" and test.operator.is_native):
+        for test in tests:
+            if len(keys_of(test)) != 2 or keys_of(test) in keyed:
                 continue
-            sides = test.left, test.right
-            is_pair = len(keys_of(test)) == 2 and keys_of(test) not in keyed
-            if is_pair and all(len(keys_of(each)) == 1 and _depends_only_on_entry(plan, each) for each in sides):
-                left, right = (typed.Try(each.type, each.source, each) for each in sides)
-                for attempt in (left, right):
-                    (key,) = keys_of(attempt)
-                    self._keep(attempt, key, plan.memories[key])
-                self._computed_keys += [(left, right), (right, left)]
+            first, second = keys_of(test)
+            # Tests that can fail wait for all those that cannot.
+            beside = tests if plan.can_fail(test) else ()
+            attempts = self._attempts(test, first, beside, lambda node: node in plan.kept or is_followed(node))
+            if attempts is None or keys_of(attempts[1]) != {second}:
+                continue
+            fields = [[*find_all(typed.Field, [each])] for each in attempts]
+            follows = [sorted({each.member.name for each in own if is_followed(each)}) for own in fields]
+            # Working a key out again must not bring in a change that waits for its Update.
+            again = (each for own, names in zip(fields, follows, strict=True) if names for each in own)
+            if all(is_followed(each) or self._stays_the_same(each) for each in again):
+                for key, attempt, names in zip((first, second), attempts, follows, strict=True):
+                    self._keep(attempt, key, plan.memories[key], follows=names)
+                self._computed_keys += [attempts, attempts[::-1]]
+
+    def _attempts(
+        self, test: Typed, key: Key, beside: Sequence[Typed], is_steady: Callable[[Typed], bool]
+    ) -> tuple[Typed, Typed] | None:
+        """An equality as the computed key of a variable, and the probe for it.
+
+        The tests `beside` it do not run on the pairs that the look-up leaves out. So each part of them that can fail
+        must be about one side, whose attempt then fails with it.
+        """
+        plan, keys_of = self._plan, self._shapes.keys
+
+        def is_one_sided(node: Typed) -> bool:
+            return (keys_of(node) == {key} or not keys_of(node) & {key, MEMORY}) and _is_made_of(node, is_steady)
+
+        def risky_parts(nodes: Iterable[Typed]) -> Iterator[Typed]:
+            for each in filter(plan.can_fail, nodes):
+                yield from [each] if len(keys_of(each)) == 1 and is_one_sided(each) else risky_parts(each.parts())
+
+        sides = sorted(_equal_sides(test), key=lambda each: key not in keys_of(each))
+        if [key in keys_of(each) for each in sides] != [True, False] or not all(map(is_one_sided, sides)):
+            return None
+        guards = [*risky_parts(each for each in beside if each is not test)]
+        if any(can_fail(each, lambda node: node in plan.kept or node in guards or node in sides) for each in beside):
+            return None
+        own, other = (
+            typed.Try(
+                side.type, side.source, side, tuple(x for x in guards if (key in keys_of(x)) == (side is sides[0]))
+            )
+            for side in sides
+        )
+        return own, other
 
     def _reuse_values(self) -> None:
         """An action need not read a member again that a join has kept, if nothing can have changed it."""
@@ -292,7 +369,7 @@ class _ProductionPlanner:
 
     def _stays_the_same(self, node: Typed) -> bool:
         if isinstance(node, typed.Field):
-            return self._effects.never_changes(node) and not getattr(node.owner.type, "selector", "")
+            return self._effects.never_changes(node) and not _is_xml(node)
         return not isinstance(node, typed.Invoke | typed.Aggregate)
 
     # Joins
@@ -362,6 +439,11 @@ class _ProductionPlanner:
         if options.streamed_products and not (plan.is_eager or plan.is_in_order):
             for join in plan.joins:
                 join.is_streamed = join.is_in_slot_order and any(not each.lookup.probes for each in join.steps)
+        streamed = (step.lookup for join in plan.joins if join.is_streamed for step in join.steps)
+        for index in (each.found_in for each in streamed if not each.probes):
+            if index.in_order is None:  # or each stream would hold a copy
+                index.in_order = self._network.new_attribute("sorted", dict)
+                index.results.append(index.in_order)
         make = NoneType if plan.fires_as_found else deque if plan.is_in_order else list
         plan.production.agenda = self._network.new_attribute("agenda", make)
 
@@ -380,7 +462,7 @@ class _ProductionPlanner:
         memory, tests = self._alpha_memory(node.variable, tests, node.parts(), node)
         for part in _per_fact(tests, node):
             self._keep_values(part, outer | {key_of(node.variable): memory}, is_test=part in tests, may_be_live=False)
-        self._cache_results(self._plan_aggregate(node, memory, tests), node)
+        self._cache_results(self._plan_aggregate(node, memory, tests, self._plan.kept.__contains__), node)
 
     def _aggregate_in_action(self, node: typed.Aggregate) -> None:
         """An action sees the facts as they are now, so only members that never change can be looked up."""
@@ -390,13 +472,28 @@ class _ProductionPlanner:
         for side in (side for test in tests for side, _ in equated(test)):
             if isinstance(side, typed.Field) and _is_variable(side.owner, key) and effects.never_changes(side):
                 self._keep(side, key, memory)
-        aggregate = self._plan_aggregate(node, memory, tests)
+
+        def is_steady(part: Typed) -> bool:
+            if not (
+                effects.sees_every_change and isinstance(part, typed.Field) and isinstance(part.owner, typed.Variable)
+            ):
+                return False
+            return key_of(part.owner) != key or self._stays_the_same(part)
+
+        aggregate = self._plan_aggregate(node, memory, tests, is_steady)
         if effects.sees_every_change and all(map(self._stays_the_same, every_node(_per_fact(aggregate.tests, node)))):
             self._cache_results(aggregate, node)
 
-    def _plan_aggregate(self, node: typed.Aggregate, memory: AlphaMemory, tests: Sequence[Typed]) -> AggregatePlan:
+    def _plan_aggregate(
+        self, node: typed.Aggregate, memory: AlphaMemory, tests: Sequence[Typed], is_steady: Callable[[Typed], bool]
+    ) -> AggregatePlan:
         key = key_of(node.variable)
         positions, probes, rest = self._index_key(key, tests, lambda keys: not keys & {key, MEMORY})
+        related = (each for each in rest if len(self._shapes.keys(each)) > 1 and self._may_compute_keys and not probes)
+        if attempts := next(filter(None, (self._attempts(each, key, rest, is_steady) for each in related)), None):
+            self._keep(attempts[0], key, memory)
+            positions, probes = (self._plan.kept[attempts[0]][1],), attempts[1:]
+            self._network.index(memory, positions).is_computed = True
         asks_only_for_key = node.function == "any" and node.value is None and not rest
         holds_entries = not (asks_only_for_key and self._options.key_only_indexes)
         lookup = IndexLookup(memory, self._network.index(memory, positions, holds_entries=holds_entries), probes)
@@ -428,14 +525,32 @@ class _ProductionPlanner:
         plan, network = self._plan, self._network
         is_simple = _are_negations(plan, aggregates) and all(each.asks_only_for_key for each in aggregates)
         plan.production.rechecks_negations = self._options.lazy_negation and is_simple and self._may_test_late()
+        plan.production.matches_hold_alike = not self._with_events and self._hold_alike(aggregates)
+        owner = plan.production if plan.production.matches_hold_alike else None
         for memory, index, probes in (each.lookup for each in aggregates):
             if any(key < 0 for probe in probes for key in self._shapes.keys(probe)):  # inside another aggregate
                 index, probes = network.index(memory, (), holds_entries=False), ()
-            if plan.production.rechecks_negations:
-                watchers = index.blocked = index.blocked or network.new_attribute("blocked", Watchers)
-            else:
-                watchers = index.watchers = index.watchers or network.new_attribute("watchers", Watchers)
-            plan.watches.append((watchers, probes))
+            watchers = index.blocked if plan.production.rechecks_negations else index.watchers
+            if owner not in watchers:
+                watchers[owner] = network.new_attribute("watchers", Watchers)
+            plan.watches.append((watchers[owner], probes))
+        plan.production.watchers = plan.watches[0][0] if plan.watches else ""
+
+    def _hold_alike(self, aggregates: Sequence[AggregatePlan]) -> bool:
+        """Whether the aggregate tests know nothing of a match but the key that it is filed under."""
+        plan = self._plan
+
+        def is_blind(node: Typed) -> bool:
+            if isinstance(node, typed.Aggregate) and node in plan.aggregates:
+                return all(map(is_blind, _per_fact(plan.aggregates[node].tests, node)))
+            if node in plan.kept:
+                return plan.kept[node][0] < 0
+            return not isinstance(node, typed.Invoke | typed.Field | typed.Variable) and all(
+                map(is_blind, node.parts())
+            )
+
+        has_one_key = len(aggregates) == 1 or not any(each.lookup.probes for each in aggregates)
+        return has_one_key and all(map(is_blind, plan.aggregate_tests))
 
 
 def _expected_size(checked: Checked, type_: Type) -> int:
@@ -450,16 +565,26 @@ def _is_pure(node: Typed) -> bool:
     return not any(map(calls_host, every_node([node])))
 
 
-def _depends_only_on_entry(plan: ProductionPlan, node: Typed) -> bool:
-    """Whether an entry can keep its value. A list may change, and a call without arguments may be the clock."""
+def _is_xml(field: typed.Field) -> bool:
+    """Whether it is a node's, which another fact may set under another name."""
+    return bool(getattr(field.owner.type, "selector", ""))
+
+
+def _equal_sides(test: Typed) -> tuple[Typed, ...]:
+    is_equality = isinstance(test, typed.Operation) and test.symbol == "==" and test.operator.is_native
+    return (*test.parts(),) if is_equality else ()
+
+
+def _is_made_of(node: Typed, is_steady: Callable[[Typed], bool]) -> bool:
+    """Whether it follows from steady parts. A list may change, and a call without arguments may be the clock."""
     type_ = without_null(node.type)
     if not isinstance(type_, Primitive | EnumType) or type_ in (OBJECT, UNKNOWN):
         return False
-    if node in plan.kept or isinstance(node, typed.Constant):
+    if is_steady(node) or isinstance(node, typed.Constant):
         return True
     is_library_call = isinstance(node, typed.Invoke) and not node.callee.is_host and bool([*node.parts()])
     is_pure = is_library_call or isinstance(node, typed.Operation | typed.Convert)
-    return is_pure and all(_depends_only_on_entry(plan, each) for each in node.parts())
+    return is_pure and all(_is_made_of(each, is_steady) for each in node.parts())
 
 
 def _outermost_searches(nodes: Iterable[Typed]) -> Iterator[typed.Aggregate]:

@@ -58,6 +58,11 @@ class XmlDocument:
         return XmlDocument(self.encoded(), self.type_name)
 
     @property
+    def is_from_text(self) -> bool:
+        """Whether the tree is our own, so that only rules add nodes to it."""
+        return self._original is not None
+
+    @property
     def root_name(self) -> str:
         return self.root.tag.rpartition("}")[2]
 

@@ -23,6 +23,8 @@ from engine.model.errors import RunError
 from engine.model.source import FORBIDDEN_IN_XML
 from engine.model.types import NO_DEFAULT, UNKNOWN, FactMember, FactType, ListType, MapType, NodeFact, Nullable, Type
 
+_MANY_CHILDREN = 32
+_ATTRIBUTES: Callable[[Element], Any] = etree.XPath("@*")
 _NIL = f"{{{XSI}}}nil"
 
 
@@ -32,18 +34,22 @@ class _Document(Protocol):
     root: Element
     labels: NodeLabels
 
+    @property
+    def is_from_text(self) -> bool: ...
+
     def node(self, element: Element | None, fact: FactType | None) -> XmlNode: ...
 
 
 class XmlNode(NodeFact):
     """An element as a fact, whose reads and writes go straight to the document. `element` is None for the document."""
 
-    __slots__ = ("document", "element", "fact", "is_written")
+    __slots__ = ("document", "element", "fact", "is_wide", "is_written")
 
     def __init__(self, document: _Document, element: Element | None, fact: FactType | None) -> None:
         self.document = document
         self.element = element
         self.fact = fact
+        self.is_wide = element is not None and len(element) > _MANY_CHILDREN
         self.is_written = False
 
     def __repr__(self) -> str:
@@ -61,12 +67,39 @@ class XmlNode(NodeFact):
         self.is_written = True
 
     def has(self, member: FactMember) -> bool:
-        return bool(_field_of(member).nodes(self))
+        return _field_of(member).first(self) is not None
 
     def find(self, xpath: str) -> list[Any]:
         return path_of(xpath).nodes(self.document.root, self.element)
 
+    def first(self, xpath: str) -> Any:
+        """The first node that a path finds, or None. A search that every line would repeat is made once."""
+        climb, element = climb_of(xpath), self.element
+        if climb is None or not (climb or self.is_wide or element is None):
+            return next(iter(self.find(xpath)), None)
+        start = None if climb < 0 else element
+        if climb > 0 and element is not None:
+            start = next(islice(element.iterancestors(), climb - 1, None), element)
+        node = self.remembered(xpath, start, lambda: next(iter(self.find(xpath)), None))
+        if isinstance(node, str):  # an attribute, whose text may have changed since
+            attribute: Any = node
+            return next(
+                (each for each in _ATTRIBUTES(attribute.getparent()) if each.attrname == attribute.attrname), None
+            )
+        return node
+
+    def remembered(self, path: str, start: Element | None, search: Callable[[], Any]) -> Any:
+        """What a search gives, until a node that the path names is added. A host can add to its own tree unseen."""
+        found = self.document.labels.found.setdefault(path, {})
+        if start in found:
+            return found[start]
+        if (result := search()) is not None or self.document.is_from_text:
+            found[start] = result
+        return result
+
     def exists(self, xpath: str) -> bool:
+        if climb_of(xpath) is not None:
+            return self.first(xpath) is not None
         return path_of(xpath).exists(self.document.root, self.element)
 
     def add_node(
@@ -76,18 +109,19 @@ class XmlNode(NodeFact):
         parent = self._parent(xpath, name)
         if not (only_if_absent and _has_child(parent, name, namespace)):
             _append_element(parent, name, namespace, value)
-            self.document.labels.forget()
+            self.document.labels.forget(name)
             self.is_written = True
 
     def add_attribute(self, xpath: str, name: str, value: Any) -> None:
         element = self._parent(xpath, name)
         element.set(_qualified(element, name, ""), "" if value is None else _spelled(value, name))
+        self.document.labels.forget(name)
         self.is_written = True
 
     def _parent(self, xpath: str, name: str) -> Element:
         if xpath is None or name is None:
             raise null_argument("The XPath" if xpath is None else "The name")
-        parent = next(iter(self.find(xpath or ".")), None)
+        parent = self.first(xpath or ".")
         if not is_element(parent):
             raise RunError("MissingValue", f'"{xpath}" finds no element from {self.label}, so {name} cannot be added.')
         return parent
@@ -104,7 +138,6 @@ class _XmlField:
         self._member = member
         self._type: Type = member.type.item if isinstance(member.type, ListType) else member.type
         self._tag = child_tag(member.source or member.name)
-        self._climb = None if isinstance(member.type, ListType) else climb_of(member.source)
         self._attribute = _attribute_key(member.source or f"@{member.name}")
         self._convert = text_reader(self._type, member.spaces)
         self._takes_null = member.accepts_null or self._type is UNKNOWN or isinstance(self._type, Nullable)
@@ -117,25 +150,22 @@ class _XmlField:
 
     def nodes(self, owner: XmlNode) -> list[Any]:
         member, element = self._member, owner.element
-        if self._climb is not None and element is not None:
-            return self._shared_node(owner, element)
         if self._tag is None or element is None:
             return owner.find(member.source or member.name) if member.source or self._tag else []
         children = list(element.iterchildren(self._tag))
         return children if children or member.source else owner.find(f"@{member.name}")
 
-    def _shared_node(self, owner: XmlNode, element: Element) -> list[Any]:
-        """Finds a path such as `../Total` once for all lines, since a search from each would be quadratic."""
-        path, found = self._member.source, owner.document.labels.found
-        key = path, next(islice(element.iterancestors(), self._climb - 1, None), element) if self._climb else None
-        if key not in found:
-            if not (nodes := owner.find(path)) or not is_element(nodes[0]):
-                return nodes
-            found[key] = nodes[0]
-        return [found[key]]
+    def first(self, owner: XmlNode) -> Any:
+        member = self._member
+        if member.source and not self._tag:
+            return owner.first(member.source)
+        if owner.is_wide and self._tag:
+            node = owner.first(member.source or member.name)
+            return owner.first(f"@{member.name}") if node is None and not member.source else node
+        return next(iter(self.nodes(owner)), None)
 
     def _read_one(self, owner: XmlNode) -> Any:
-        if (element := owner.element) is not None:
+        if (element := owner.element) is not None and not owner.is_wide:
             if self._tag:
                 for child in element.iterchildren(self._tag):
                     return self._value(owner, child)
@@ -144,8 +174,8 @@ class _XmlField:
                     return self._convert(text)
                 except (ValueError, OverflowError):
                     pass  # it fails again below, where the error can name the node
-        if nodes := self.nodes(owner):
-            return self._value(owner, nodes[0])
+        if (node := self.first(owner)) is not None:
+            return self._value(owner, node)
         member = self._member
         if (member.default is NO_DEFAULT and not member.is_optional) or self._in_other_case(owner):
             raise self._missing(owner, "Test for it with Exists in another rule, or declare it optional.")
@@ -218,12 +248,10 @@ class _XmlField:
             raise RunError("NotSupported", f"{member.name} is a part of an XML document. Assign to its fields instead.")
         if self._is_worked_out:
             raise RunError("NotSupported", f"{member.name} is worked out by its XPath, so it cannot be set.")
-        nodes = self.nodes(owner)
-        if not nodes:
+        if (node := self.first(owner)) is None:
             if value is None and member.is_optional and member.default in (None, NO_DEFAULT):
                 return
             raise self._missing(owner, "An assignment adds no nodes: add it first with XmlHelper.AddNodeIfNotThere.")
-        node = nodes[0]
         if value is None and not (member.accepts_null and is_element(node)):
             raise RunError("ArgumentNull", f"{_label(owner, node)} cannot be set to null.")
         text = None if value is None else self._spelled(owner, node, value)
@@ -248,11 +276,15 @@ class _XmlField:
         """The name of a node that differs only in capitals. Such a slip must not pass for a member left out."""
         if self._member.source or owner.element is None:
             return None
-        names = [each.tag for each in child_elements(owner.element)] + [str(each) for each in owner.element.attrib]
+        element, wanted = owner.element, self._member.name.casefold()
+
+        def spellings() -> list[str] | None:
+            names = [each.tag for each in child_elements(element)] + [str(each) for each in element.attrib]
+            return [local_name(x) for x in names if XSI not in x and local_name(x).casefold() == wanted] or None
+
+        found = owner.remembered(f"~{wanted}", element, spellings) if owner.is_wide else spellings()
         declared = owner.fact.members if owner.fact else ()
-        wanted = self._member.name.casefold()
-        candidates = (local_name(each) for each in names if XSI not in each)
-        return next((each for each in candidates if each.casefold() == wanted and each not in declared), None)
+        return next((each for each in found or () if each not in declared), None)
 
     def _missing(self, owner: XmlNode, advice: str) -> RunError:
         member = self._member
@@ -336,7 +368,7 @@ def _append_element(parent: Element, name: str, namespace: str, value: Any) -> N
         parent.nsmap.get(prefix) == namespace if prefix else namespace in parent.nsmap.values()
     )
     declarations: Any = None if is_declared else {prefix: namespace}
-    last = parent[-1] if len(parent) else None
+    last = next(parent.iterchildren(reversed=True), None)
     try:
         added = etree.SubElement(parent, tag, nsmap=declarations)
     except ValueError:

@@ -18,7 +18,7 @@ _CHILD_STEP = re.compile(
     r"""(?:\s+and\s+namespace-uri\(\)\s*=\s*'(?P<namespace>[^'{}*]*)')?\])"""
 ).fullmatch
 _BY_NAME = re.compile(r"\*\[local-name\(\)\s*=\s*'[^']*'(?:\s+and\s+namespace-uri\(\)\s*=\s*'[^']*')?\]")
-_UP_AND_DOWN = re.compile(rf"((?:\.\./)+|/){NAME}(?:/{NAME})*").fullmatch
+_UP_AND_DOWN = re.compile(rf"(//?|(?:\./)?(?:\.\./)*)(?:(?:{NAME}//?)*{NAME}(/@{NAME})?|(@{NAME}))").fullmatch
 
 
 def child_tag(xpath: str) -> str | None:
@@ -29,10 +29,13 @@ def child_tag(xpath: str) -> str | None:
     return f"{{{'*' if step['namespace'] is None else step['namespace']}}}{step['plain'] or step['name']}"
 
 
+@lru_cache(maxsize=4096)
 def climb_of(xpath: str) -> int | None:
-    """How many levels a path goes up, or 0 if it starts at the document, where the rest of it only names elements."""
+    """How many levels a path goes up, or -1 if it starts at the document, where the rest of it only names nodes."""
     found = _UP_AND_DOWN(_BY_NAME.sub("a", xpath.strip()))
-    return found[1].count("..") if found else None
+    if not found or "nil" in re.findall(NAME, xpath):  # which an assignment may add or remove
+        return None
+    return -1 if found[1].startswith("/") else found[1].count("..")
 
 
 class _CompiledPath:
@@ -101,11 +104,15 @@ class NodeLabels:
     def __init__(self, root: Element) -> None:
         self._root = root
         self._steps: dict[Element, str] = {}
-        self.found: dict[tuple[str, Element | None], Element] = {}  # by a field's path, and where that turns downward
+        # What searches by name gave, by their path and the element where that turns downward.
+        self.found: dict[str, dict[Element | None, Any]] = {}
 
-    def forget(self) -> None:
+    def forget(self, added: str = "") -> None:
+        """With the name of a node that has been added, it keeps the searches that do not name that."""
         self._steps.clear()
-        self.found.clear()
+        name = added.rpartition(":")[2].casefold()
+        for path in [each for each in self.found if not name or name in re.findall(NAME, each.casefold())]:
+            del self.found[path]
 
     def of(self, node: Element | None) -> str:
         """The path of a node. None is the document itself."""

@@ -169,7 +169,8 @@ class RowWriter:
     def _earlier_overlaps(self) -> list[int]:
         needs_guards = self._hazards is not None and not self._hazards.fails_only_at_first()
         earlier = self._overlaps.earlier(with_guards=needs_guards)
-        return self._within_limit(earlier if needs_guards else map(self._overlaps.widest, earlier))
+        guards = self._overlaps.partial_readers() if needs_guards else 0
+        return self._within_limit(self._overlaps.widest(each) | each & guards for each in earlier)
 
     def _within_limit(self, exclusions: Iterable[int]) -> list[int]:
         found, total = [], -2 * self._table.row_count
@@ -337,6 +338,7 @@ class _RowOverlaps:
         Under `hit first` a row that fits also guards those below it from a test that would fail, as on a null.
         """
         guards: list[int] = []
+        guarded = 0
         for row in paced(range(self._count)):
             rows, guarding = (1 << row) - 1, 0
             for column in self._columns:
@@ -345,11 +347,18 @@ class _RowOverlaps:
                         guarding |= rows if text in column.computed else rows & ~column.filled
                     rows &= column.rows_meeting(text)
             if with_guards and self.can_fail:
-                for each in rows_in(rows | guarding):
+                for each in rows_in((rows | guarding) & guarded):
                     guarding |= guards[each]
                 guards.append(guarding)
+                guarded |= bool(guarding) << row
                 rows |= guarding
             yield rows
+
+    def partial_readers(self) -> int:
+        """The rows that can fit while a test of another row would fail. Once any other fits, every test is safe."""
+        if any(each.computed for each in self._columns):
+            return -1
+        return reduce(or_, (~each.filled for each in self._columns if each.can_fail), 0)
 
     def outranking(self) -> list[int]:
         """For each row, those that may fit the same facts and go before it."""

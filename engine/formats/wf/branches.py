@@ -58,6 +58,9 @@ class IdleStep:
     is_risky: bool = False  # as it was written, it or a step below it could fail or have an effect
     needs_blank: bool = False  # a new fact must stand in for one that may be null
     is_stuck: bool = False  # no stand-in makes it harmless
+    guarded: int = 0  # how many stand-ins and risky tests it takes, each of which repeats the tests of the IFs around
+    size: int = 1  # its nodes, once functions are written out
+    repeated: int = 0  # the nodes that the IFs within it add by repeating their tests
 
 
 class IdleBranches:
@@ -128,10 +131,14 @@ class IdleBranches:
             own = self._own_step(node, operands, [each.value for each in steps])
         steps.append(own)
         is_risky = any(each.is_risky for each in steps)
+        size, repeated = sum(each.size for each in steps), sum(each.repeated for each in steps)
+        if isinstance(node, typed.Conditional):
+            repeated += steps[0].size * sum(each.guarded for each in steps[1:])
         if node.type is types.BOOL:  # `and` passes over it
-            return IdleStep(False if is_risky else own.value, is_risky=is_risky)
+            return IdleStep(False if is_risky else own.value, is_risky=is_risky, guarded=is_risky, size=size)
+        guarded = len(own.stand_ins) + sum(each.guarded for each in steps)
         needs_blank, is_stuck = any(each.needs_blank for each in steps), any(each.is_stuck for each in steps)
-        return IdleStep(own.value, own.stand_ins, is_risky, needs_blank, is_stuck)
+        return IdleStep(own.value, own.stand_ins, is_risky, needs_blank, is_stuck, guarded, size, repeated)
 
     def _operands(self, node: Typed) -> Iterator[Typed]:
         """The parts that have text of their own."""

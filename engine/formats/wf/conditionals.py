@@ -1,7 +1,8 @@
 """Writes IF in WF's own terms and in its place, so that rules keep their names, their order and what wakes them.
 
 Mostly an array gives the value: `new int[] {b, a}[(int)test]`. Where a branch cannot be made harmless, as with a call
-of a method, the test or the assignment around it is written once for each branch, behind `and` and `or`.
+of a method, or only at great length, the test or the assignment around it is written once for each branch, behind `and`
+and `or`.
 """
 
 from __future__ import annotations
@@ -26,6 +27,7 @@ from engine.model.syntax import Action, Expression, Literal, TypeReference
 from engine.model.types import BOOL, EnumType, ListType, Type, without_null
 
 _FEW_CASES = 16
+_FEW_REPEATS = 100  # nodes of tests that an array may write again, to make its branches harmless
 _MOST_NODES = 20_000
 _TRUE = Literal(BOOL, True)
 _ADVICE = "Work a part of it out first, into a member."
@@ -185,7 +187,7 @@ class ConditionalForm(ExplicitForm):
             seen.add(part)
             if not isinstance(part, Conditional):
                 waiting += self._branches.parts(part)[::-1]
-            elif not self._branches.can_pick(part):
+            elif not self._branches.can_pick(part) or self._branches.step(part).repeated > _FEW_REPEATS:
                 yield part
 
     def _cases(self, node: Typed, taken: Mapping[Typed, bool]) -> Iterator[None]:

@@ -270,8 +270,9 @@ def concat(*texts: Given) -> CoreForm:
 
 def value(text: Given) -> CoreForm:
     bare = f"{text}.Trim(' ', '$', '£', '€')"
-    percent = _one_if(f"""{text}.TrimEnd(' ').EndsWith("%", StringComparison.Ordinal)""")
-    number = f"decimal.Parse({bare}.Substring(0, {bare}.Length - {percent}), NumberStyles.Any, {INVARIANT})"
+    after_percent = f"""string.Concat({text}.TrimEnd(' '), "%").Split(new char[] {{'%'}}, 2)[1]"""
+    percent = f'(byte)Array.IndexOf(new string[] {{"", "%"}}, {after_percent})'  # 0 or 1, unless a % is out of place
+    number = f"decimal.Parse({bare}.Split('%')[0], NumberStyles.Any, {INVARIANT})"
     # .NET skips a comma wherever it stands, and so would read 1,5 as 15.
     grouped = f'Math.Truncate(Math.Abs({number})).ToString("#,0", {INVARIANT})'
     starts = f"{bare}.TrimStart('-', '+', '(').StartsWith({grouped}, StringComparison.Ordinal)"

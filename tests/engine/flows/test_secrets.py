@@ -11,6 +11,7 @@ import pytest
 
 from engine.flows.secrets import Secrets
 from tests.engine.flows.making import act, flow, http
+from tests.support import work_of
 
 TRACKED = {"trackedProperties": {"out": "@action().outputs.body", "all": "@action()"}}
 PART = {"headers": {"Content-Disposition": 'form-data; name="password"'}, "body": "S3cretPw"}
@@ -116,11 +117,18 @@ def test_everyday_data_stays_visible():
     assert flow({"A": act("Compose", "@triggerBody()")}).run(data).actions["A"].outputs == data
 
 
-def test_many_secrets_and_long_texts_take_time_in_proportion():
+def test_ten_times_the_secrets_take_ten_times_the_work():
+    def hide_all(count):
+        secrets, rows = Secrets(), [{"deviceToken": f"tok{each:09}"} for each in range(count)]
+        secrets.learn_data(rows)
+        assert {secrets.hidden(f"sent {each['deviceToken']}!") for each in rows} == {"sent ***!"}
+
+    assert work_of(hide_all, 2500) < 11 * work_of(hide_all, 250)
+
+
+def test_long_texts_take_time_in_proportion():
     secrets, began = Secrets(), time.process_time()
-    rows = [{"deviceToken": f"tok{each:09}"} for each in range(10_000)]
-    secrets.learn_data(rows)
-    assert {secrets.hidden(f"sent {each['deviceToken']}!") for each in rows} == {"sent ***!"}
+    secrets.add([f"tok{each:09}" for each in range(10_000)])
     for filler in ("a", "a=", "a:", "<a ", 'a="', "://a:", "eyJ-", "code=a", ' name="', "&pass"):
         assert secrets.hidden(text := "key " + filler * 30_000) == text
     assert time.process_time() - began < 10

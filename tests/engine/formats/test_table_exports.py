@@ -5,6 +5,7 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import replace
 from decimal import Decimal
+from itertools import product
 
 import pytest
 
@@ -115,6 +116,25 @@ def test_a_row_of_a_ladder_negates_only_the_one_above_it():
     rows = "".join(f"    | >= {1000 - each} | {each} |\n" for each in range(400))
     rules = exported(order(f'table "T"\n    | if A | then X |\n{rows}'), ".rules")
     assert Printer(rules.rulesets[0]).text(rules.rulesets[0].rules[-1].condition) == "A >= 601 and not (A >= 602)"
+
+
+def test_ladders_on_what_can_fail_grow_in_proportion_and_fail_where_their_table_does():
+    def ladders(count):
+        rows = "".join(f'    | "s{each % 3}" | < {each} | {each} |\n' for each in range(count))
+        return order(f'table "T"\n    | if S | if Boss.A | then X |\n    | "s0" | - | -1 |\n{rows}')
+
+    small, large = (len(document_bytes(ladders(each), ".rules")) for each in (12, 120))
+    assert large < 13 * small
+    both = engine.load(ladders(12)), engine.load(exported(ladders(12)))
+    plain = {"A": 0, "S": "", "X": 99, "Y": 0, "Log": "", "Tags": [], "Due": "2020-01-01", "B": None, "Boss": None}
+    for text, boss in product(["s0", "s1", "s2", "s3"], [None, *(plain | {"A": each} for each in range(13))]):
+        found = []
+        for rules in both:
+            try:
+                found.append(rules.run(rules.conformed(deepcopy(plain | {"S": text, "Boss": boss}))).facts["X"])
+            except RunError as error:
+                found.append(error.kind)
+        assert found[0] == found[1] and (found[0] == "NullReference") == (not boss and text in ("s1", "s2"))
 
 
 def test_too_many_overlaps_are_refused():

@@ -1,9 +1,10 @@
 """A field that many facts share, such as `../Total`, is looked for once."""
 
 import pytest
+from lxml import etree
 
 from engine.facts.xml.nodes import XmlNode
-from tests.support import load
+from tests.support import infer, load, rule
 
 RULES = """
 fact Line
@@ -30,3 +31,50 @@ def test_each_line_adds_to_its_own_total_without_a_search(monkeypatch, path, tot
     result = load(RULES.format(path), "mode inference").run({"Orders": f"<Orders>{orders}<All>0</All></Orders>"})
     assert result.facts["Orders"][0].root.xpath("//Total/text() | All/text()") == totals.split()
     assert searches.count(path) <= 2
+
+
+WIDE = """
+fact Order
+    document "Order"
+    selector "/Order"
+    Total: int sideeffects true
+    Extra: int = 1 sideeffects true
+fact Line
+    document "Order"
+    selector "/Order/Line"
+    N: int from "@n"
+    Far: int = 1 from "{}" sideeffects true
+"""
+
+
+def order_of(lines):
+    return "<Order>" + "".join(f'<Line n="{at}"/>' for at in range(lines)) + '<Total>0</Total><Sum a="0"/></Order>'
+
+
+@pytest.mark.parametrize(
+    ("path", "action", "found", "expected"),
+    [
+        ("../Sum/@a", "Line.Far = Line.Far + 1", "Sum/@a", "100"),
+        ("//Total", "Line.Far = Line.Far + 1", "Total", "100"),
+        ("../Absent", "Order.Total = Order.Total + Line.Far + Order.Extra", "Total", "200"),
+        ("../Total", 'XmlHelper.AddNodeWithValue(Order, "Sum", "X", Line.Far)', "count(Sum/X)", "100"),
+    ],
+)
+def test_other_searches_among_many_lines_are_made_once_too(monkeypatch, path, action, found, expected):
+    searches, find = [], XmlNode.find
+    monkeypatch.setattr(XmlNode, "find", lambda node, xpath: searches.append(xpath) or find(node, xpath))
+    result = infer(WIDE.format(path) + rule("Line.N >= 0", action)).run({"Order": order_of(100)})
+    assert result.facts["Order"][0].root.xpath(f"string({found})") == expected
+    assert len(searches) < 12
+
+
+@pytest.mark.parametrize("form", [str, etree.fromstring])
+@pytest.mark.parametrize(
+    ("path", "adding"),
+    [("../Extra", 'AddNodeWithValue(Order, ".", "Extra", 5)'), ("../@Extra", 'AddAttribute(Order, ".", "Extra", 5)')],
+)
+def test_a_node_that_was_absent_is_found_once_it_is_added(path, adding, form):
+    body = rule("Line.N < 2", "Order.Total = Order.Total * 100 + Line.Far * 10 + Order.Extra", name="Before")
+    body += rule("Line.N == 0", f"XmlHelper.{adding}", name="Add") + body.replace("Before", "After")
+    (document,) = infer(WIDE.format(path) + body).run({"Order": form(order_of(50))}).facts["Order"]
+    assert getattr(document, "root", document).findtext("Total") == "11115555"

@@ -6,6 +6,7 @@ changes, the results say nothing of the new export.
 
 from copy import deepcopy
 from datetime import datetime
+from itertools import product
 
 import pytest
 
@@ -164,3 +165,15 @@ def test_an_import_is_asked_for_the_numbers_that_a_function_uses():
     with pytest.raises(CheckError, match="Which type of number is Total"):
         saved(imported("Fee = IF(Vip, Total * 2, 0)"))
     assert export_text(imported("Fee = IF(Vip, 1, 2)")) == ["true => Fee = new int[] {2, 1}[(int)Vip]"]
+
+
+def test_a_long_test_is_not_written_again_for_each_step_of_its_branches():
+    test, then = "VALUE(LEFT(S, 2)) > 10", "ROUNDUP(VALUE(LEFT(S, 3)) * P, 2)"
+    parts = order(rule(test, f"X = {then}", "X = ROUNDUP(P / B, 0)"))
+    whole = order(rule("true", f"X = IF({test}, {then}, IF(B > 2, ROUNDUP(P / B, 0), 0))"))
+    data = document_bytes(whole, ".rules")
+    assert data.count(b"<") < 1.2 * document_bytes(parts, ".rules").count(b"<") < 4000
+    rules, export = engine.load(whole), engine.load(as_plain_wf(data))
+    for text, divisor in product(["123x", "09x", "12x", "x"], [0, 3]):
+        facts = random_case(0)[2][0] | {"S": text, "B": divisor}
+        assert result_of(export, facts)[0] == result_of(rules, facts)[0]
