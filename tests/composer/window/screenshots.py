@@ -28,6 +28,9 @@ def take(analyst):
     def take(name):
         QCursor.setPos(0, 0)  # so that nothing is pointed at
         QTest.qWait(_BACKGROUND_WORK_MS)
+        if (findings := analyst.window.context.findings).job.is_pending:  # tests put the search for faults off
+            findings.start()
+            analyst.until(lambda: not findings.job.is_pending)
         analyst.window.statusBar().clearMessage()
         assert analyst.window.grab().save(str(ROOT / "docs" / f"{name}.png"))
 
