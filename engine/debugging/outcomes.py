@@ -17,15 +17,13 @@ from engine.facts.display import display_text, exact_text, is_rounded
 from engine.facts.values import ABSENT
 from engine.language import typed
 from engine.language.checking.rulesets import Checked, CheckedRule
-from engine.language.queries import callee_name, find_all, member_path
+from engine.language.queries import collection_changed_by, find_all, member_path
 from engine.model.errors import RuleError
 from engine.model.types import DATETIME, UNKNOWN, FactMember, FactType, ListType, MapType, Type, without_null
 
 if TYPE_CHECKING:
     from engine.debugging.recording.stand_ins import Answers
     from engine.execution.loading import RuleSource
-
-_CHANGING = frozenset(("Add", "AddRange", "Insert", "Remove", "RemoveAt", "Clear"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,8 +138,8 @@ def _targets(checked: Checked, rule: CheckedRule) -> Iterator[typed.Field]:
     for action in () if table else (*rule.then.actions, *rule.otherwise.actions):
         if isinstance(action, typed.Store):
             targets.append(action.target.target if isinstance(action.target, typed.Invoke) else action.target)
-        elif isinstance(action, typed.Invoke) and callee_name(action) in _CHANGING:
-            targets += [action.target] if action.target and isinstance(action.target.type, ListType | MapType) else []
+        elif collection := collection_changed_by(action):
+            targets.append(collection)
     return (each for each in targets if isinstance(each, typed.Field))
 
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from engine.background import paced
 from engine.language import typed
 from engine.language.dependencies import Readers, UsageFinder, path_of, positions_in, shown
-from engine.language.queries import callee_name, every_node, fields_written
-from engine.model.types import NO_DEFAULT, ListType, MapType
+from engine.language.queries import collection_changed_by, every_node, fields_written
+from engine.model.types import NO_DEFAULT
 from engine.model.words import listing
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
     from engine.language.checking.rulesets import Checked, CheckedRule
 
-_FILLING = ("Add", "AddRange", "Insert", "Remove", "RemoveAt", "Clear")
 _MOST_PAIRS = 100_000  # of rules in the wrong order, for the fewest moves to be sought among them
 
 
@@ -139,8 +138,8 @@ def _writes(rule: CheckedRule) -> Iterator[str | None]:
     for node in every_node(rule.actions):
         if isinstance(node, typed.Store | typed.Invoke) or (isinstance(node, typed.Control) and node.kind == "assert"):
             yield from usage.of(node).writes
-        if isinstance(node, typed.Invoke) and node.target and isinstance(node.target.type, ListType | MapType):
-            yield path_of(node.target) if callee_name(node) in _FILLING else None
+        if collection := collection_changed_by(node):
+            yield path_of(collection)
 
 
 def _always_sets(rule: CheckedRule, path: str) -> bool:

@@ -18,6 +18,8 @@ from engine.model.types import (
     FactType,
     Function,
     Indexer,
+    ListType,
+    MapType,
     Property,
     without_null,
 )
@@ -27,6 +29,7 @@ T = TypeVar("T", bound=Typed)
 # A variable's key is its slot's number, or for the variable of an aggregate -1 less its depth.
 Key: TypeAlias = int
 MEMORY: Key = -1_000_000  # stands among the keys of whatever searches working memory
+_CHANGING_METHODS = frozenset(("Add", "AddRange", "Insert", "Remove", "RemoveAt", "Clear"))
 
 
 def every_node(roots: Iterable[Typed | None]) -> Iterator[Typed]:
@@ -126,6 +129,13 @@ def written_by(node: Typed) -> Typed | None:
 def fields_written(roots: Iterable[Typed | None]) -> list[typed.Field]:
     """The members of facts that are assigned, or passed as `out` or `ref`."""
     return [each for each in map(written_by, every_node(roots)) if isinstance(each, typed.Field)]
+
+
+def collection_changed_by(node: Typed) -> Typed | None:
+    """The list or map that a call adds to or removes from."""
+    if isinstance(node, typed.Invoke) and callee_name(node) in _CHANGING_METHODS and node.target:
+        return node.target if isinstance(node.target.type, ListType | MapType) else None
+    return None
 
 
 def fields_read(roots: Iterable[Typed], nodes: Iterable[Typed]) -> set[typed.Field]:

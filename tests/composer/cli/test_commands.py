@@ -79,7 +79,7 @@ def test_convert_can_pick_one_ruleset(command, two_rulesets, target):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["two.pdf"], ".ruleset"),
+        (["two.docx"], ".ruleset"),
         (["out.rules", "--name", "Absent"], "Absent"),
         (["two.ruleset", "--name", "Other"], "would lose"),
     ],
