@@ -26,6 +26,7 @@ from engine.model.tables import DecisionTable
 
 if TYPE_CHECKING:
     from engine.analysis.checks.findings import CheckReport, Finding
+    from engine.analysis.checks.verdicts import Verdicts
     from engine.language.checking.rulesets import Checked
 
 _SAMPLED_ROWS = 100  # of a table that is written out to look for what stops an export
@@ -221,13 +222,14 @@ class Findings(QObject):
         self.chosen: Finding | None = None  # in the Problems panel
         self.is_fresh = self.is_cancelled = False
         self._place, self._checked = checks.subject.place, checks.fresh
+        self._verdicts: Verdicts = {}
         self.job.busy_changed.connect(self.changed)
         checks.changed.connect(self._follow)
 
     def start(self) -> None:
         if checked := self._checked:
             scenarios, self.is_cancelled = self._workspace.ruleset.scenarios, False
-            self.job.start(lambda _: _report(checked, scenarios), self._accept)
+            self.job.start(lambda _: _report(checked, scenarios, self._verdicts), self._accept)
 
     def cancel(self) -> None:
         self.is_cancelled = True
@@ -246,16 +248,16 @@ class Findings(QObject):
             self.job.debounce(_SOLVER_PAUSE_MS, self.start)
         self.changed.emit()
 
-    def _accept(self, report: CheckReport) -> None:
-        self.report, self.is_fresh = report, True
+    def _accept(self, answer: tuple[CheckReport, Verdicts]) -> None:
+        (self.report, self._verdicts), self.is_fresh = answer, True
         self.changed.emit()
 
 
-def _report(checked: Checked, scenarios: tuple[Scenario, ...]) -> CheckReport:
+def _report(checked: Checked, scenarios: tuple[Scenario, ...], earlier: Verdicts) -> tuple[CheckReport, Verdicts]:
     """Analyses with the expectations that use terms put back, since one may be all that uses its term."""
-    from engine.analysis.checks.running import find_faults
+    from engine.analysis.checks.running import find_faults_again
     from engine.analysis.solver.process import run_in_solver_process
 
     worded = dict.fromkeys(text for each in paced(scenarios) for text in each.expectations if "[" in text)
     ruleset = replace(checked.ruleset, scenarios=(*checked.ruleset.scenarios, Scenario("", expectations=(*worded,))))
-    return run_in_solver_process(find_faults, replace(checked, ruleset=ruleset))
+    return run_in_solver_process(find_faults_again, replace(checked, ruleset=ruleset), earlier)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from logging import INFO
 from threading import get_ident
 from typing import Any
@@ -131,7 +131,9 @@ class RootRules(Rules):
         )
         checked = self.linkage.check_with(type(facts), ()) if brings_types else None
         rules = self if checked is None else RootRules(checked, replace(self.linkage, check_with=no_other_types))
-        found = self._by_class[type(facts)] = rules, rules._program(_layout_of(facts), False)
+        compiled = partial(rules._program, _layout_of(facts), False)
+        program: Program = compiled() if self.linkage.compiles_ahead else lambda *given: compiled()(*given)
+        found = self._by_class[type(facts)] = rules, program
         return found
 
     def _compile(self, layout: Layout, with_events: bool) -> Program:

@@ -56,6 +56,7 @@ class Linkage:
     retriever: Callable[[Any, Any], Any] | None = None
     notices: tuple[str, ...] = ()
     options: CompilerOptions = DEFAULT_OPTIONS
+    compiles_ahead: bool = True  # the untraced code of root rules, which is wasted if every run is traced
 
 
 class Rules(ABC):

@@ -238,7 +238,12 @@ class Readers:
 
 def positions_in(mask: int) -> list[int]:
     """The numbers of the bits that are set."""
-    return [position for position, bit in enumerate(reversed(f"{mask:b}")) if bit == "1"]
+    found, bits = [], f"{mask:b}"[::-1]
+    position = bits.find("1")
+    while position >= 0:  # masks are mostly long and sparse
+        found.append(position)
+        position = bits.find("1", position + 1)
+    return found
 
 
 def shown(path: str) -> str:

@@ -14,6 +14,7 @@ from operator import or_
 from typing import Any, TypeAlias, TypeVar
 
 from engine.analysis.checks.findings import Assumption, Finding, Inconclusive, reason_to_waive
+from engine.analysis.checks.verdicts import VerdictCache, Verdicts
 from engine.analysis.solver.examples import ExampleBuilder, ExampleRunner, Facts
 from engine.analysis.solver.formulas import Encoder, Truth, is_simple
 from engine.analysis.solver.runs import Entry, SymbolicRun, size_of
@@ -56,8 +57,9 @@ class CheckResult:
 class CheckContext:
     """The state of the checks of one ruleset."""
 
-    def __init__(self, checked: Checked) -> None:
+    def __init__(self, checked: Checked, earlier: Verdicts | None = None) -> None:
         self.checked, self.agenda = checked, checked.agenda
+        self.verdicts = VerdictCache(checked, earlier)
         self.logic = Encoder()
         self.effects = AgendaEffects(checked)
         self.replay = ExampleRunner(checked)
@@ -168,9 +170,16 @@ class CheckContext:
 
     def witness(self, position: int, goal: _Goal, shows: _Confirmation, *, headings_only: bool = False) -> CheckResult:
         """Searches for an example with the rule alone, which mostly settles it, and else with all the rules."""
-        alone = self.leading_to(position, past_halts=False, headings_only=headings_only)
-        if alone.search.is_impossible(goal(alone)):
+        if self.rules_out(position, goal, headings_only=headings_only):
             return CheckResult(is_ruled_out=True)
+        return self.in_place(position, goal, shows, headings_only=headings_only)
+
+    def rules_out(self, position: int, goal: _Goal, *, headings_only: bool = False) -> bool:
+        """Whether the rule alone proves the goal impossible."""
+        alone = self.leading_to(position, past_halts=False, headings_only=headings_only)
+        return alone.search.is_impossible(goal(alone))
+
+    def in_place(self, position: int, goal: _Goal, shows: _Confirmation, *, headings_only: bool = False) -> CheckResult:
         run = self.leading_to(position, headings_only=headings_only)
         example = self.example(run, self.logic.all_of(goal(run), self.usual_start(run.world)), shows)
         return self.in_whole(goal, shows) if example is None else CheckResult(example)
@@ -192,7 +201,7 @@ def named(rule: CheckedRule) -> str:
     return f"“{rule.rule.name}”"
 
 
-@dataclass(slots=True)
+@dataclass
 class RuleEffect:
     """What one rule reads and does. `sets` has by path the constant stored, `ADDS` for a total, or else the store."""
 
@@ -205,7 +214,7 @@ class RuleEffect:
     halts: bool = False
     calls_out: bool = False
 
-    @property
+    @cached_property
     def reads(self) -> set[str]:
         return self.tests | self.uses
 

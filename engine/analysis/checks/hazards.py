@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-from engine.analysis.checks.context import CheckContext
+from engine.analysis.checks.context import CheckContext, CheckResult
 from engine.analysis.checks.findings import FAILING_CALLS
 from engine.analysis.solver.examples import ExampleRunner, Facts
 from engine.analysis.solver.formulas import Truth, is_simple
@@ -131,8 +131,20 @@ class _Hazards:
                     context.assume("division-by-zero", [rule], f"{text([*node.parts()][1].source)} is never 0")
 
     def _can_happen(self, position: int, node: Typed, kinds: Sequence[str]) -> bool:
-        run = self._context.leading_to(position)
-        return run.search.can_be(_happens(run, node, kinds), roughly=True) is not False
+        context = self._context
+
+        def ask() -> bool | None:
+            run = context.leading_to(position)
+            return run.search.can_be(_happens(run, node, kinds), roughly=True)
+
+        question = "can happen", kinds, self._nodes[position].index(node)
+        return context.verdicts.answer(question, (*context.halting_before(position), position), ask) is not False
+
+    def _is_ruled_out(self, code: str, position: int, node: Typed) -> bool:
+        context, nodes, goal = self._context, self._nodes[position], partial(self._goal, code, position, node)
+        # Other rules have a say in which members may be null.
+        question = code, nodes.index(node), [self._may_be_null(e.member) for e in nodes if isinstance(e, Field)]
+        return bool(context.verdicts.answer(question, [position], lambda: context.rules_out(position, goal) or None))
 
     def _is_suspect(self, code: str, rule: CheckedRule, node: Typed) -> bool:
         if code == "null":
@@ -155,10 +167,11 @@ class _Hazards:
         context, rule = self._context, self._context.agenda[position]
         for node in nodes:
             goal, shows = partial(self._goal, code, position, node), partial(self._shows, code, rule, node)
-            answer = context.witness(position, goal, shows)
+            is_ruled_out = self._is_ruled_out(code, position, node)
+            answer = CheckResult(is_ruled_out=True) if is_ruled_out else context.in_place(position, goal, shows)
             if answer.is_ruled_out and code == "int-wrap" and not context.is_inference and self._reads_grown(node):
                 answer = context.in_whole(goal, shows)
-            if context.settle(code, [rule], answer, self._message(code, rule, node)):
+            if context.settle(code, [rule], answer, "" if answer.example is None else self._message(code, rule, node)):
                 return
             if answer.is_ruled_out and code == "int-wrap" and self._may_overflow(position, node):
                 context.assume(code, [rule], _ORDINARY_NUMBERS)

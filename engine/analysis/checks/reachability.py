@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import compress
 
 from engine.analysis.checks.context import ADDS, CheckContext, named
 from engine.analysis.checks.findings import Finding
 from engine.analysis.solver.examples import Facts
+from engine.analysis.solver.formulas import Truth
 from engine.analysis.solver.runs import SymbolicRun
 from engine.analysis.solver.search import SolverSearch, known_results, tried_out
 from engine.analysis.solver.state import World
@@ -26,20 +28,23 @@ _MOST_RIVALS = 20
 
 def check_conditions(context: CheckContext) -> set[int]:
     """Finds conditions that are never true, and gives their rules' indexes. A plain `false` is taken to be meant."""
-    checked, logic, dead = context.checked, context.logic, set()
-    world = World(logic)
+    checked, dead = context.checked, set()
+    world = World(context.logic)
     search = SolverSearch(world)
     faulty = {each.item for each in checked.errors}
-    rules = (each for each in checked.agenda if ("rule", each.index) not in faulty and not each.rule.table)
-    cases = ((each, None) for each in rules if not isinstance(each.condition, Constant))
-    for rule, _ in context.within_budget("never-true", cases):
+    sound = (at for at, each in enumerate(checked.agenda) if ("rule", each.index) not in faulty and not each.rule.table)
+    positions = (at for at in sound if not isinstance(checked.agenda[at].condition, Constant))
+
+    def can_give(rule: CheckedRule, result: bool) -> bool | None:
         world.sampled.clear()
         truth = SymbolicRun(world, checked, []).test(rule)
+        can_be = search.can_be(truth if result else world.logic.negated(truth))
+        return _can_give(context, rule, result) if can_be and world.sampled else can_be
+
+    for rule, position in context.rules_within_budget("never-true", positions):
         for result in (True, False) if rule.otherwise.actions else (True,):
             words = f"{str(result).lower()}, whatever the facts, so its {'Then' if result else 'Else'} never runs"
-            can_be = search.can_be(truth if result else logic.negated(truth))
-            if can_be and world.sampled:
-                can_be = _can_give(context, rule, result)
+            can_be = context.verdicts.answer(("can give", result), [position], partial(can_give, rule, result))
             if can_be is None:
                 context.not_checked("never-true", [rule])
             elif not can_be:
@@ -59,9 +64,9 @@ def _can_give(context: CheckContext, rule: CheckedRule, result: bool) -> bool | 
     """Whether a condition can have that result, when it has calls that z3 takes to give anything at all."""
     logic, run = context.logic, SymbolicRun(World(context.logic), context.checked, [])
     goal = logic.all_of(logic.apply(run.test(rule), "==", result), *known_results(run.world))
-    if run.search.is_impossible(goal):
-        return False
-    return run.search.can_be(logic.all_of(goal, tried_out(run.world))) or None
+    if run.search.can_be(logic.all_of(goal, tried_out(run.world))):
+        return True
+    return False if run.search.is_impossible(goal) else None
 
 
 def check_hidden_rules(context: CheckContext, dead: set[int]) -> None:
@@ -71,9 +76,10 @@ def check_hidden_rules(context: CheckContext, dead: set[int]) -> None:
     repeating = sum(1 << each for each in repeatable_positions(context.agenda))
     positions = (at for at, each in enumerate(context.agenda) if each.index not in dead and each.then.actions)
     firing: set[int] = set()
+    sieve = _Sieve(context)
     unseen = []
     for rule, position in context.rules_within_budget("hidden", positions):
-        is_overwritten = _is_overwritten(context, position, repeating)
+        is_overwritten = _is_overwritten(context, sieve, position, repeating)
         if not is_overwritten and rule.index not in firing and _rivals(context, position):
             run = context.leading_to(position)
             context.example(run, run.gave(rule), partial(_fires, context, rule, firing))
@@ -92,6 +98,7 @@ def _check_hidden_in_memory(context: CheckContext, dead: set[int]) -> None:
     agenda, effects = context.agenda, context.effects
     steady: dict[Type, int] = defaultdict(int)
     retracted: set[Type] = set()
+    sieve = _Sieve(context)
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
         members = {each.member for each in find_all(Field, [rule.condition])}
         may_change = members & effects.set_members or any(find_all(Aggregate, [rule.condition]))
@@ -107,7 +114,7 @@ def _check_hidden_in_memory(context: CheckContext, dead: set[int]) -> None:
         if rivals and _is_kept_from_firing(context, positions_in(rivals)[:_MOST_RIVALS], position):
             _report_unreached(context, position, rivals)
         elif not effects.retracting and not effects.of[position].sets.keys() & effects.readers.keys():
-            _is_overwritten(context, position, ~alike & effects.setting(effects.of[position].sets), among=alike)
+            _is_overwritten(context, sieve, position, ~alike & effects.setting(effects.of[position].sets), among=alike)
 
 
 def _is_kept_from_firing(context: CheckContext, rivals: list[int], position: int) -> bool:
@@ -150,9 +157,43 @@ def _passes_over(context: CheckContext, rule: CheckedRule, facts: Facts) -> bool
     return not ending.error and not ending.branches[rule.index, True]
 
 
-def _is_overwritten(context: CheckContext, position: int, repeating: int, among: int = -1) -> bool:
+class _Sieve:
+    """Tells which later rules need not fire when a rule does, without a run of each pair.
+
+    They read nothing that it sets, so each is translated once, by itself, and one query mostly answers for them all.
+    """
+
+    def __init__(self, context: CheckContext) -> None:
+        self._context, self._search = context, SolverSearch(World(context.logic))
+        self._outcomes = cache(self._outcomes_of)
+
+    def _outcomes_of(self, position: int) -> dict[bool, Truth]:
+        """That the rule fires, and that it does not, each without failing."""
+        logic, run = self._context.logic, self._context.alone(position)
+        is_sound = logic.unless(logic.all_of(*run.world.certain, *run.world.exact), run.failed)
+        fires = run.gave(self._context.agenda[position])
+        return {True: logic.all_of(is_sound, fires), False: logic.unless(is_sound, fires)}
+
+    def _can_fire_without(self, position: int, others: list[int]) -> bool:
+        quiet = (self._outcomes(each)[False] for each in others)
+        return bool(self._search.can_be(self._context.logic.all_of(self._outcomes(position)[True], *quiet)))
+
+    def _suspects(self, position: int, others: list[int]) -> list[bool]:
+        if self._can_fire_without(position, others):
+            return [False] * len(others)
+        half = len(others) // 2
+        return self._suspects(position, others[:half]) + self._suspects(position, others[half:]) if half else [True]
+
+    def may_follow(self, position: int, others: list[int]) -> Iterator[int]:
+        """Those of the others that may fire whenever this rule does."""
+        ask = partial(self._suspects, position, others)
+        return compress(others, others and self._context.verdicts.answer("follows", (position, *others), ask))
+
+
+def _is_overwritten(context: CheckContext, sieve: _Sieve, position: int, repeating: int, among: int = -1) -> bool:
     rule, logic = context.agenda[position], context.logic
-    for later in paced(each for each in _overwriters(context, position, repeating) if among >> each & 1):
+    others = [each for each in _overwriters(context, position, repeating) if among >> each & 1]
+    for later in paced(sieve.may_follow(position, others)):
         other, run = context.agenda[later], context.alone(position, later)
         if run.search.is_impossible(logic.unless(fires := run.gave(rule), logic.any_of(run.gave(other), run.failed))):
             members = listed(map(shown, sorted(context.effects.of[position].sets)))

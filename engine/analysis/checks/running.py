@@ -8,6 +8,7 @@ from dataclasses import replace
 from engine.analysis.checks import hazards, loops, ordering, periods, reachability, tables
 from engine.analysis.checks.context import CheckContext
 from engine.analysis.checks.findings import CHECKS, FAILING_CALLS, CheckReport, Finding, Inconclusive, reason_to_waive
+from engine.analysis.checks.verdicts import Verdicts
 from engine.analysis.solver.process import SolverStuckError, with_watchdog
 from engine.language.checking.rulesets import Checked, check
 from engine.language.syntax.parser import parse_condition
@@ -17,7 +18,19 @@ from engine.model.documents import NamedCondition, Rule, RuleSet
 
 def find_faults(checked: Checked) -> CheckReport:
     """Runs every check, beyond the checker's own diagnostics. Little can be said of rules with errors."""
-    context, ruleset = CheckContext(checked), checked.ruleset
+    return _report_of(CheckContext(checked))
+
+
+def find_faults_again(checked: Checked, earlier: Verdicts) -> tuple[CheckReport, Verdicts]:
+    """The same, without asking the solver again what an earlier check settled. Gives the verdicts for the next one."""
+    context = CheckContext(checked, earlier)
+    report = _report_of(context)
+    # Most checks wait while there are errors, and will want their verdicts once those are mended.
+    return report, (earlier if checked.errors else {}) | context.verdicts.kept
+
+
+def _report_of(context: CheckContext) -> CheckReport:
+    checked, ruleset = context.checked, context.checked.ruleset
     is_complete = not checked.errors
     try:
         with_watchdog(_check, context, zone=ruleset.timezone)

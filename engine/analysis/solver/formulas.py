@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from itertools import count
 from typing import Any, Literal, TypeAlias
 
@@ -39,6 +40,8 @@ _LONGEST_MS = 3000  # z3's count of steps ends nearly every hard question, and a
 # From `this`, or in inference mode from a slot, which is a type's name and a number. A list's items have numbers too.
 Path: TypeAlias = tuple[str | int, ...]
 
+_fraction = lru_cache(10_000)(Fraction)
+
 NOT_KNOWN: Any = object()
 DAY = 864_000_000_000  # in ticks
 
@@ -51,22 +54,26 @@ class Logic:
         # Python may collect a formula on any thread.
         z3.Z3_enable_concurrent_dec_ref(self._context.ref())
         self._sorts = {each: getattr(z3, f"{each}Sort")(self._context) for each in ("Bool", "Int", "Real")}
+        self._truths = {each: z3.BoolVal(each, self._context) for each in (False, True)}
+        # Thousands of rules make the same few tests, and z3's Python is slow. What a key has the id of is kept too.
         self._made: dict[Hashable, Any] = {}
         self._serials = count()
 
     def number(self, value: int | Fraction, sort: Sort = "Int") -> Term:
-        if (key := (sort, value)) not in self._made:
+        if (key := (sort, value.as_integer_ratio())) not in self._made:
             self._made[key] = getattr(z3, f"{sort}Val")(str(value), self._context)
         return self._made[key]
 
     def named(self, name: Hashable, sort: Sort, arguments: Sequence[Term] = ()) -> Term:
         """A value of which nothing is known, but that the same name and arguments give it again."""
         terms = [*map(self.formula, arguments)]
-        if (key := ("named", name, sort, *(each.sort_kind() for each in terms))) not in self._made:
-            sorts = (*(each.sort() for each in terms), self._sorts[sort])
-            function = z3.Function(f"v{next(self._serials)}", *sorts)
-            self._made[key] = function if terms else function()
-        return self._made[key](*terms) if terms else self._made[key]
+        if (call := ("call", name, sort, *map(id, terms))) not in self._made:
+            if (key := ("named", name, sort, *(each.sort_kind() for each in terms))) not in self._made:
+                sorts = (*(each.sort() for each in terms), self._sorts[sort])
+                self._made[key] = z3.Function(f"v{next(self._serials)}", *sorts)
+            made = z3.Z3_mk_app(self._context.ref(), self._made[key].ast, len(terms), _array_of(terms))
+            self._made[call] = (z3.BoolRef if sort == "Bool" else z3.ArithRef)(made, self._context), terms
+        return self._made[call][0]
 
     def identity(self, term: Term) -> int:
         """A number that equal formulas share. z3 would give it to another if the formula were not kept."""
@@ -77,10 +84,10 @@ class Logic:
         return z3.Const(f"v{next(self._serials)}", self._sorts[sort])
 
     def formula(self, truth: Truth) -> Term:
-        return z3.BoolVal(truth, self._context) if type(truth) is bool else truth
+        return self._truths[truth] if type(truth) is bool else truth
 
     def apply(self, left: Term, symbol: str, right: Term) -> Term:
-        """An operation on two terms, cached: thousands of rules make the same few tests, and z3's Python is slow."""
+        """An operation on two terms."""
         if symbol == "==" and left is right:
             return True
         if type(left) is bool or type(right) is bool:
@@ -95,7 +102,9 @@ class Logic:
     def negated(self, truth: Truth) -> Truth:
         if type(truth) is bool:
             return not truth
-        return z3.BoolRef(z3.Z3_mk_not(self._context.ref(), truth.ast), self._context)
+        if (key := ("not", id(truth))) not in self._made:
+            self._made[key] = z3.BoolRef(z3.Z3_mk_not(self._context.ref(), truth.ast), self._context), truth
+        return self._made[key][0]
 
     def unequal(self, left: Term, right: Term) -> Truth:
         return self.negated(self.apply(left, "==", right))
@@ -111,12 +120,13 @@ class Logic:
 
     def _joined(self, make: Any, truths: Iterable[Truth], *, neutral: bool) -> Truth:
         kept = [each for each in truths if each is not neutral]
-        if any(type(each) is bool for each in kept):
+        if bool in map(type, kept):
             return not neutral
         if len(kept) < 2:
             return kept[0] if kept else neutral
-        parts = (z3.Ast * len(kept))(*(each.ast for each in kept))
-        return z3.BoolRef(make(self._context.ref(), len(kept), parts), self._context)
+        if (key := (neutral, *map(id, kept))) not in self._made:
+            self._made[key] = z3.BoolRef(make(self._context.ref(), len(kept), _array_of(kept)), self._context), kept
+        return self._made[key][0]
 
     def choose(self, truth: Truth, first: Term, second: Term) -> Term:
         if first is second or type(truth) is bool:
@@ -141,8 +151,12 @@ class Logic:
 
     def solver(self, steps: int) -> Solver:
         solver = z3.SimpleSolver(ctx=self._context)
-        solver.set(rlimit=steps, timeout=_LONGEST_MS)
+        solver.set(rlimit=steps, timeout=_LONGEST_MS, ctrl_c=False)
         return Solver(self, solver)
+
+
+def _array_of(terms: Sequence[Term]) -> Any:
+    return (z3.Ast * len(terms))(*[each.ast for each in terms])
 
 
 def real(term: Term) -> Term:
@@ -162,9 +176,8 @@ class Solver:
         """Whether the truths can hold together, or None if z3 cannot tell."""
         asked = [self._logic.formula(each) for each in truths if each is not True]
         context = self._solver.ctx.ref()
-        assumptions = (z3.Ast * len(asked))(*(each.ast for each in asked))
         with solver_query(self._solver.ctx.interrupt):
-            answer = z3.Z3_solver_check_assumptions(context, self._solver.solver, len(asked), assumptions)
+            answer = z3.Z3_solver_check_assumptions(context, self._solver.solver, len(asked), _array_of(asked))
         return None if answer == z3.Z3_L_UNDEF else bool(answer == z3.Z3_L_TRUE)
 
     def blamed(self, truths: Sequence[Truth]) -> list[int]:
@@ -237,7 +250,7 @@ class Encoder(Logic):
             return type_.number_of(value)
         if type_ in (types.DATETIME, types.TIMESPAN):
             return dates.ticks_of(value)
-        return Fraction(str(value)) if type_ in types.FRACTIONS else value
+        return _fraction(str(value)) if type_ in types.FRACTIONS else value
 
     def term_of(self, code: Any, type_: Type) -> Term:
         return code if without_null(type_) is types.BOOL else self.number(code, sort_of(type_))

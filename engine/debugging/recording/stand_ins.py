@@ -223,11 +223,9 @@ def settable_places(call: Invoke) -> dict[str, Type]:
     return found
 
 
-def answered_rules(
-    checked: Checked, answers: Answers = (), source: RuleSource | None = None, then: Change | None = None
-) -> Rules:
+def answered_rules(checked: Checked, answers: Answers = (), source: RuleSource | None = None) -> Rules:
     """Compiles rules with these answers. `source` has the rulesets that they run."""
-    return with_answers(checked, (source or RuleSource.around(checked)).linkage(checked), answers, then)
+    return with_answers(checked, (source or RuleSource.around(checked)).linkage(checked), answers)
 
 
 def with_answers(checked: Checked, linkage: Linkage, answers: Answers, then: Change | None = None) -> Rules:
