@@ -24,6 +24,7 @@ from engine.language.typed import Aggregate, Constant, Field, Store, Typed
 from engine.model.types import FactMember, Type
 
 _MOST_RIVALS = 20
+_GROUP = 16  # rules that one example is sought for
 
 
 def check_conditions(context: CheckContext) -> set[int]:
@@ -74,11 +75,15 @@ def check_hidden_rules(context: CheckContext, dead: set[int]) -> None:
         _check_hidden_in_memory(context, dead)
         return
     repeating = sum(1 << each for each in repeatable_positions(context.agenda))
-    positions = (at for at, each in enumerate(context.agenda) if each.index not in dead and each.then.actions)
+    positions = [at for at, each in enumerate(context.agenda) if each.index not in dead and each.then.actions]
+    rivalled = [each for each in paced(positions) if not context.agenda[each].rule.table and _rivals(context, each)]
+    groups = {rivalled[at]: rivalled[at : at + _GROUP] for at in range(0, len(rivalled), _GROUP)}
     firing: set[int] = set()
     sieve = _Sieve(context)
     unseen = []
     for rule, position in context.rules_within_budget("hidden", positions):
+        if group := [each for each in groups.get(position, ()) if context.agenda[each].index not in firing][1:]:
+            _fire_together(context, context.alone(position, *group), [position, *group], firing)
         is_overwritten = _is_overwritten(context, sieve, position, repeating)
         if not is_overwritten and rule.index not in firing and _rivals(context, position):
             run = context.leading_to(position)
@@ -126,6 +131,16 @@ def _fires(context: CheckContext, rule: CheckedRule, firing: set[int], facts: Fa
     """Whether the rule fires on the facts. All that do are noted, as one run answers for many."""
     firing.update(index for index, result in context.replay(facts).branches if result)
     return rule.index in firing
+
+
+def _fire_together(context: CheckContext, run: SymbolicRun, positions: list[int], firing: set[int]) -> None:
+    """Tries facts on which all these rules should fire, or else half of them, to spare each a search of its own."""
+    rules = [context.agenda[each] for each in positions]
+    if (facts := context.examples.any_facts(run, run.logic.all_of(*map(run.gave, rules)))) is not None:
+        _fires(context, rules[0], firing, facts)
+    elif (half := len(positions) // 2) > 1:
+        _fire_together(context, run, positions[:half], firing)
+        _fire_together(context, run, positions[half:], firing)
 
 
 def _rivals(context: CheckContext, position: int) -> int:

@@ -62,6 +62,14 @@ class ExampleBuilder:
             if (full := self._facts(run.world, solution, near, is_full=True)) != lean:
                 yield full
 
+    def any_facts(self, run: SymbolicRun, goal: Truth) -> Facts | None:
+        """Such facts, quickly, for the engine alone: a person would find their values strange."""
+        solution = run.search.any_solution(run.logic.unless(goal, run.failed))
+        try:
+            return None if solution is None else self._facts(run.world, solution)
+        except (ArithmeticError, ValueError, RuleError):  # a value lies beyond its type
+            return None
+
     def variants(self, run: SymbolicRun, goal: Truth) -> Iterator[Facts]:
         """Such facts with each input in turn at other likely values, for code that the solver cannot see into."""
         world = run.world

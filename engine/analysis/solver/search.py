@@ -89,6 +89,11 @@ class SolverSearch:
             return rough
         return self._asked(self._solver(2), goal)
 
+    def any_solution(self, goal: Truth) -> Solution | None:
+        """A rough solution that may have strange values, for the price of one quick query."""
+        solver = self._solver(1, _QUICK_STEPS)
+        return solver.solution() if self._asked(solver, goal, seconds=_QUICK_SECONDS) else None
+
     def solutions(
         self, goal: Truth, hopes: Sequence[Truth] = (), near: dict[str, Any] | None = None
     ) -> Iterator[Solution]:
