@@ -2,17 +2,19 @@
 
 import gzip
 import os
+import random
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
 from composer.widgets import theme
-from engine.analysis.checks.running import find_faults
+from engine.analysis.checks.running import find_faults, find_faults_again
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
 from engine.language.checking.rulesets import check
 from tests.benchmarks.editing import BETWEEN_KEYS_MS, QApplication, opened
+from tests.benchmarks.features.inputs import ruleset
 from tests.support import DATA
 
 WORKLOADS = DATA / "workloads" / "wf"
@@ -53,6 +55,19 @@ def in_window(path):
     print(f"processor time after Cancel: {(time.process_time() - spent) * 1e3:.0f} ms")
 
 
+def after_an_edit(path):
+    """Does what the window's solver process does: checks the types, and then for faults with the earlier verdicts."""
+    text, verdicts = ruleset(2000, random.Random(1)), {}
+    for name, each in (
+        ("2,000 mixed rules", text),
+        ("after an edit", text.replace("Product == 7 ", "Product == 8 ", 1)),
+    ):
+        path.write_text(each, encoding="utf-8")
+        rules, start = read_document(path).rulesets[0], time.process_time()
+        report, verdicts = find_faults_again(check(rules), verdicts)
+        print(f"{name}: {time.process_time() - start:.2f} s, {len(report.findings)} found")
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RULE_COMPOSER_DATA"] = os.environ["XDG_CONFIG_HOME"] = folder
@@ -62,6 +77,7 @@ def main():
             start = time.process_time()
             report = find_faults(checked)
             print(f"{name}: {time.process_time() - start:.2f} s, {len(report.findings)} found")
+        after_an_edit(Path(folder) / "mixed.ruleset")
         in_window(path)
 
 

@@ -10,8 +10,7 @@ from engine.analysis.checks import reachability
 from engine.analysis.checks.running import find_faults, find_faults_again
 from engine.analysis.solver.formulas import Solver
 from tests.engine.analysis.planted_faults import ORDER, rules
-from tests.engine.analysis.random_rules import SMALL, Maker
-from tests.engine.analysis.test_random_verdicts import WideMaker
+from tests.engine.analysis.random_rules import SMALL, Maker, WideMaker
 from tests.support import checked
 
 
@@ -96,6 +95,7 @@ def test_after_an_edit_the_solver_is_asked_only_about_the_edited_rule(monkeypatc
     assert (len(queries), len(verdicts), codes(report)) == (62, 60, [])
 
 
+@pytest.mark.slow
 def test_the_sieve_passes_every_rule_that_overwrites_another(monkeypatch, seeds=range(12)):
     def ruleset(seed):
         maker = Maker([*map(random.Random(seed).randrange, [5040] * 600)])
