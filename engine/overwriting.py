@@ -153,10 +153,14 @@ def work_at(
         held = file_bytes(path)
     except FileError as error:
         return [f"What it holds is not known. {error.message}"]
+    if _is_report(held) and not _is_report(data):
+        return ["It is a release report."]
     if held == data or (provenance := _provenance_of(path, held)) is _Provenance.NOTED:
         return []
     if format_by_path(path) is RULE_BOOK:
         return [] if _is_of_kind(path, "rule book") else ["It is not a rule book, but another page."]
+    if path.suffix.lower() in (".pdf", ".cs"):  # which cannot be read back
+        return ["It is someone's own file, or an export that was edited or was made on another machine."]
     is_workbook = format_by_signature(held) is WORKBOOK
     if is_workbook and provenance is _Provenance.UNKNOWN:
         return ["It is someone's workbook, or has been edited since it was exported."]
@@ -176,6 +180,12 @@ def work_at(
     spelled = _plain if is_unsealed else lambda document: document
     others = chain([new], (read_bytes(each, str(path), schema) for each in copies))
     return lost if all(losses(spelled(old), spelled(each)) for each in others) else []
+
+
+def _is_report(data: bytes) -> bool:
+    """Whether a page or a PDF has the title of a release report."""
+    title = ": release report"
+    return (title.encode("utf-16-be") if data.startswith(b"%PDF") else f"{title}</title>".encode()) in data
 
 
 def _is_outdated(export: Path, source: str) -> bool:

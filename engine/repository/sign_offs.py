@@ -149,8 +149,8 @@ class SignOff:
 
 
 def _is_among(person: str, people: Iterable[str]) -> bool:
-    """Letter case does not count, as it does not in a Windows login."""
-    return person.casefold() in map(str.casefold, people)
+    """Letter case does not count, as it does not in a Windows login. Nor does a space that `set` left at the end."""
+    return person.strip().casefold() in (each.strip().casefold() for each in people)
 
 
 def editors_of(history: Iterable[HistoryEvent], number: VersionNumber) -> tuple[str, ...]:

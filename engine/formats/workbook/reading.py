@@ -46,7 +46,7 @@ _PRIORITY_GAP = 10
 _STRUCK = ErrorCell("The cell is struck through, but would count. Delete its row, or take the line off.")
 _NO_TABLE = (
     'No sheet holds a decision table. One has a row of headings such as "if Region" and "then Shipping". '
-    "For any other layout, open the workbook in the window."
+    "For any other layout, open the workbook in the window, or convert it to a .ruleset file."
 )
 
 

@@ -373,7 +373,8 @@ class ExpressionChecker:
         if node.name not in root.members:
             if self.scope.find(node.name) is not None:
                 raise messages.not_a_value(node, node.name)
-            hint = suggestion(node.name, root.members) or suggestion(node.name, TYPE_NAMES)
+            hint = messages.CLOCK_HINTS.get(node.name.lower(), "")
+            hint = hint or suggestion(node.name, root.members) or suggestion(node.name, TYPE_NAMES)
             raise SemanticError(node, "unknown-member", f"{root} has no member named {node.name}.{hint}")
         return self._member_of(node, self._this, node.name)
 

@@ -30,7 +30,9 @@ _PLAIN_WORDS: dict[Type, str] = {
     types.NULL: "null",
 }
 _NO_VALUE = "This method gives no value, so it can only stand alone as an action."
+_DAYS_BETWEEN = "For the days between two dates, write DAYS(End, Start). A timespan has .TotalDays and .TotalHours."
 _EXCERPT_LENGTH = 60
+CLOCK_HINTS = {"today": " For today's date, write TODAY().", "now": " For the present time, write DateTime.Now."}
 
 
 def described(type_: Type) -> str:
@@ -69,7 +71,7 @@ def for_operator(symbol: str, left: Typed, right: Typed) -> str:
     elif first is types.DATETIME and second in types.NUMBERS and symbol in ("+", "-"):
         remedy = "To add days, write Start.AddDays(30), with a minus to go back. For months, write EDATE(Start, 1)."
     elif types.TIMESPAN in kinds and kinds & types.NUMBERS:
-        remedy = "For the days between two dates, write DAYS(End, Start). A timespan has .TotalDays and .TotalHours."
+        remedy = _DAYS_BETWEEN
     elif first is types.DATETIME and isinstance(right.source, syntax.Binary) and right.source.operator == "/":
         remedy = "Write a date with its year first, like 2024-01-31."
     else:
@@ -157,6 +159,8 @@ def _written_as(value: Typed, wanted: Type) -> str:
         return "For the time of day of a date, add .TimeOfDay to it."
     if wanted in types.NUMBERS and value.type is types.DATETIME and isinstance(value, Constant):
         return "To subtract numbers, put spaces around the minus signs."
+    if wanted in types.NUMBERS and value.type is types.TIMESPAN:
+        return _DAYS_BETWEEN
     if wanted in types.NUMBERS and value.type is types.STRING:
         return "Leave the quotes out." if isinstance(value, Constant) else f"Read the number with {wanted}.Parse(…)."
     if wanted is types.BOOL and value.type in types.NUMBERS:

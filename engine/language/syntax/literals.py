@@ -133,6 +133,8 @@ def _number(token: Token) -> Literal:
 def _number_advice(text: str) -> str:
     if text.startswith("0X"):
         return f"A hexadecimal number starts with a lower-case x. Write 0x{text[2:]}."
+    if re.fullmatch(r"\d\dT\d\d?", text):  # what is left of a date that goes on with Z
+        return "Write a date and time like 2024-01-31T09:30, without a zone. It is read in the ruleset's."
     if member := re.fullmatch(rf"([0-9]+)\.({WORD})", text):
         return f"The dot is read as part of the number. Write ({member[1]}).{member[2]}."
     return f"{text} is not a number. Write, for example, 12, 1.5, 1e3, 0x1F, 12L, 1.5f or 1.5m."

@@ -420,6 +420,8 @@ def _cut_short(last: Token, bracket: Token | None, end: Token) -> RuleSyntaxErro
     if last.type in lexer.ENDS_OPERAND:
         return RuleSyntaxError("This is not complete. To make an object, write for example new Customer().", last.span)
     advice = " An action ends with its line, unless a bracket is open." if end.text == "\n" else ""
+    if last.text == "%":
+        advice += " For a percentage, put % straight after a number, as in 12%, or divide by 100.0."
     return RuleSyntaxError(f"A value is missing. Write one after {last.text}.{advice}", last.span)
 
 

@@ -1,5 +1,8 @@
 from pathlib import Path
 
+from openpyxl import Workbook
+
+from engine.formats.files import read_document
 from engine.formats.saving import write_document
 from engine.model.documents import Document
 from tests.engine.formats.workbook.samples import BANDS, imported, workbook
@@ -34,3 +37,32 @@ def test_an_encoding_is_remembered_for_a_file_that_leaves_it_open(command):
     assert "are the same" in command("refresh", "fees.ruleset", "fees.csv").out
     Path("fees.csv").write_bytes("Town,Fee\nŁódź,1\n".encode())
     assert "are the same" in command("refresh", "fees.ruleset", "fees.csv").out
+
+
+def _save_sheets(**fees):
+    book = Workbook()
+    book.remove(book.active)
+    for title, fee in fees.items():
+        sheet = book.create_sheet(title)
+        for row in (["Town", "Tax" if title == "Taxes" else "Fee"], ["Leeds", fee], ["York", 1]):
+            sheet.append(row)
+    book.save("rates.xlsx")
+
+
+def test_the_sheet_that_is_named_is_the_only_one_imported_and_settles_a_new_name(command):
+    _save_sheets(Fees=51, Taxes=72)
+    assert command("convert", "rates.xlsx", "a.ruleset", "--sheet", "fees").status == 0
+    assert [each.name for each in read_document(Path("a.ruleset")).rulesets[0].rules] == ["Fees"]
+    _save_sheets(Draft=52, Final=53)
+    assert command("refresh", "a.ruleset", "rates.xlsx").status == 2
+    assert "53" in command("refresh", "a.ruleset", "rates.xlsx", "--sheet", "Final").out
+    assert 'There is no sheet "Fees"' in command("refresh", "a.ruleset", "rates.xlsx", "--sheet", "Fees").err
+
+
+def test_a_refresh_of_one_sheet_leaves_the_tables_of_the_others(command):
+    _save_sheets(Fees=51, Taxes=72)
+    command("convert", "rates.xlsx", "a.ruleset")
+    _save_sheets(Fees=52, Taxes=73)
+    assert command("refresh", "a.ruleset", "rates.xlsx", "--sheet", "Taxes", "--write").status == 0
+    rules = read_document(Path("a.ruleset")).rulesets[0].rules
+    assert [each.table.rows[0][1] for each in rules] == ["51", "73"]

@@ -281,3 +281,16 @@ def test_a_save_keeps_owner_and_group(command):
     assert command("convert", "orders.ruleset", "p.ruleset", "--force").status == 0
     status = Path("p.ruleset").stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (4321, 8765, 0o660)
+
+
+def test_a_rule_book_does_not_replace_a_release_report(command):
+    command("repo", "import", "p.ruleset")
+    for _ in range(2):
+        assert command("repo", "report", "Order pricing@1.0", "r.html").status == 0
+    assert "It is a release report." in refused(command, "r.html", "convert", "p.ruleset", "r.html")
+
+
+def test_edited_classes_are_not_called_damaged(command):
+    assert command("convert", "p.ruleset", "p.cs").status == 0
+    edit("p.cs", "public", "internal")
+    assert "an export that was edited" in refused(command, "p.cs", "convert", "p.ruleset", "p.cs")

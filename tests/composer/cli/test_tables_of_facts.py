@@ -182,6 +182,15 @@ def test_a_heading_that_is_like_a_result_or_has_a_member_of_its_own_runs(run):
     assert values(run("Name,Net weight\ndesk,25\n", rules=own), "Big") == [False]
 
 
+def test_a_list_that_the_rules_fill_is_not_taken_for_a_missing_input(run):
+    rules = (
+        'ruleset "R"\n    this Q\nfact Q\n    Amount: decimal\n    Reasons: list of string = []\n'
+        'rule "Big"\n    if Amount > 1\n    then Reasons.Add("big")\n'
+    )
+    ending = run("Name,Amount\ndesk,25\n", rules=rules)
+    assert (values(ending, "Reasons"), ending.err) == ([["big"]], "")
+
+
 def test_an_input_without_a_column_is_mentioned_beside_the_columns_that_were_not_read(run):
     ending = run("Name,Mass\ndesk,25\n", rules=WEIGHING)
     assert 'No column gives Weight, which the rules read. No member is read from "Mass".' in ending.err

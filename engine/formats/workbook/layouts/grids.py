@@ -13,7 +13,7 @@ from engine.background import paced
 from engine.facts.tabular.cells import Cell, ErrorCell, cell_text
 from engine.facts.tabular.column_formats import agreed_format, format_of
 from engine.facts.tabular.dialect import UNSTATED, Dialect
-from engine.facts.tabular.workbooks import open_sheets
+from engine.facts.tabular.workbooks import open_sheets, sheet_named
 from engine.formats.workbook.reading import is_for_display, sheet_cells
 from engine.formats.workbook.sheets import CellRange, cell_address, column_letter
 
@@ -161,10 +161,10 @@ def workbook_area(sheet: str, area: SheetArea) -> SheetArea:
 
 
 def read_grids(data: bytes, file: str, dialect: Dialect = UNSTATED) -> list[SheetGrid]:
-    """The sheets that are not empty."""
+    """The sheets that are not empty, or only the one that the dialect names."""
     grids = []
     with open_sheets(data, file, dialect) as sheets:
-        for sheet in sheets:
+        for sheet in [sheet_named(sheets, dialect.sheet, file)] if dialect.sheet else sheets:
             grid = SheetGrid(sheet.title, *sheet_cells(sheet, file), sheet.is_visible)
             grid.formats = {number - 1: each for number, each in islice(sheet.lines(format_of), _FORMATTED_ROWS)}
             grids += [grid] if grid.height else []

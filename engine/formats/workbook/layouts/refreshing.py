@@ -37,7 +37,7 @@ def refresh_tables(
     """
     file = os.fspath(workbook)
     grids = newer_grids(ruleset, file, dialect)
-    mappings, doubts = found_again(ruleset, grids, file)
+    mappings, doubts = found_again(ruleset, grids, file, is_part=bool(dialect.sheet))
     if doubts:
         raise FileError("\n".join([*doubts, "To settle this, refresh in the window."]), Place(file))
     for at, each in enumerate(mappings):
@@ -81,10 +81,13 @@ def _without_faults(result: TableImport, file: str) -> TableImport:
     return result
 
 
-def found_again(ruleset: RuleSet, grids: Sequence[SheetGrid], file: str) -> tuple[list[TableMapping], list[str]]:
+def found_again(
+    ruleset: RuleSet, grids: Sequence[SheetGrid], file: str, *, is_part: bool = False
+) -> tuple[list[TableMapping], list[str]]:
     """The mappings for these sheets, and why some are only guesses that the user must look at.
 
     They are of the tables that came from a workbook of this name, or else from the one with most of these sheets.
+    If the user chose these as a part of the workbook, the tables of its other sheets stay as they are.
     """
     kept = [(workbook_of(each), remembered(each)) for each in ruleset.rules if workbook_of(each)]
     if not kept or not grids:
@@ -94,6 +97,7 @@ def found_again(ruleset: RuleSet, grids: Sequence[SheetGrid], file: str) -> tupl
     fit = Counter(name for name, each in kept if loosely(each.sheet) in sheets)
     source = max((name for name, _ in kept), key=lambda name: (name == PurePath(file).name, fit[name]))
     old = [each for name, each in kept if name == source]
+    old = [each for each in old if is_part and loosely(each.sheet) in sheets] or old
     mappings, doubts = [], []
     for mapping in old:
         is_only_sheet = len(grids) == len({each.sheet for each in old}) == 1
