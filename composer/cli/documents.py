@@ -15,7 +15,7 @@ from composer.cli.options import RulesOptions
 from composer.cli.sources import recipe_for, types_of
 from engine.execution.loading import RuleSource, assembly_named, pick_ruleset
 from engine.formats.files import read_bytes
-from engine.formats.registry import RULE_BOOK, RULESET, WF, format_by_path
+from engine.formats.registry import RULE_BOOK, RULESET, WF, format_by_path, format_for
 from engine.formats.saving import bytes_for, ruleset_text
 from engine.model.documents import Document
 from engine.model.errors import FileError, NoTableError, Place, RuleError
@@ -115,7 +115,11 @@ def convert(
             for e in document.rulesets
         )
         document = replace(document, rulesets=tuple(kept))
-    data = bytes_for(document, target, schema=types)
+    try:
+        data = bytes_for(document, target, schema=types)
+    except FileError as error:
+        error.message += " This command also writes .pdf and .cs." * (format_for(document, target.suffix) is None)
+        raise
     write_export(target, data, given, types, force=force)
     _tell_tested_types(document, target, types)
     _tell_of_export(document, target, data)

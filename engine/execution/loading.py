@@ -92,8 +92,22 @@ class RuleSource:
     def types(self) -> Schema | None:
         """What the schema and the host give. Asking for them imports the host."""
         if self._types is None:
-            self._types = _load_types(self.schema, self.host)
+            self._types = _load_types(self.schema, self._host_with_class())
         return self._types
+
+    def _host_with_class(self) -> Host | None:
+        """An assembly that is named alone gets the class that the rules declare, whose private members they may use."""
+        assembly = assembly_named(self.host)
+        if not assembly or assembly[1] or self.schema is not None:
+            return self.host
+        from engine.facts.dotnet.metadata import class_members
+
+        given = self._given
+        document = given if isinstance(given, Document) else read_document(Path(given), None, self._dialect)
+        roots = (fact for each in document.rulesets for fact in each.facts if fact.name == (each.this or "this"))
+        classes = {full_name(each.clr) for each in roots}
+        is_known = len(classes) == 1 and classes <= class_members(assembly[0]).keys()
+        return f"{assembly[0]}:{classes.pop()}" if is_known else self.host
 
     @property
     def unlinked(self) -> Document:

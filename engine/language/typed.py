@@ -463,7 +463,9 @@ class Unbound:
     @property
     def advice(self) -> str:
         what = "This operator" if self.kind == "operator" else self.name
-        remedy = "Give it an answer in a scenario, or choose a host module: a developer's Python that does the same."
+        remedy = (
+            "Give it an answer in a scenario, or choose its assembly, or a host module of Python that does the same."
+        )
         return f"{what} is .NET code that is not part of this file. {remedy}"
 
     def __call__(self, *arguments: Any) -> NoReturn:

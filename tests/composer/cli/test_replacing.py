@@ -294,3 +294,8 @@ def test_edited_classes_are_not_called_damaged(command):
     assert command("convert", "p.ruleset", "p.cs").status == 0
     edit("p.cs", "public", "internal")
     assert "an export that was edited" in refused(command, "p.cs", "convert", "p.ruleset", "p.cs")
+
+
+def test_an_unknown_ending_is_answered_with_all_that_can_be_written(command):
+    message = command("convert", "p.ruleset", "p.ods").err
+    assert all(each in message for each in (".rules", ".dmn", ".pdf", ".cs"))

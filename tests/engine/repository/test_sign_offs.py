@@ -253,3 +253,11 @@ def test_changes_are_put_into_words_unless_those_would_hide_them(repository):
     assert texts["R1"].startswith("if B ≥ 5\nthen set E to 7")
     assert texts["Rate"] == "if A: at least 5\nthen B: 3"
     assert "priority 9" in texts["R4"]
+
+
+@pytest.mark.parametrize("name", ["First", "first "])
+def test_an_editor_cannot_approve_under_another_spelling(tmp_path, name):
+    with Repository(tmp_path / "r.db", author="first") as own, Repository(tmp_path / "r.db", author=name) as same:
+        own.submit(own.add(parsed(FOUR_RULES))[0].address)
+        with pytest.raises(ApprovalError, match="edited"):
+            same.approve(DRAFT)

@@ -235,3 +235,11 @@ def test_a_file_that_is_no_assembly_and_a_misspelt_class_are_named(doing, depot,
         doing("Waive()", host=tmp_path / "Text.dll")
     with pytest.raises(FileError, match=r"no class named Depot\.Ordr\. Did you mean"):
         doing("Waive()", host=f"{depot}:Depot.Ordr")
+
+
+def test_an_assembly_that_is_named_alone_runs_the_declared_class_with_its_private_members(tmp_path, depot):
+    (path := tmp_path / "a.ruleset").write_text(
+        'ruleset "A"\n    mode sequential\n    this Order\nfact Order external\n    clr "Depot.Order"\n'
+        'rule "R"\n    if true\n    then Shipping = baseCharge\n'
+    )
+    assert engine.load(path, host=depot).run({}).facts["Shipping"] == Decimal("10.45")
