@@ -138,6 +138,12 @@ def collection_changed_by(node: Typed) -> Typed | None:
     return None
 
 
+def lists_added_to(roots: Iterable[Typed | None]) -> list[typed.Field]:
+    """The members of facts that are lists, and that `Add` is called on."""
+    targets = (each.target for each in find_all(typed.Invoke, roots) if callee_name(each) == "Add")
+    return [each for each in targets if isinstance(each, typed.Field) and isinstance(each.type, ListType)]
+
+
 def fields_read(roots: Iterable[Typed], nodes: Iterable[Typed]) -> set[typed.Field]:
     """The members of facts that stand anywhere but as the target of an assignment.
 

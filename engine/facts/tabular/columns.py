@@ -13,8 +13,8 @@ from engine.facts.json_codec import json_text
 from engine.facts.tabular.cells import TRUTHS, AmbiguousCellError, Cell, cell_reader, loosely
 from engine.facts.tabular.dialect import COLUMN_DETAIL
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import callee_name, fields_written, find_all
-from engine.language.typed import Field, Invoke
+from engine.language.queries import fields_written, find_all, lists_added_to
+from engine.language.typed import Field
 from engine.model.errors import FileError
 from engine.model.types import NO_DEFAULT, STRING, UNKNOWN, FactMember, FactType, ListType, MapType, Type, without_null
 from engine.model.words import listing
@@ -314,7 +314,5 @@ def fits(cell: Cell, type_: Type) -> bool:
 def _inputs(checked: Checked | None) -> set[str]:
     """The names of the members that the rules use and never set or add to."""
     nodes = checked.all_nodes if checked else []
-    lists = (each.target for each in find_all(Invoke, nodes) if callee_name(each) == "Add")
-    filled = (each for each in lists if isinstance(each, Field) and isinstance(each.type, ListType))
-    results = {each.member.name for each in (*fields_written(nodes), *filled)}
+    results = {each.member.name for each in (*fields_written(nodes), *lists_added_to(nodes))}
     return {each.member.name for each in find_all(Field, nodes)} - results

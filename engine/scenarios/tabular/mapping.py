@@ -16,9 +16,9 @@ from engine.facts.tabular.columns import fits, heading_words, key_column, mapped
 from engine.facts.tabular.dialect import COLUMN_DETAIL, Dialect, dialect_detail, kept_dialect
 from engine.formats.saving import SCENARIO_DETAIL
 from engine.language.checking.rulesets import Checked
-from engine.language.queries import callee_name, fields_written, find_all
+from engine.language.queries import fields_written, find_all, lists_added_to
 from engine.language.suggestions import is_near_miss
-from engine.language.typed import Field, Invoke
+from engine.language.typed import Field
 from engine.model import types
 from engine.model.documents import RuleSet
 from engine.model.types import FactMember, FactType, ListType, MapType, Type, lineage, without_null
@@ -100,8 +100,7 @@ class Roles:
         used, written = find_all(Field, checked.all_nodes), fields_written(checked.all_nodes)
         self._written = {each.member for each in written}
         self._read = {each.member for each in used} - self._written
-        added_to = (each.target for each in find_all(Invoke, checked.all_nodes) if callee_name(each) == "Add")
-        self._filled = {each.member for each in added_to if isinstance(each, Field) and isinstance(each.type, ListType)}
+        self._filled = {each.member for each in lists_added_to(checked.all_nodes)}
 
     @cached_property
     def choices(self) -> list[ColumnRole]:
