@@ -37,12 +37,13 @@ def rebuilt(node: T, change: Callable[[Typed], Typed]) -> T:
 
 
 def rewriter(change: Callable[[Typed], Typed]) -> Callable[[Typed], Typed]:
-    """Changes every node of a tree, parts first. What was shared stays shared."""
+    """Changes every node of a tree, parts first. What was shared stays shared, and what does not change is kept."""
     done: dict[Typed, Typed] = {}
 
     def rewrite(node: Typed) -> Typed:
         if node not in done:
-            done[node] = change(rebuilt(node, rewrite))
+            changed = [each for each in node.parts() if rewrite(each) is not each]
+            done[node] = change(rebuilt(node, rewrite) if changed else node)
         return done[node]
 
     return rewrite

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import ast
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import itemgetter
@@ -79,6 +79,7 @@ class _RuleLookup:
 
 
 _Step: TypeAlias = _RuleTests | _RuleLookup
+_AfterActing: TypeAlias = Callable[[int, bool], list[ast.stmt]]  # what follows the actions, by position and result
 _Keys: TypeAlias = dict[LocalMember, tuple[Operation, Field, Any]]
 
 
@@ -167,6 +168,53 @@ def _wakes(branch: Branch) -> int:
     return 0 if branch.halts else branch.wakes
 
 
+class TurnWriter:
+    """Writes one turn of a rule: its condition, its actions and their events."""
+
+    def __init__(self, code: Code, expressions: ExpressionCompiler, *, with_events: bool) -> None:
+        self._agenda = code.checked.agenda
+        self._code = code
+        self._expressions = expressions
+        self._with_events = with_events
+
+    def turn(self, position: int, tests: Sequence[Typed], after: _AfterActing) -> list[ast.stmt]:
+        """The turn of a rule that holds if all of `tests` do."""
+        code, rule = self._code, self._agenda[position]
+        assert rule.condition is not None
+        before = self._event("evaluating", position)
+        self._expressions.begin(rule.rule, "if", rule.condition)
+        test = code.all_of([self._expressions.condition(each) for each in tests])
+        then, otherwise = (self._branch(position, result, after) for result in (True, False))
+        if rule.period and rule.otherwise.actions:
+            self._expressions.begin(rule.rule, "if", rule.period)
+            in_effect = self._expressions.condition(rule.period)
+            otherwise = [code.branch(in_effect, otherwise, self._event("passed_over", position))]
+        return [*before, code.branch(test, then, otherwise)]
+
+    def _branch(self, position: int, result: bool, after: _AfterActing) -> list[ast.stmt]:
+        code, rule = self._code, self._agenda[position]
+        branch = rule.branch(result)
+        part: Part = "then" if result else "else"
+        body = self._event("hit", position, code.load(HITS.name)) if result and rule.rule.table else []
+        body += self._event("evaluated", position, result)
+        if not branch.actions:
+            return body
+        for action in branch.actions:
+            if not isinstance(action, Halt | Update):
+                self._expressions.begin(rule.rule, part, action)
+                body.append(self._expressions.action(action))
+        return body + self._event("acted", position, result) + after(position, result)
+
+    def _event(self, name: str, *arguments: object) -> list[ast.stmt]:
+        if not self._with_events:
+            return []
+        code = self._code
+        code.leave()
+        method = code.member("observer", name, is_attribute=True)
+        values = [each if isinstance(each, ast.expr) else code.constant(each) for each in arguments]
+        return [ast.Expr(ast.Call(method, values, [], **code.at), **code.at)]
+
+
 class AgendaWriter:
     """Writes the body of the function that runs a ruleset."""
 
@@ -176,6 +224,7 @@ class AgendaWriter:
         self._code = code
         self._expressions = expressions
         self._with_events = with_events
+        self._turns = TurnWriter(code, expressions, with_events=with_events)
         repeatable = repeatable_positions(checked.agenda)
         self._repeatable = repeatable if code.options.straight_line else [*range(len(checked.agenda))]
         self._bits = {position: 1 << bit for bit, position in enumerate(reversed(self._repeatable))}
@@ -268,34 +317,14 @@ class AgendaWriter:
         return look_up + self._code.dispatch("case", cases, first=0)
 
     def _rule(self, entry: _RuleTests, *, is_repeat: bool) -> list[ast.stmt]:
-        code, position = self._code, entry.position
-        rule = self._agenda[position]
-        assert rule.condition is not None
-        before = self._event("evaluating", position)
-        self._expressions.begin(rule.rule, "if", rule.condition)
-        test = code.all_of([self._expressions.condition(each) for each in entry.tests])
-        then, otherwise = (self._branch(position, result, is_repeat) for result in (True, False))
-        if rule.period and rule.otherwise.actions:
-            self._expressions.begin(rule.rule, "if", rule.period)
-            in_effect = self._expressions.condition(rule.period)
-            otherwise = [code.branch(in_effect, otherwise, self._event("passed_over", position))]
-        return [*before, code.branch(test, then, otherwise)]
+        return self._turns.turn(entry.position, entry.tests, partial(self._after_acting, is_repeat=is_repeat))
 
-    def _branch(self, position: int, result: bool, is_repeat: bool) -> list[ast.stmt]:
+    def _after_acting(self, position: int, result: bool, *, is_repeat: bool) -> list[ast.stmt]:
         code, rule = self._code, self._agenda[position]
         branch = rule.branch(result)
-        part: Part = "then" if result else "else"
-        body = self._event("hit", position, code.load(HITS.name)) if result and rule.rule.table else []
-        body += self._event("evaluated", position, result)
-        if not branch.actions:
-            return body
-        for action in branch.actions:
-            if not isinstance(action, Halt | Update):
-                self._expressions.begin(rule.rule, part, action)
-                body.append(self._expressions.action(action))
-        body += self._event("acted", position, result)
         if branch.halts:
-            return body + self._finish(code.load("resume") if is_repeat else position + 1, halted=True)
+            return self._finish(code.load("resume") if is_repeat else position + 1, halted=True)
+        body = []
         if rule.rule.once and position in self._bits:
             template = "may_wake &= OTHERS; ready &= OTHERS" if is_repeat else "may_wake &= OTHERS"
             body += code.fill(template, OTHERS=self._every_rule ^ self._bits[position])
@@ -321,15 +350,6 @@ class AgendaWriter:
         if positions not in self._masks:
             self._masks[positions] = sum(self._bits.get(each, 0) for each in positions_in(positions))
         return self._masks[positions]
-
-    def _event(self, name: str, *arguments: object) -> list[ast.stmt]:
-        if not self._with_events:
-            return []
-        code = self._code
-        code.leave()
-        method = code.member("observer", name, is_attribute=True)
-        values = [each if isinstance(each, ast.expr) else code.constant(each) for each in arguments]
-        return [ast.Expr(ast.Call(method, values, [], **code.at), **code.at)]
 
     def _finish(self, first_turns: object, *, halted: bool) -> list[ast.stmt]:
         """Returns from the run. A limit in the header is exact, so first turns count against it too."""

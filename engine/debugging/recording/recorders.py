@@ -12,8 +12,7 @@ from threading import get_ident
 from typing import Any, TypeAlias
 
 from engine.compiler.inference.matcher import Matcher
-from engine.compiler.root.members import MemberUse
-from engine.compiler.root.programs import Program, compile_rules
+from engine.compiler.root.stepwise import StepwiseProgram
 from engine.debugging.changes import FactChange, SampledSize
 from engine.debugging.recording.change_tracker import ChangeTracker
 from engine.debugging.recording.listener import Listener, listening
@@ -38,7 +37,6 @@ from engine.model.types import UNKNOWN, NodeFact
 from engine.runtime.agenda import FACT, PLACE, Entries, Production
 from engine.runtime.budget import Cancel, cancellable, stop_if_cancelled
 from engine.runtime.events import Observer, PendingRules
-from engine.runtime.operations import WrapLog
 from engine.runtime.tracking import MatchObserver, activation_key
 from engine.runtime.working_memory import FactKind, Operation, Record, document_of
 
@@ -238,11 +236,11 @@ class _RootRecorder(Recorder, Observer):
         self._tracker.hold(self._label, document or self._root, checked.root)
 
     def _run(self, facts: Any) -> Result:
-        program, wraps = _program(self._probed)
+        program = _program(self._probed)
         try:
             halted = cancellable(self._cancel, program, self._root, self, self._cancel)
         finally:
-            wrapped = wraps.pop(get_ident(), {})
+            wrapped = program.wraps.pop(get_ident(), {})
         return Result(facts, halted, warnings=tuple(wrapped.values()))
 
     def _note_start(self) -> None:
@@ -291,9 +289,8 @@ class _RootRecorder(Recorder, Observer):
 
 @lru_cache(maxsize=4)
 @collector_paused()
-def _program(checked: Checked) -> tuple[Program, WrapLog]:
-    wraps: WrapLog = {}
-    return compile_rules(checked, MemberUse(checked.nodes), "any", with_events=True, wraps=wraps), wraps
+def _program(checked: Checked) -> StepwiseProgram:
+    return StepwiseProgram(checked)
 
 
 class _InferenceRecorder(Recorder, MatchObserver):
