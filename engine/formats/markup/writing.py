@@ -61,13 +61,15 @@ class XmlLayout:
         """The text of markup, whose first line the caller indents. `namespaces` maps the prefixes in force."""
         pieces = []
         tags: dict[object, tuple[str, str, Mapping[str, str]]] = {}  # a large file repeats a few
-        pending: list[tuple[Markup, str, Mapping[str, str]]] = [(markup, indent, namespaces or {})]
+        outermost = namespaces or {}  # this and `tags` keep each mapping alive, so its id can stand for it
+        pending: list[tuple[str, Markup, str, Mapping[str, str]]] = [("", markup, indent, outermost)]
         while pending:
-            markup, indent, namespaces = pending.pop()
+            lead, markup, indent, namespaces = pending.pop()
+            pieces.append(lead)
             if isinstance(markup, str):
                 pieces.append(markup)
                 continue
-            key = markup.namespace, markup.name, *markup.attributes.items(), None, *namespaces.items()
+            key = markup.namespace, markup.name, id(namespaces), *markup.attributes.items()
             name, start_tag, namespaces = tags.get(key) or tags.setdefault(key, self._start_tag(markup, namespaces))
             if markup.text is None and not markup.children:
                 pieces.append(f"{start_tag} />")
@@ -79,9 +81,10 @@ class XmlLayout:
                 pieces.append(f"</{name}>")
                 continue
             inner = self.deeper(indent)
-            pending.append((f"{self.newline}{indent}</{name}>", "", namespaces))
+            pending.append((self.newline + indent, f"</{name}>", "", namespaces))
+            lead = self.newline + inner
             for child in reversed(markup.children):
-                pending += [(child, inner, namespaces), (self.newline + inner, "", namespaces)]
+                pending.append((lead, child, inner, namespaces))  # noqa: PERF401 (most have one child)
         return "".join(pieces)
 
     def _start_tag(self, element: NewElement, namespaces: Mapping[str, str]) -> tuple[str, str, Mapping[str, str]]:

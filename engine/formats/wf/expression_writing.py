@@ -200,7 +200,7 @@ class CodeDomWriter:
         return root.source.replace("\n", self._file.source.newline)
 
     def _code(self, name: str, attributes: Mapping[str, str | None], **held: Sequence[Expression]) -> NewElement:
-        if any(FORBIDDEN_IN_XML.search(each or "") for each in attributes.values()):
+        if FORBIDDEN_IN_XML.search("".join(filter(None, attributes.values()))):
             raise ExportError("A name holds a control character, which XML cannot. Remove it.")
         written = {}
         for each, nodes in held.items():

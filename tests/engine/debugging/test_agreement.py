@@ -18,7 +18,7 @@ from engine.language.checking.rulesets import check
 from tests.engine.compiler.naive_matcher import TYPES
 from tests.engine.compiler.random_rules import FLAVOURS, Maker
 from tests.engine.debugging.looking import run, state
-from tests.support import conformance_cases, conformance_schema, rule
+from tests.support import checked, conformance_cases, conformance_schema, rule
 
 LONGEST_VISITED = 300
 
@@ -93,6 +93,29 @@ def test_records_of_random_inference_rules(flavour, tmp_path):
         write_trace(timeline, tmp_path / "run.trace")
         assert state(read_trace(tmp_path / "run.trace", rules.checked), end // 2) == state(timeline, end // 2)
     assert steps > 100
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_record_of_many_rules_repeats_halts_and_meets_its_limit_as_a_run_does(seed):
+    pick = random.Random(seed)
+    members = [f"N{number}" for number in range(12)]
+    texts = ["fact Root\n" + "".join(f"    {each}: int = 0\n" for each in members)]
+    for number in range(70):
+        own, other = pick.sample(members, 2)
+        rare = pick.choice(["Halt", f"{own} = {own} / ({other} - {other})", f"{own} = 0", *[f"{other} = {other}"] * 40])
+        text = rule(f"{own} < {pick.randint(1, 9)}", f"{own} = {own} + 1", rare, name=f"R{number:02}")
+        texts.append(text.replace("\n", "\n    once\n", 1) if pick.random() < 0.3 else text)
+    result = checked("".join(texts), f"this Root\n    limit {pick.choice([75, 400, 3000])}")
+    timeline, seen = record(result, {}), []
+    rules = rules_for(result)
+    facts = rules.conformed({})
+    try:
+        ending = rules.run(facts, tracking=lambda *each: seen.append(each)).halted, "None"
+    except engine.RunError as error:
+        ending = False, str(error)
+    assert [(step.name, step.result) for step in timeline.steps] == seen
+    assert (timeline.halted, str(timeline.error)) == ending
+    assert timeline.facts_at(len(seen)) == facts
 
 
 def test_far_into_a_long_run_the_facts_and_a_long_agenda_are_right():
