@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -41,6 +41,16 @@ _TONES = (
 _LONG = 5000  # characters
 _Underline = QTextCharFormat.UnderlineStyle
 _SEVERITY = QTextCharFormat.Property.UserProperty
+
+
+class LazyXmlLexer(Lexer):
+    """Pygments' lexer of XML, which is imported for the first text, as it brings those of several other languages."""
+
+    def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, _TokenType, str]]:
+        if text.strip():
+            from pygments.lexers.html import XmlLexer
+
+            yield from XmlLexer().get_tokens_unprocessed(text)
 
 
 class Colouring:

@@ -30,16 +30,21 @@ def launch(files: list[Path], schema: str | None, host: str | None, repository: 
     sys.excepthook = ErrorReporter(window)
     signal.signal(signal.SIGINT, lambda *_: soon(window, window.close))
     window.show()
-    soon(window, lambda: window.files.open_with_types(files, schema, host))
-    QTimer.singleShot(_PAUSE_MS, window, lambda: _get_ready(window))
+    soon(window, lambda: _open(window, files, schema, host))
     return application.exec()
+
+
+def _open(window: MainWindow, files: list[Path], schema: str | None, host: str | None) -> None:
+    """Opens the files. What can wait is loaded only then, so as not to hold them up."""
+    window.files.open_with_types(files, schema, host)
+    QTimer.singleShot(_PAUSE_MS, window, lambda: _get_ready(window))
 
 
 def _get_ready(window: MainWindow) -> None:
     """Loads what only an open file needs, while the user chooses one. The window starts without it."""
 
     def import_without_qt(_: object) -> None:
-        import pygments.lexers.html  # noqa: F401
+        import pygments.lexers.data  # noqa: F401
 
         import engine.assistance.completion
         import engine.assistance.refactoring  # noqa: F401

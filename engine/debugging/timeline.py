@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 NEVER = 1 << 62
 _ACTIONS = 1 << 24
+PAST = {"Assert": "asserted", "Update": "updated", "Retract": "retracted"}  # as a step's activity words them
 
 ProbeKind: TypeAlias = Literal["and", "or", "not", "term", "test", "table", "column", "value", "action", "wrap"]
 

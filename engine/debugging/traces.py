@@ -18,8 +18,16 @@ from pathlib import Path
 from typing import Any
 
 from engine.debugging.changes import FactChange, SampledSize
-from engine.debugging.recording.recorders import PAST, recorder_for
-from engine.debugging.timeline import AgendaEntry, FactLifetime, Probe, RecordedCall, RecordedStep, RuleProbes, Timeline
+from engine.debugging.timeline import (
+    PAST,
+    AgendaEntry,
+    FactLifetime,
+    Probe,
+    RecordedCall,
+    RecordedStep,
+    RuleProbes,
+    Timeline,
+)
 from engine.execution.rules import Result, Rules
 from engine.facts.input_files import MAX_BYTES, check_size, file_bytes
 from engine.facts.json_codec import parse_json
@@ -79,6 +87,8 @@ _KEPT = ("start", "entries", "presences", "calls", "events", "root_document", "h
 
 def save_trace(rules: Rules, facts: Any, path: str | PathLike[str], *, cancel: Cancel | None = None) -> Result:
     """Runs the rules as `rules.run(facts, trace=True)` does, and saves the run for the debugger, even if it fails."""
+    from engine.debugging.recording.recorders import recorder_for  # not for `is_trace`, which each opening asks
+
     recorder = recorder_for(rules, facts, cancel)
     timeline = recorder.record(facts)
     if printed := "".join(each.output for each in timeline.steps):

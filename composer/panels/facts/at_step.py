@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from pygments.lexers.html import XmlLexer
 from PySide6.QtCore import QModelIndex, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu
@@ -23,7 +22,7 @@ from composer.state.player import Player
 from composer.state.playhead import Recording, last_operations
 from composer.state.why_questions import AboutValue
 from composer.state.workspace import Spot
-from composer.widgets.code_editor import CodeEditor
+from composer.widgets.code_editor import CodeEditor, LazyXmlLexer
 from composer.widgets.controls import ElidedLabel, Message, add_menu_item, button, named, tooltip
 from composer.widgets.item_views import Cell, Row, Tree
 from composer.widgets.layouts import boxed, column, splitter
@@ -299,7 +298,7 @@ class _MarkedXml(CodeEditor):
     """An XML document during a run. A node that the step changed is filled, underlined, and pointed at."""
 
     def __init__(self) -> None:
-        super().__init__("XML at this step", XmlLexer(), is_read_only=True)
+        super().__init__("XML at this step", LazyXmlLexer(), is_read_only=True)
         self.document().setDocumentMargin(_MARGIN)
 
     def show_document(self, text: str, changes: Sequence[NodeChange]) -> None:

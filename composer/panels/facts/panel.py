@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pygments.lexers.data import JsonLexer
-from pygments.lexers.html import XmlLexer
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea, QSizePolicy, QStackedWidget, QToolButton, QWidget
 
@@ -25,7 +24,7 @@ from composer.state.background import LatestJob
 from composer.state.context import Context
 from composer.state.scenarios import FactKey, fact_label, in_lists
 from composer.state.workspace import Spot
-from composer.widgets.code_editor import CodeEditor
+from composer.widgets.code_editor import CodeEditor, LazyXmlLexer
 from composer.widgets.controls import (
     ElidedLabel,
     Label,
@@ -87,7 +86,7 @@ class _XmlEditor(Panel):
         self.fault = ""
         self._choice = combo_box("Test document", least_characters=0)
         self._choice.activated.connect(lambda number: self.choose(list(self._documents)[number]))
-        self._code = CodeEditor("Test document as XML", XmlLexer())
+        self._code = CodeEditor("Test document as XML", LazyXmlLexer())
         self._code.edited.connect(
             lambda text, burst: self._fact_sets.put_document(self._fact_sets.shown_document[0], text, burst)
         )

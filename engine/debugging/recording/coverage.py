@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.debugging.recording.calls import Arguments, plain_argument
 from engine.debugging.recording.listener import Listener, current, listening, with_row_notes
-from engine.debugging.recording.stand_ins import Answers, with_answers
+from engine.debugging.recording.stand_ins import Answers, answered_rules
 from engine.debugging.rewriting import Implementation, redirecting, rewritten
 from engine.execution.loading import RuleSource
 from engine.execution.rules import Result
@@ -47,8 +47,7 @@ class CoverageRunner:
     def __init__(self, checked: Checked, answers: Answers = (), source: RuleSource | None = None) -> None:
         noting = replace(checked, agenda=tuple(map(_noting_rows, checked.agenda))) if checked.tables else checked
         has_calls = any(map(calls_host, every_node(checked.nodes)))
-        linkage = replace((source or RuleSource.around(noting)).linkage(noting), compiles_ahead=False)
-        self.rules = with_answers(noting, linkage, answers, _noting_calls if has_calls else None)
+        self.rules = answered_rules(noting, answers, source, _noting_calls if has_calls else None)
         self._indexes = {each.rule.name: each.index for each in checked.agenda}
 
     def run(self, facts: dict[str, Any], cancel: Cancel | None = None) -> CoveredRun:

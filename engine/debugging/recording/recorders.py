@@ -18,7 +18,16 @@ from engine.debugging.recording.change_tracker import ChangeTracker
 from engine.debugging.recording.listener import Listener, listening
 from engine.debugging.recording.probes import probed
 from engine.debugging.recording.stand_ins import Answers, answered_rules
-from engine.debugging.timeline import NEVER, AgendaEntry, FactLifetime, RecordedCall, RecordedStep, Timeline, moment
+from engine.debugging.timeline import (
+    NEVER,
+    PAST,
+    AgendaEntry,
+    FactLifetime,
+    RecordedCall,
+    RecordedStep,
+    Timeline,
+    moment,
+)
 from engine.execution.inference_rules import InferenceRules, condition_rules
 from engine.execution.loading import RuleSource
 from engine.execution.root_rules import RootRules, condition_program
@@ -45,7 +54,6 @@ Progress: TypeAlias = Callable[[int], object]  # is told the number of steps so 
 _REPORT_EVERY = 256
 _MOST_CHARACTERS = 500_000_000  # each state of a text is kept, so one that grows in a loop soon fills the memory
 
-PAST = {"Assert": "asserted", "Update": "updated", "Retract": "retracted"}
 # A host may change any fact. Up to this many, all are compared after a call; beyond it, those that it was handed.
 _ALL_COMPARED = 200
 _CONTROLS = {

@@ -223,9 +223,12 @@ def settable_places(call: Invoke) -> dict[str, Type]:
     return found
 
 
-def answered_rules(checked: Checked, answers: Answers = (), source: RuleSource | None = None) -> Rules:
-    """Compiles rules with these answers. `source` has the rulesets that they run."""
-    return with_answers(checked, (source or RuleSource.around(checked)).linkage(checked), answers)
+def answered_rules(
+    checked: Checked, answers: Answers = (), source: RuleSource | None = None, then: Change | None = None
+) -> Rules:
+    """Rules with these answers, for runs that are traced or recorded. `source` has the rulesets that they run."""
+    linkage = replace((source or RuleSource.around(checked)).linkage(checked), compiles_ahead=False)
+    return with_answers(checked, linkage, answers, then)
 
 
 def with_answers(checked: Checked, linkage: Linkage, answers: Answers, then: Change | None = None) -> Rules:

@@ -84,7 +84,7 @@ class XmlLayout:
             pending.append((self.newline + indent, f"</{name}>", "", namespaces))
             lead = self.newline + inner
             for child in reversed(markup.children):
-                pending.append((lead, child, inner, namespaces))  # noqa: PERF401 (most have one child)
+                pending.append((lead, child, inner, namespaces))
         return "".join(pieces)
 
     def _start_tag(self, element: NewElement, namespaces: Mapping[str, str]) -> tuple[str, str, Mapping[str, str]]:
