@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import re
 import sys
 from collections.abc import Sequence
 
 from composer.cli.console import ExitStatus, finish, prepare_streams, print_version, tell
-from engine.model.process import allow_collector_pauses
-
-# Python looks for garbage after every 700 new objects. Modules and rules are many objects, and none is garbage.
-# The middle generation is kept small, since the window stalls while it is searched.
-_COLLECTOR_THRESHOLDS = (100_000, 1, 30)
+from engine.model.process import allow_collector_pauses, collect_seldom
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    gc.set_threshold(*_COLLECTOR_THRESHOLDS)
+    collect_seldom()
     allow_collector_pauses()
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")  # it logs a traceback for each fault that we report
     prepare_streams()

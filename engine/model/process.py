@@ -12,6 +12,14 @@ from typing import Any
 _may_pause = False
 
 
+def collect_seldom() -> None:
+    """For a process of our own. Python looks for garbage after every 700 new objects, and rules are many.
+
+    The middle generation is kept small, since the window stalls while it is searched.
+    """
+    gc.set_threshold(100_000, 1, 30)
+
+
 def allow_collector_pauses(is_allowed: bool = True) -> None:
     """Lets loading and inference turn the cycle collector off while they work, which makes large ones faster."""
     global _may_pause

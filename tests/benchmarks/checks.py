@@ -13,6 +13,7 @@ from engine.analysis.checks.running import find_faults, find_faults_again
 from engine.execution.loading import RuleSource
 from engine.formats.files import read_document
 from engine.language.checking.rulesets import check
+from engine.model.process import collect_seldom
 from tests.benchmarks.editing import BETWEEN_KEYS_MS, QApplication, opened
 from tests.benchmarks.features.inputs import ruleset
 from tests.support import DATA
@@ -57,6 +58,7 @@ def in_window(path):
 
 def after_an_edit(path):
     """Does what the window's solver process does: checks the types, and then for faults with the earlier verdicts."""
+    collect_seldom()
     text, verdicts = ruleset(2000, random.Random(1)), {}
     for name, each in (
         ("2,000 mixed rules", text),

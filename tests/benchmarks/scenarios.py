@@ -17,9 +17,9 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from composer.cli import _COLLECTOR_THRESHOLDS
 from composer.state.workspace import Spot
 from composer.widgets import theme
+from engine.model.process import collect_seldom
 from tests.benchmarks.editing import TEXT, opened
 
 SIZES = (20, 20_000)
@@ -144,7 +144,7 @@ def measures(path):
 
 
 def main():
-    gc.set_threshold(*_COLLECTOR_THRESHOLDS)
+    collect_seldom()
     sizes = [*map(int, sys.argv[1:])] or SIZES
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["RULE_COMPOSER_DATA"] = os.environ["XDG_CONFIG_HOME"] = scratch

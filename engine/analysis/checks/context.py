@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any, TypeAlias, TypeVar
@@ -28,6 +29,7 @@ from engine.language.queries import calls_host, conjuncts, every_node, find_all
 from engine.language.syntax.cells import CellTest, Comparison
 from engine.language.tables import ColumnIndex
 from engine.language.typed import Build, CheckedColumn, Constant, Control, Field, Operation, RunOther, Store, Typed
+from engine.library.dates import ticks_of
 from engine.model import syntax, types
 from engine.model.types import NO_DEFAULT, EnumType, FactMember, Type, without_null
 
@@ -283,12 +285,16 @@ class AgendaEffects:
 
     @cached_property
     def _indexes(self) -> dict[str, ColumnIndex]:
-        indexes = {}
-        for path in paced({path for each in self._limits for path in each}):
-            cells = tuple(str(each.get(path, "")) for each in self._limits)
-            tests = {cell: each[path] for cell, each in zip(cells, self._limits, strict=True) if cell}
-            indexes[path] = ColumnIndex(CheckedColumn("if", cells, syntax.Name(path), constants=tests))
-        return indexes
+        cells: dict[str, list[str]] = defaultdict(lambda: [""] * len(self._limits))
+        tests: dict[str, dict[str, CellTest[Any]]] = defaultdict(dict)
+        for position, limits in enumerate(self._limits):
+            for path, test in limits.items():
+                cells[path][position] = text = str(test)
+                tests[path][text] = test
+        columns = {
+            path: CheckedColumn("if", (*cells[path],), syntax.Name(path), constants=tests[path]) for path in cells
+        }
+        return {path: ColumnIndex(columns[path]) for path in paced(columns)}
 
 
 def _results_among(members: set[FactMember], effects: list[RuleEffect]) -> set[FactMember]:
@@ -320,7 +326,9 @@ def _limits_of(rule: CheckedRule) -> dict[str, CellTest[Any]]:
         match test:
             case Operation(symbol=symbol, left=Field() as left, right=Constant(value=value)) if value is not None:
                 is_named = symbol == "==" and (left.type is types.STRING or isinstance(left.type, EnumType))
+                is_date = left.type is types.DATETIME and isinstance(value, datetime)
                 is_number = left.type is types.DECIMAL or left.type in types.WHOLE_NUMBERS
-                if (is_named or is_number) and (path := path_of(left)) and len(rule.slots) < 2:
+                if (is_named or is_date or is_number) and (path := path_of(left)) and len(rule.slots) < 2:
+                    value = ticks_of(value) if is_date else value
                     limits[path].append(Comparison(symbol, value))  # type: ignore[arg-type]
     return {path: CellTest((tuple(each),)) for path, each in limits.items()}

@@ -112,7 +112,8 @@ class _Hazards:
     def suspects(self, code: str) -> Iterator[tuple[CheckedRule, tuple[int, list[Typed]]]]:
         for position, (rule, nodes) in enumerate(zip(self._context.agenda, self._nodes, strict=True)):
             if code == "integer-division":
-                found: list[Typed] = [*dict.fromkeys(each for node in nodes for each in taken_for_fractions(node))]
+                dividing = nodes if any(isinstance(each, Operation) and each.symbol == "/" for each in nodes) else ()
+                found: list[Typed] = [*dict.fromkeys(each for node in dividing for each in taken_for_fractions(node))]
             else:
                 found = [each for each in reversed(nodes) if self._is_suspect(code, rule, each)]
             if found:

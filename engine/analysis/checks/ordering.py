@@ -49,10 +49,15 @@ def check_ties(context: CheckContext) -> None:
 def _ties(context: CheckContext) -> Iterator[tuple[CheckedRule, tuple[int, list[int]]]]:
     effects, agenda = context.effects, context.agenda
     equals: dict[int, int] = defaultdict(int)
+    storing: dict[tuple[str, object], int] = defaultdict(int)
     for position, rule in enumerate(agenda):
         equals[rule.rule.priority] |= 1 << position
+        for store in effects.of[position].sets.items():
+            storing[store] |= 1 << position
     for position, (rule, effect) in enumerate(zip(agenda, effects.of, strict=True)):
-        related = effects.setting([*effect.sets, *effect.reads]) | effects.reading(effect.sets) | effects.halting
+        related = effects.setting(effect.reads) | effects.reading(effect.sets) | effects.halting
+        for path, stored in effect.sets.items():
+            related |= effects.setters[path] & ~storing[path, stored]
         rivals = -1 if effect.halts or effect.retracts else related | effects.retracting
         found = equals[rule.rule.priority] & -(2 << position) & rivals
         others = positions_in(found and found & effects.compatible_with(position))

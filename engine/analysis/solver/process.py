@@ -24,6 +24,7 @@ from engine.batch.recipes import without_origin
 from engine.language.checking.rulesets import Checked, check
 from engine.library.dates import in_zone
 from engine.model.errors import RuleError
+from engine.model.process import collect_seldom
 from engine.runtime.child_process import ChildProcess, parent_connection, send
 
 T = TypeVar("T")
@@ -151,6 +152,7 @@ def _end_idle() -> None:
 def _serve() -> None:
     """Answers requests, in the child process."""
     requests, answers = parent_connection()
+    collect_seldom()
     while True:
         result = error = None
         try:

@@ -1,4 +1,4 @@
-"""Holds the checks' short cuts against the long way: verdicts kept over edits, and the sieve of overwriting rules."""
+"""Holds the short cuts of the checks against the long way: verdicts kept over edits, and pairs that are passed over."""
 
 import pickle
 import random
@@ -117,3 +117,11 @@ def test_the_sieve_passes_every_rule_that_overwrites_another(monkeypatch, seeds=
     monkeypatch.setattr(reachability._Sieve, "may_follow", lambda self, position, others: others)
     assert sieved == hidden()
     assert sum(map(len, sieved)) > 5
+
+
+@pytest.mark.parametrize(
+    ("test", "stored", "found"), [("<", 2, []), ("<=", 1, []), ("<=", 2, ["order"]), ("<=", "Boxes", ["order"])]
+)
+def test_rules_tie_only_if_their_dates_meet_and_they_store_different_values(test, stored, found):
+    lines = "P | - | Placed >= 2026-04-01 | Count = 1", f"Q | - | Placed {test} 2026-04-01 | Count = {stored}"
+    assert codes(find_faults(checked(ORDER + rules(*lines)))) == found
