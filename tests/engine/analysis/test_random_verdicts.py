@@ -23,7 +23,7 @@ USUAL = {
     "Text": ("a", "b", "other"),
     "When": ("2026-01-01T00:00:00", "2026-01-01T23:30:00Z"),
     "List": ([], [1], [0, 2, 5]),
-    "Out": (0, 1, 5),
+    "Result": (0, 1, 5),
 }
 # Each with the words of the assumption that leaves it out.
 STRANGE = [
