@@ -103,6 +103,7 @@ class XmlDocument:
         return self._nodes.values()
 
     def root_fact(self) -> XmlNode:
+        self.labels.forget()  # the host may have edited the tree
         return self.node(self.root, None)
 
     def node(self, element: Element | None, fact: FactType | None) -> XmlNode:

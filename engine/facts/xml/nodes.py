@@ -75,18 +75,26 @@ class XmlNode(NodeFact):
     def first(self, xpath: str) -> Any:
         """The first node that a path finds, or None. A search that every line would repeat is made once."""
         climb, element = climb_of(xpath), self.element
-        if climb is None or not (climb or self.is_wide or element is None):
+
+        def search() -> Any:
             return next(iter(self.find(xpath)), None)
+
+        if climb is None or not (climb or self.is_wide or element is None):
+            return search()
         start = None if climb < 0 else element
         if climb > 0 and element is not None:
-            start = next(islice(element.iterancestors(), climb - 1, None), element)
-        node = self.remembered(xpath, start, lambda: next(iter(self.find(xpath)), None))
-        if isinstance(node, str):  # an attribute, whose text may have changed since
-            attribute: Any = node
-            return next(
-                (each for each in _ATTRIBUTES(attribute.getparent()) if each.attrname == attribute.attrname), None
-            )
-        return node
+            start = next(islice(element.iterancestors(), climb - 1, None), None)
+            if start is None:  # the path climbs past the root
+                return search()
+        if (node := self.remembered(xpath, start, search)) is None:
+            return None
+        holder = node if is_element(node) else node.getparent()
+        if holder is not self.document.root and self.document.root not in holder.iterancestors():
+            return search()  # the host has taken it out
+        if holder is node:
+            return node
+        # An attribute's text may have changed since.
+        return next((each for each in _ATTRIBUTES(holder) if each.attrname == node.attrname), None)
 
     def remembered(self, path: str, start: Element | None, search: Callable[[], Any]) -> Any:
         """What a search gives, until a node that the path names is added. A host can add to its own tree unseen."""

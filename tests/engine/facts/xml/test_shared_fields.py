@@ -3,6 +3,7 @@
 import pytest
 from lxml import etree
 
+from engine import XmlDocument
 from engine.facts.xml.nodes import XmlNode
 from tests.support import infer, load, rule
 
@@ -78,3 +79,35 @@ def test_a_node_that_was_absent_is_found_once_it_is_added(path, adding, form):
     body += rule("Line.N == 0", f"XmlHelper.{adding}", name="Add") + body.replace("Before", "After")
     (document,) = infer(WIDE.format(path) + body).run({"Order": form(order_of(50))}).facts["Order"]
     assert getattr(document, "root", document).findtext("Total") == "11115555"
+
+
+@pytest.mark.parametrize("header", ["", "ties newest"])
+@pytest.mark.parametrize(
+    ("path", "expected"), [("../@id", "-abc"), ("../Name", "-ABC"), ("../../@id", "--ab"), ("../../Name", "--AB")]
+)
+def test_a_path_that_climbs_past_the_root_shares_nothing_with_those_below(path, expected, header):
+    part = f'fact Part\n    document "Part"\n    selector "//Part"\n    Up: string = "-" from "{path}"\n'
+    rules = infer(part + '    Seen: string from "@seen"\n' + rule("true", "Part.Seen = Part.Up"), header)
+    text = "".join(f'<Part id="{each}" seen=""><Name>{each.upper()}</Name>' for each in "abcd") + "</Part>" * 4
+    assert "".join(rules.run({"Part": text}).facts["Part"][0].root.xpath("//@seen")) == expected
+
+
+def test_a_second_run_sees_a_node_that_the_host_has_added():
+    rules = load("fact this\n    Extra: int = 1\n    Total: int\n" + rule("true", "Total = Extra"))
+    document = XmlDocument(order_of(50))
+    rules.run(document)
+    etree.SubElement(document.root, "Extra").text = "5"
+    rules.run(document)
+    assert document.root.findtext("Total") == "5"
+
+
+def test_a_session_reads_the_node_that_the_host_has_put_in_place_of_another():
+    body = "fact Ask\n    Seen: int\n" + rule("Ask.Seen < 0", "Ask.Seen = Order.Total")
+    session, tree = infer(WIDE.format("Far") + body).session(), etree.fromstring(order_of(50))
+    session.add("Order", tree)
+    first = session.add("Ask", {"Seen": -1})
+    session.fire()
+    tree.replace(tree.find("Total"), etree.fromstring("<Total>7</Total>"))
+    second = session.add("Ask", {"Seen": -1})
+    session.fire()
+    assert (first["Seen"], second["Seen"]) == (0, 7)
