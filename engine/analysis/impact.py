@@ -38,6 +38,7 @@ from engine.language.dependencies import UsageFinder, shown
 from engine.language.display_formats import member_at
 from engine.language.queries import every_node
 from engine.language.suggestions import suggestion
+from engine.language.type_traversal import reachable_facts
 from engine.language.typed import Control, Halt, Invoke, RunOther
 from engine.model.documents import Document
 from engine.model.errors import RuleError, unexpected
@@ -397,13 +398,26 @@ class _ChunkComparison:
     def _traced(self) -> tuple[RecordRunner, RecordRunner]:
         return replace(self.old, trace=True), replace(self.new, trace=True)
 
+    @cached_property
+    def _has_same_types(self) -> bool:
+        """Whether no member has another type now. Equal values of a float and a double are different outcomes."""
+        old, new = (
+            {
+                (fact.name, name, str(each.type))
+                for fact in reachable_facts([root])
+                for name, each in fact.members.items()
+            }
+            for root in (self.old.feed.row_type, self.new.feed.row_type)
+        )
+        return old <= new or new <= old
+
     def __call__(self, chunk: list[Entry]) -> Impact:
         impact = Impact(rows=len(chunk), breakdown=Breakdown(self.by) if self.by else None)
         # Tracing is slow, so only a changed row is run again for it. A host must not be called twice for one run.
         has_host = any(each.feed.recipe.host is not None for each in (self.old, self.new))
         same, before, after = (defaultdict[Path, list[Any]](list) for _ in range(3))
         can_sift = not (has_host or self.by or self.new.feed.is_inference or self.old.conditions or self.new.conditions)
-        if can_sift and type(chunk[0][1].content) is not bytes:
+        if can_sift and self._has_same_types and type(chunk[0][1].content) is not bytes:
             chunk = self._sifted(chunk, same)
         runners = self._traced if has_host or len(chunk) < impact.rows else (self.old, self.new)
         with redirect_stdout(io.StringIO()):

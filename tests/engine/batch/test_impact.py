@@ -152,6 +152,12 @@ def test_the_callers_decimal_context_changes_no_figure():
         assert field_words(impact.fields["B"]) == "total 666.666667… → 500 (-166.666667…, -25%)"
 
 
+def test_a_member_that_only_changes_its_type_counts_in_every_row():
+    rules = 'ruleset "Rates"\nfact this\n    Rate: float = 0\nrule "R"\n    if true\n    then Rate = 0.1f\n'
+    impact = impact_of(rules, rules.replace("float", "double"), *[{}] * 4)
+    assert (impact.affected, impact.fields["Rate"].totals) == (4, (Decimal("0.4"), Decimal("0.40000000596046448")))
+
+
 def test_modes_that_take_other_facts_are_refused():
     with pytest.raises(engine.RuleError, match="inference mode"):
         impact_of(ORDERS, LETTERS, {})
