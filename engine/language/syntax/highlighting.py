@@ -111,6 +111,8 @@ def _style(token: Token, before: str, after: str) -> Any:
             read_literal(token)
     except RuleSyntaxError:
         return Error
+    if token.text == "%" and before[:1].isdigit() and after == "\n":  # the next line was taken for its operand
+        return Number
     if token.type in _STYLES:
         return _STYLES[token.type]
     return Punctuation if token.text in _PUNCTUATION else Operator.Word if token.text.isalpha() else Operator

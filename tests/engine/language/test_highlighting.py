@@ -81,3 +81,8 @@ def test_any_text_is_covered_exactly(text):
         assert (start, piece) == (position, text[position : position + len(piece)])
         position += len(piece)
     assert position == len(text)
+
+
+def test_a_per_cent_sign_that_ends_an_action_is_part_of_its_number():
+    assert styles("Discount = 2%\nReview = true")["%"] is Number
+    assert styles("Rest = 7 % Count\nReview = true")["%"] is Operator
