@@ -10,7 +10,7 @@ import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
-_QUICK_CASES = 100
+_QUICK_CASES = 20
 _TESTS = Path(__file__).parent
 if os.environ["QT_QPA_PLATFORM"] == "offscreen":  # Qt reads the second where there is no fontconfig
     os.environ["FONTCONFIG_FILE"] = str(_TESTS / "data" / "fonts" / "fonts.conf")

@@ -16,6 +16,7 @@ from tests.hard_use.fuzzing import TARGETS, attempt, refusable
 PIECES = st.sampled_from((*damage.SIGNS, *damage.WORDS, *damage.ODD_TEXTS, *damage.NUMBERS)) | st.text(max_size=3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS, ids=lambda each: each.__name__)
 def test_damaged_input_is_used_or_refused(target, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -71,6 +71,7 @@ def write_workbook(path, added_rows="", after_rows=""):
             new.writestr(name, old.read(name).decode().replace("</sheetData>", f"{added_rows}</sheetData>{after_rows}"))
 
 
+@pytest.mark.slow
 def test_a_small_workbook_cannot_stand_for_a_huge_one(tmp_path, refuses):
     def row(number, column):
         return f'<row r="{number}"><c r="{column}{number}"><v>1</v></c></row>'
@@ -87,6 +88,7 @@ def test_a_small_workbook_cannot_stand_for_a_huge_one(tmp_path, refuses):
     )
 
 
+@pytest.mark.slow
 def test_deep_and_long_input_is_refused(tmp_path, refuses):
     terms = "".join(f"term [t{each + 1}] = [t{each}] + [t{each}]\n" for each in range(16))
     aliases = "".join(f"term [t{each + 1}] = [t{each}]\n" for each in range(200))
@@ -128,6 +130,7 @@ def test_deep_and_long_input_is_refused(tmp_path, refuses):
     )
 
 
+@pytest.mark.slow
 def test_rules_cannot_build_without_end(tmp_path, refuses):
     length, total, digits = "limit is 10,000,000", "100,000,000 long", "4,000 digits"
     actions = {
@@ -169,6 +172,7 @@ def test_hundreds_of_types_may_lead_one_to_the_next():
     assert rules.run(rules.conformed({"Next": {}})).facts == {"Next": {"Size": 1}, "Size": 2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mode", "fact", "ending"), [("chaining", "this", ".rules"), ("inference", "T", ".xml")])
 def test_a_chain_of_500_terms_works_everywhere(tmp_path, mode, fact, ending):
     chain = " or ".join(f"{fact}.Code == {each}" for each in range(1, 501))

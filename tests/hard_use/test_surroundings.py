@@ -103,6 +103,7 @@ def usual(tmp_path_factory):
     return outputs(tmp_path_factory.mktemp("usual") / "work", LC_ALL="C", TZ="UTC", PYTHONHASHSEED="0")
 
 
+@pytest.mark.slow
 def test_the_usual_results_are_right(usual):
     refused = [each for each in COMMANDS if usual[each][0] == 2 and "rows.csv" not in each and "out.xlsx" not in each]
     assert not refused, [usual[each] for each in refused]
@@ -116,6 +117,7 @@ def test_the_usual_results_are_right(usual):
     assert '"InvalidFact"' in huge and "Price" in huge
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "language"), [*enumerate(SURROUNDINGS, 1)])
 def test_results_are_the_same_elsewhere(usual, tmp_path, seed, language):
     name = f"{language}.UTF-8"

@@ -100,6 +100,7 @@ class Reader:
         return ending.value.code, printed.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [each for each in PAGES if blocks(each)], ids=lambda page: page.name)
 def test_the_examples_do_what_the_page_says(page, examples, tmp_path, monkeypatch, request):
     monkeypatch.chdir(shutil.copytree(examples, tmp_path / "work"))

@@ -10,6 +10,7 @@ import pytest
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and pipes as POSIX has them")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 import engine
 from tests.engine.formats.shared_vocabularies import RULES, limit_of, words, written
 
@@ -12,6 +14,7 @@ def command(folder, *arguments):
     return done.returncode, done.stderr
 
 
+@pytest.mark.slow
 def test_an_export_needs_no_vocabulary_and_a_book_explains_its_terms(tmp_path):
     written(tmp_path / "orders.ruleset", RULES.format('"Sales words"'))
     status, message = command(tmp_path, "convert", "orders.ruleset", "out.rules")

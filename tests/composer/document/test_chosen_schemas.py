@@ -1,8 +1,10 @@
 """Files of types and data that the user opens."""
 
+import pytest
 from PySide6.QtCore import Qt
 
 
+@pytest.mark.slow
 def test_a_schema_is_remembered_until_it_is_dropped_and_a_host_never_is(analyst, tmp_path):
     (tmp_path / "a.json").write_text('{"properties": {"A": {"type": "string"}}}', encoding="utf-8")
     (tmp_path / "remembered_host.py").write_text("def Twice(n: int) -> int:\n    return 2 * n\n", encoding="utf-8")

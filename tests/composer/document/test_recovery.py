@@ -38,6 +38,7 @@ def other_window(tmp_path):
             process.kill()
 
 
+@pytest.mark.slow
 def test_every_kind_of_unsaved_work_comes_back_after_a_kill_and_not_before(other_window, analyst, tmp_path):
     assert start(analyst) == {}
     other_window.kill()

@@ -65,6 +65,7 @@ def add(analyst, verb, subject=""):
         pick(analyst, "Subject", subject)
 
 
+@pytest.mark.slow
 def test_actions_are_built_without_syntax(quote):
     before = quote.document.content
     quote.click("Build Then")

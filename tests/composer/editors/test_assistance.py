@@ -16,6 +16,7 @@ def shop(analyst):
     return analyst
 
 
+@pytest.mark.slow
 def test_a_condition_is_completed_as_it_is_typed_and_undone_in_one_step(shop):
     before = shop.document.content
     shop.fill("If", "lev")

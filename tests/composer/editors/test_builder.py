@@ -1,11 +1,14 @@
 """Building a condition from choices."""
 
+import pytest
+
 from tests.composer.builders import choose, choose_kind, click_last, type_value
 from tests.composer.editors import test_assistance
 
 shop = test_assistance.shop
 
 
+@pytest.mark.slow
 def test_a_nested_condition_is_built_without_syntax(shop):
     shop.press("Ctrl+R", "Return", "Ctrl+B")
     shop.click("Add test")

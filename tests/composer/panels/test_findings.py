@@ -31,6 +31,7 @@ def orders(analyst):
     return analyst
 
 
+@pytest.mark.slow
 def test_a_finding_opens_its_example_in_one_click_and_goes_when_mended(orders):
     message = "Quantity can be 0, and Price / Quantity then fails. Test for that first."
     assert problems(orders) == [("⚠ Finding", "Per item", message, "Debug example", "Waive…")]

@@ -40,6 +40,7 @@ def order(analyst):
     return [analyst.workspace.ruleset.rules[at].name for _, at in analyst.workspace.listed_items()]
 
 
+@pytest.mark.slow
 def test_a_formula_declares_its_member_and_shows_its_value(quote):
     quote.click("Add a formula")
     quote.type("Net = Price * Quantity")

@@ -44,6 +44,7 @@ def quotes(analyst):
     return analyst
 
 
+@pytest.mark.slow
 def test_failures_are_found_sorted_filtered_and_accepted(quotes):
     view = quotes.find("Scenarios")
     assert (view.currentIndex().row(), view.currentIndex().column(), view.hasFocus()) == (3, 2, True)

@@ -52,6 +52,7 @@ def errors(analyst):
     return [each.message for each in analyst.window.context.checks.fresh.errors]
 
 
+@pytest.mark.slow
 def test_an_action_with_a_limited_blank_is_one_step(analyst):
     analyst.open_text("orders.ruleset", orders())
 

@@ -11,6 +11,7 @@ from tests.composer.analyst import RULES, copy_of_sample
 from tests.composer.text_tab import TEXT, open_tab
 
 
+@pytest.mark.slow
 def test_typing_is_applied_after_a_pause_as_one_undo_step(loans):
     box = open_tab(loans)
     loans.press("Ctrl+End")

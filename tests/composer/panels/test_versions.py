@@ -38,6 +38,7 @@ def marked(analyst, side):
     return [each.cursor.selectedText() for each in analyst.find(side).extraSelections()]
 
 
+@pytest.mark.slow
 def test_a_sample_is_published_deployed_edited_anew_and_rolled_back(pricing, repository):
     with pricing.answering("Add to the repository", "First release"):
         pricing.click("Publish…")

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import pytest
 from PySide6.QtTest import QTest
 
 import engine
@@ -16,6 +17,7 @@ Order no;Region;Quantity;Unit price;Ordered on;Coupon
 """
 
 
+@pytest.mark.slow
 def test_from_a_csv_sample_to_an_exported_ruleset_with_a_term_a_rule_and_a_table(analyst, tmp_path):
     (tmp_path / "orders.csv").write_text(SAMPLE, encoding="utf-8-sig")
 

@@ -7,6 +7,7 @@ from engine.facts.json_codec import parse_facts
 from tests.composer.analyst import RULES, copy_of_sample
 
 
+@pytest.mark.slow
 def test_open_edit_reprioritise_step_and_export(analyst, tmp_path):
     source = copy_of_sample("expense-claims.rules", tmp_path)
     original = source.read_bytes()

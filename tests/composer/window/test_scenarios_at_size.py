@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
+import pytest
 from PySide6.QtCore import Qt
 
 from tests.composer.scenario_grid import names, rows
@@ -61,6 +62,7 @@ def workbook_at(path):
     return valuable
 
 
+@pytest.mark.slow
 def test_300_are_imported_and_the_40_that_an_edit_breaks_are_reviewed_and_accepted(analyst):
     valuable = workbook_at(path := Path("quotes.xlsx").resolve())
     analyst.open_text("motor.ruleset", MOTOR)

@@ -127,6 +127,7 @@ SOUND = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
 def test_a_planted_fault_is_found_and_nothing_else(name):
     code, names, text = PLANTED[name]
@@ -365,6 +366,7 @@ def test_a_solver_that_does_not_come_back_leaves_the_rules_not_checked(monkeypat
     assert "Not checked for division by zero: “A”." in map(str, report.doubts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(25))
 def test_overlaps_and_hidden_rows_are_those_that_brute_force_finds(seed):
     chance = random.Random(seed)

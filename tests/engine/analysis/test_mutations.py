@@ -89,6 +89,7 @@ def accepted(rules, random, inputs):
             yield replace(one, expectations=(random.choice([*expectations_from_run(runner, one), *fired]),))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_random_rules_on_one_fact(seed, monkeypatch):
     monkeypatch.setattr(running, "_SEARCH_WORK", 80)
@@ -104,6 +105,7 @@ def test_random_rules_on_one_fact(seed, monkeypatch):
     assert assert_as_plain_runs(rules, scenarios, INPUTS[::3]).noticed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hit", "mode"), [("first", "inference"), ("all", "inference"), ("unique", "chaining")])
 def test_tables_with_many_facts_and_under_each_policy(hit, mode):
     own = "Loan." * (mode == "inference")
@@ -131,6 +133,7 @@ def test_tables_whose_rows_are_weighed_against_each_other(hit):
     assert assert_as_plain_runs(ruleset, [*accepted(ruleset, Random(hit), loans[:6])], loans).noticed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["order-pricing.ruleset", "expense-claims.rules", "product-returns.xml"])
 def test_adding_the_proposals_leaves_none_of_their_changes_unnoticed(name):
     rules = recipe_for(str(SAMPLES / name), RulesOptions()).rule_source.load()

@@ -86,6 +86,7 @@ def names_of(content, mark):
     return {mark, *(re.search(r"7\d{4}", each)[0] for each in items if mark in each)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [".ruleset", ".rules", ".xml"])
 @pytest.mark.parametrize("seed", range(25))
 def test_nothing_goes_unseen(tmp_path, ending, seed):

@@ -5,6 +5,8 @@ from collections import Counter
 from copy import deepcopy
 from decimal import Decimal
 
+import pytest
+
 import engine
 from engine.analysis.behaviour import compare_behaviour
 from engine.analysis.checks.running import find_faults
@@ -78,6 +80,7 @@ def ending(loaded, facts):
     }, result.halted
 
 
+@pytest.mark.slow
 def test_versions_that_are_called_the_same_agree_on_all_facts_that_were_not_assumed_away(seeds=range(40)):
     verdicts = Counter()
     for seed in seeds:
@@ -94,6 +97,7 @@ def test_versions_that_are_called_the_same_agree_on_all_facts_that_were_not_assu
     assert verdicts["different", True] > 2 * verdicts["undecided", True]
 
 
+@pytest.mark.slow
 def test_a_failure_that_some_facts_provoke_is_found_or_said_not_to_be_ruled_out(seeds=range(30)):
     answers = Counter()
     for seed in seeds:

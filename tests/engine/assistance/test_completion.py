@@ -145,6 +145,7 @@ def test_both_fixes_of_a_whole_quotient_leave_no_fault():
     assert mended("Grade > 1", "condition", LOANS) == ["s.Grade > 1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [SHOP, LOANS], ids=["root", "inference"])
 def test_any_text_at_any_place_gets_an_answer(source):
     assert not checked(source).diagnostics

@@ -22,6 +22,7 @@ from tests.engine.formats.wf import test_real_files
 FILES = [*test_real_files.FILES, *test_corpus.FILES]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FILES, ids=lambda each: each.name)
 def test_a_renamed_member_leaves_the_rules_as_sound_as_they_were(path):
     try:

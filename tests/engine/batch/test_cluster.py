@@ -72,6 +72,7 @@ def orders():
     return "rows.csv"
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_impact_and_shares_facts_without_a_disk(cluster, command):
     Path("new.ruleset").write_text(ORDERS.replace(">= 0", "> 3"))
     comparison = ("compare", "orders.ruleset", "new.ruleset", orders(), "--json")

@@ -78,6 +78,7 @@ def plainly(rules, facts, chaining):
     return evaluations, False
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=120, deadline=None)
 @given(st.lists(specs, min_size=8, max_size=45), st.booleans(), st.randoms())
 def test_compiled_agenda_matches_the_plain_one(rules, chaining, random):

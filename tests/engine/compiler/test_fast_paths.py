@@ -42,6 +42,7 @@ def code_and_outcomes(make, *without):
     return listing.text(), results
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAST_PATHS)
 def test_a_path_changes_the_code_and_not_the_results(name):
     code_on, on = code_and_outcomes(WORKLOADS[name])
@@ -63,6 +64,7 @@ def assert_mixtures_agree(rules, inputs, pick):
         assert outcomes(other, inputs) == expected, without
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flavour", FLAVOURS)
 def test_any_mixture_of_paths_infers_the_same(flavour):
     for seed in range(SEEDS):

@@ -100,6 +100,7 @@ def random_facts(chance):
     return [{"A": chance.randrange(6), "S": chance.choice(TEXTS), "X": 7, "N": None} for _ in range(15)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["chaining", "sequential"])
 def test_random_tables_do_what_a_naive_one_does_and_so_do_their_exports(mode):
     chance, exports = random.Random(mode), Counter()

@@ -95,6 +95,7 @@ def test_records_of_random_inference_rules(flavour, tmp_path):
     assert steps > 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_a_record_of_many_rules_repeats_halts_and_meets_its_limit_as_a_run_does(seed):
     pick = random.Random(seed)

@@ -28,6 +28,7 @@ def test_runs_from_xml_and_from_text(case):
                 assert_as_recorded(rules, deepcopy(run["facts"]), run, trace)
 
 
+@pytest.mark.slow
 @CASES
 def test_runs_on_objects_and_other_mappings(case):
     rules = engine.load(read_bytes(case["rules_xml"].encode(), "case.rules"), schema=conformance_schema())
@@ -48,6 +49,7 @@ def test_runs_beside_host_code(case):
         assert_as_recorded(rules, as_objects(deepcopy(run["facts"]), rules.root), run, trace=False)
 
 
+@pytest.mark.slow
 def test_reads_and_writes_are_those_that_wf_finds():
     compared = 0
     for case in conformance_cases():
@@ -74,6 +76,7 @@ def test_what_wf_rejects_is_refused_with_its_place(case):
     assert place.line is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pricing-20.rules", "underwriting-200.rules.gz", "tariff-2000.rules.gz"])
 def test_workloads_give_wfs_results(name):
     folder, stem = DATA / "workloads/wf", name.partition(".")[0]

@@ -193,6 +193,7 @@ def test_a_cancelled_run_leaves_the_next_alone():
     assert rules.run({"L": [1, 2]}).facts["N"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [["-m", "composer"], ["-P", "-c", "from composer.cli import main; main()"]])
 @pytest.mark.parametrize(
     "command", [["run", "r.ruleset", "f.csv", "--output", "out.csv", "--jobs", "2"], ["check", "r.ruleset"]]

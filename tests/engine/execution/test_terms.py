@@ -116,6 +116,7 @@ def test_a_faulty_term_is_marked_where_it_is_defined_and_stops_only_its_users():
     assert (use.item, use.span) == (("rule", 0), (0, 6)) and 'rule "R", term [late], if' in str(use)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("definitions", "advice"),
     [

@@ -45,6 +45,7 @@ def test_each_policy_waits_within_its_ranges(serve, policy, ranges):
         assert (following.started - attempt.ended).total_seconds() == pytest.approx(attempt.wait, abs=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "calls", "code"),
     [

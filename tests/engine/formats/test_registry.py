@@ -68,6 +68,7 @@ def spelled_endings(source, endings):
     return [each for each in found if each not in NO_FORMAT_CHOICE and not _is_module(each)]
 
 
+@pytest.mark.slow
 def test_only_the_registry_and_the_formats_own_packages_spell_an_ending():
     endings = [one for each in FORMATS for one in (each.ending, *each.other_endings)]
     own = [each for each in endings if each not in SHARED_WITH_FACTS]

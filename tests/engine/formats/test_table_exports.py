@@ -210,6 +210,7 @@ def compare(original, ending, some_facts, tally):
             assert outcome(export, facts) == expected, f"{ruleset_text(original)}\n{facts}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["chaining", "explicit", "sequential"])
 def test_a_table_and_its_rules_file_agree_on_random_facts(mode, seeds=range(60)):
     tally = Counter()

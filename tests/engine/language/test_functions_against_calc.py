@@ -92,6 +92,7 @@ def agree(name, arguments, found, expected):
     return name in ("MOD", "SUM", "AVERAGE", "POWER", "SQRT") and abs(found - expected) <= size * Decimal("1e-14")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [each for each in EXCEL_FUNCTIONS if each != "TODAY"])
 def test_a_function_gives_what_calc_gave(name):
     cases = [(arguments, excels(name, arguments, result)) for each, arguments, result in recorded() if each == name]

@@ -111,6 +111,7 @@ def random_rules(random, at):
     return "".join(parts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["sequential", "chaining", "explicit", "inference"])
 def test_an_export_and_a_save_give_the_same_results(mode):
     def outcome(rules, start):

@@ -118,6 +118,7 @@ TREES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(TREES, TREES)
 def test_printed_text_parses_to_the_same_tree(first, second):

@@ -199,6 +199,7 @@ def test_run_means_the_deployed_ruleset_and_a_session_keeps_its_versions(reposit
         rules.run({"Box": start()})
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="Only where a server can fork its workers.")
 def test_a_forked_worker_follows_deployments(repository, location):
     forking = HOST.replace(

@@ -30,6 +30,7 @@ def retyped(ruleset):
     return replace(ruleset, rules=tuple(rules))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FILES, ids=lambda each: each.name)
 def test_a_real_file_saves_unchanged_and_survives_conversion(path):
     document, data = read_document(path), path.read_bytes()

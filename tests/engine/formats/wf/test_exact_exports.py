@@ -197,6 +197,7 @@ def test_an_export_gives_our_result(original, facts, export, in_wf):
         assert outcome(each, dict(facts)) == expected
 
 
+@pytest.mark.slow
 def test_random_exports_gave_our_results_in_wf():
     cases = json_lines(DATA / "exports.jsonl.gz")
     assert len(cases) == 60
@@ -269,6 +270,7 @@ def test_a_table_is_refused_if_its_rows_would_fail_elsewhere():
     assert "Move the columns that can fail" in error.message
 
 
+@pytest.mark.slow
 def test_a_table_with_long_tests_stays_within_the_nesting_that_wf_reads():
     rows = [f"{', '.join(map(str, range(1000, 1090)))} | - | 0", *(f"- | < {n} | {n}" for n in range(1, 60))]
     original = order("Zip: int; Kilos: int; Fee: int", table("if Zip | if Kilos | then Fee", *rows))

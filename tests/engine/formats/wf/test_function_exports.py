@@ -36,6 +36,7 @@ def result_of(rules, facts):
     return found, [*map(list, result.evaluations)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [3 * at + at % 3 for at in range(len(EXCEL_FUNCTIONS))])
 def test_random_rules_give_the_same_results_as_their_export(seed):
     _, original, cases = random_case(seed)
@@ -43,6 +44,7 @@ def test_random_rules_give_the_same_results_as_their_export(seed):
     assert [result_of(export, facts)[0] for facts in cases] == [result_of(rules, facts)[0] for facts in cases]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(0, 120, 10))
 def test_a_save_of_random_rules_comes_back_as_it_was_typed(seed):
     def typed(content):

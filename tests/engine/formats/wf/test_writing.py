@@ -225,6 +225,7 @@ def test_any_text_literal_keeps_its_value(text):
     assert engine.load(exported).run({}).facts == {"Note": text}
 
 
+@pytest.mark.slow
 def test_a_long_chain_stays_within_the_nesting_that_wf_reads():
     condition = " or ".join(f"A == {n}" for n in range(3000))
     text = saved(document(f'rule "R"\n    if {condition}'))

@@ -104,6 +104,7 @@ def exported(tmp_path, bench, scenarios):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_exporting_and_importing_again_changes_nothing(tmp_path, seed):
     chance, bench = random.Random(seed), bench_of(EVERY_TYPE)
