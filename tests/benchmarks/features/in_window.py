@@ -62,7 +62,7 @@ class Driver:
         QApplication.processEvents()
         self._answers = [*answers]
         act()
-        self.until(lambda: self.context.checks.fresh)
+        self.until(lambda: self.context.checks.fresh or self.workspace.flow)
         while busy := [each for each in self.window.findChildren(LatestJob) if each.is_busy]:
             self.until(lambda: not any(each.is_busy for each in busy))
         self.until(lambda: True)
