@@ -23,6 +23,9 @@ from engine.model.types import EnumType, Type, without_null
 
 Reader = Callable[[str], Any]
 
+TEXT_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
+ATTRIBUTE_ESCAPES = TEXT_ESCAPES | str.maketrans({"\n": "&#10;", "\t": "&#9;"})
+
 SPACE = " \t\r\n"
 
 _ANY_DAY = date(2000, 1, 1)  # whose offset counts for a time alone

@@ -15,6 +15,7 @@ from typing import TypeAlias, TypeGuard
 
 from lxml import etree
 
+from engine.facts.xml.lexical import ATTRIBUTE_ESCAPES, TEXT_ESCAPES
 from engine.model.errors import FileError, Place
 from engine.model.source import decode, stated_encoding
 
@@ -35,8 +36,6 @@ _PIECE = re.compile(
 _TAG_NAME = re.compile(r"<[^\s/>]+")
 _ATTRIBUTE = re.compile(r"""(\s+)([^\s=]+)(\s*=\s*)("[^"]*"|'[^']*')""")
 _OUTERMOST: Scope = {None: "", "xml": "http://www.w3.org/XML/1998/namespace"}
-_IN_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
-_IN_ATTRIBUTE = _IN_TEXT | str.maketrans({"\n": "&#10;", "\t": "&#9;"})
 _QUOTES = {'"': "&quot;", "'": "&apos;"}
 
 
@@ -196,10 +195,10 @@ class OriginalText:
         return tag[:end] + "".join(added) + tag[end:]
 
     def _characters(self, text: str | None) -> str:
-        return self._encodable((text or "").translate(_IN_TEXT).replace("\n", self._line_end))
+        return self._encodable((text or "").translate(TEXT_ESCAPES).replace("\n", self._line_end))
 
     def _quoted(self, value: str, quote: str = '"') -> str:
-        return quote + self._encodable(value.translate(_IN_ATTRIBUTE).replace(quote, _QUOTES[quote])) + quote
+        return quote + self._encodable(value.translate(ATTRIBUTE_ESCAPES).replace(quote, _QUOTES[quote])) + quote
 
     def _encodable(self, text: str) -> str:
         return text.encode(self._encoding, "xmlcharrefreplace").decode(self._encoding)

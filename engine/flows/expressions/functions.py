@@ -13,6 +13,7 @@ from random import SystemRandom
 from typing import Any
 
 from engine.facts.json_codec import parse_json
+from engine.facts.xml.lexical import ATTRIBUTE_ESCAPES, TEXT_ESCAPES
 from engine.flows.expressions.encodings import ENCODING_FUNCTIONS
 from engine.flows.expressions.locales import ENGLISH, format_number, marks_of, read_number
 from engine.flows.expressions.parsing import number_of
@@ -37,8 +38,7 @@ from engine.language.suggestions import suggestion
 from engine.library import characters, decimals
 
 _MEDIA_TYPE = "application/xml;charset=utf-8"
-_IN_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
-_IN_QUOTES = _IN_TEXT | str.maketrans({'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
+_IN_QUOTES = ATTRIBUTE_ESCAPES | str.maketrans({'"': "&quot;"})
 
 _LONG = 2**63
 
@@ -141,7 +141,7 @@ def _element(name: str, content: Any) -> str:
         if not re.fullmatch(r"""[^\s<>/="'&!?]+""", each):
             raise ActionError(f"This object cannot become XML: '{each[:60]}' cannot be a name there.")
     start = name + "".join(f' {key}="{_lexical(each).translate(_IN_QUOTES)}"' for key, each in attributes.items())
-    inner = _lexical(members.pop("#text", None)).translate(_IN_TEXT) + _elements(members)
+    inner = _lexical(members.pop("#text", None)).translate(TEXT_ESCAPES) + _elements(members)
     return f"<{start}>{inner}</{name}>" if inner else f"<{start}/>"
 
 
